@@ -1,0 +1,59 @@
+"""A drop-in Hogwild training backend for gensim's Word2Vec and Doc2Vec.
+
+The names in `__all__` are the public surface; every submodule is private. They are imported on first
+use, because worker processes import this package and must not pay for gensim or torch.
+"""
+
+from __future__ import annotations
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from ._config import show_config
+    from ._options import Torchwild
+    from .engine.errors import WorkerError
+    from .models.callbacks import Checkpoint, EarlyStopping
+    from .models.classes import Doc2Vec, Word2Vec
+    from .models.embedding import to_embedding
+    from .models.patching import is_patched, patch, unpatch
+
+__version__ = "0.1.0"
+
+__all__ = [
+    "Checkpoint",
+    "Doc2Vec",
+    "EarlyStopping",
+    "Torchwild",
+    "Word2Vec",
+    "WorkerError",
+    "is_patched",
+    "patch",
+    "show_config",
+    "to_embedding",
+    "unpatch",
+]
+
+_HOMES = {
+    "Checkpoint": "models.callbacks",
+    "Doc2Vec": "models.classes",
+    "EarlyStopping": "models.callbacks",
+    "Torchwild": "_options",
+    "Word2Vec": "models.classes",
+    "WorkerError": "engine.errors",
+    "is_patched": "models.patching",
+    "patch": "models.patching",
+    "show_config": "_config",
+    "to_embedding": "models.embedding",
+    "unpatch": "models.patching",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(importlib.import_module(f"{__name__}.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]

@@ -1,0 +1,61 @@
+"""Run a Python program with gensim's Word2Vec and Doc2Vec on the engine.
+
+usage: python -m gensim_torchwild script.py [ARGS ...]
+       python -m gensim_torchwild -m module [ARGS ...]
+"""
+
+from __future__ import annotations
+
+import builtins
+import importlib.machinery
+import os
+import pkgutil
+import runpy
+import sys
+import types
+
+from ._deferred import patch_on_import
+
+_USAGE = __doc__
+
+
+def _run_script(path: str) -> None:
+    """Unlike `runpy`, leave the script as `__main__` for good: its threads and exit handlers may need it."""
+    path = os.path.abspath(path)
+    try:
+        with open(path, "rb") as file:
+            source = file.read()
+    except OSError as error:
+        print(f"{sys.executable}: can't open file {path!r}: [Errno {error.errno}] {error.strerror}", file=sys.stderr)
+        raise SystemExit(2) from None
+    module = sys.modules["__main__"] = types.ModuleType("__main__")
+    loader = importlib.machinery.SourceFileLoader("__main__", path)
+    vars(module).update(__file__=path, __cached__=None, __builtins__=builtins, __loader__=loader)
+    exec(compile(source, path, "exec", dont_inherit=True), vars(module))
+
+
+def _main(arguments: list[str]) -> None:
+    if arguments[:1] in (["-h"], ["--help"]):
+        print(_USAGE)
+        return
+    as_module = arguments[:1] == ["-m"]
+    if len(arguments) <= as_module or arguments[as_module].startswith("-"):
+        print(_USAGE, file=sys.stderr)
+        raise SystemExit(2)
+    patch_on_import("torchwild")
+    sys.argv[:] = arguments[as_module:]
+    target = sys.argv[0]
+    if as_module:
+        runpy.run_module(target, run_name="__main__", alter_sys=True)
+        return
+    package = pkgutil.get_importer(target) is not None  # a folder or a zip file with a __main__.py
+    if not (getattr(sys.flags, "safe_path", False) or sys.flags.isolated):
+        sys.path[:1] = [] if package else [os.path.dirname(os.path.realpath(target))]
+    if package or target.endswith(".pyc"):
+        runpy.run_path(target, run_name="__main__")
+    else:
+        _run_script(target)
+
+
+if __name__ == "__main__":
+    _main(sys.argv[1:])

@@ -1,0 +1,45 @@
+"""`show_config()`."""
+
+from __future__ import annotations
+
+import importlib.metadata
+import platform
+
+from llvmlite import binding
+
+from . import __version__
+from .engine import machine, memory
+from .kernels.jit import cache_folder
+
+
+def _version(package: str) -> str:
+    try:
+        return importlib.metadata.version(package)
+    except importlib.metadata.PackageNotFoundError:
+        return "not installed"
+
+
+def _vector_instructions() -> str:
+    try:
+        features = binding.get_host_cpu_features()
+    except RuntimeError:
+        return "unknown"
+    return " ".join(name for name in ("sse4.2", "avx", "avx2", "fma", "avx512f", "neon", "sve") if features.get(name))
+
+
+def show_config() -> None:
+    """Print what a bug report needs."""
+    limits = machine.cpu_limits()
+    tightest = min(limits, key=limits.__getitem__)
+    rows = {
+        "gensim_torchwild": __version__,
+        "python": f"{platform.python_version()} on {platform.platform()}",
+        **{name: _version(name) for name in ("gensim", "torch", "numpy", "numba", "llvmlite", "smart_open")},
+        "usable CPUs": f"{limits[tightest]} of {limits['the machine']}, limited by {tightest}",
+        "CPU": binding.get_host_cpu_name(),
+        "vector instructions": _vector_instructions(),
+        "shared memory": memory.kind(),
+        "kernel cache": cache_folder() or "none: no folder is writable, so every process compiles",
+    }
+    for name, value in rows.items():
+        print(f"{name + ':':21}{value}")

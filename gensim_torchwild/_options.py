@@ -1,0 +1,75 @@
+"""The `backend` argument."""
+
+from __future__ import annotations
+
+import numbers
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, Literal, TypeAlias
+
+from .kernels.interface import KERNELS
+
+
+@dataclass(frozen=True, kw_only=True)
+class Torchwild:
+    """The engine with options: `Doc2Vec(documents, backend=Torchwild(cache_corpus=True))`.
+
+    Attributes:
+        processes: `"auto"` trains small jobs and `workers=1` in the calling process. `"always"` starts
+            exactly `workers` processes, even more than there are CPUs. `"never"` uses threads in the caller.
+        cache_corpus: Read an iterable once in each `train()`, and replay its word ids in later epochs.
+        share_negatives: Draw one set of negatives for each skip-gram window (Ji et al. 2016).
+        parallel_vocab: Count a file's words in the workers, then hand the counts to gensim.
+        pin_workers: Bind each worker to a core of its own, inside the caller's affinity mask.
+        progress: Show a progress bar. `None` shows it on a terminal or in a notebook, after two seconds.
+        kernel: `"compiled"`, or `"torch"` to train with torch operations.
+        objective: Your own loss, `fn(hidden, positive, negatives)`, for the torch kernel.
+        batch_size: Predictions in one step of the torch kernel.
+        distributed: Train across the ranks of a `torch.distributed` job.
+    """
+
+    __module__ = "gensim_torchwild"
+
+    processes: Literal["auto", "always", "never"] = "auto"
+    cache_corpus: bool = False
+    share_negatives: bool = False
+    parallel_vocab: bool = False
+    pin_workers: bool = False
+    progress: bool | None = None
+    kernel: Literal["compiled", "torch"] = "compiled"
+    objective: Callable[[Any, Any, Any], Any] | None = None
+    batch_size: int | None = None
+    distributed: bool = False
+
+    def __post_init__(self) -> None:
+        for name, known in (("processes", ("auto", "always", "never")), ("kernel", tuple(KERNELS))):
+            if getattr(self, name) not in known:
+                raise ValueError(f"{name} must be one of {', '.join(map(repr, known))}, not {getattr(self, name)!r}")
+        for name in ("cache_corpus", "share_negatives", "parallel_vocab", "pin_workers", "distributed", "progress"):
+            value = getattr(self, name)
+            if value not in (True, False) and not (name == "progress" and value is None):
+                raise TypeError(f"{name} must be True or False, not {value!r}")
+        if self.objective is not None and not callable(self.objective):
+            raise TypeError(f"objective must be a function fn(hidden, positive, negatives), not {self.objective!r}")
+        if self.batch_size is not None:
+            if isinstance(self.batch_size, bool) or not isinstance(self.batch_size, numbers.Integral):
+                raise TypeError(f"batch_size must be a whole number, not {self.batch_size!r}")
+            if self.batch_size < 1:
+                raise ValueError(f"batch_size must be at least 1, not {self.batch_size}")
+        for name in ("objective", "batch_size"):
+            if getattr(self, name) is not None and self.kernel != "torch":
+                raise ValueError(f"{name} belongs to the torch kernel; add kernel='torch'")
+
+
+Backend: TypeAlias = Literal["torchwild", "gensim"] | Torchwild
+
+_DEFAULTS = Torchwild()
+
+
+def options_of(backend: object) -> Torchwild | None:
+    """The engine's options, or None for gensim's own loop."""
+    if isinstance(backend, Torchwild):
+        return backend
+    if not isinstance(backend, str) or backend not in ("torchwild", "gensim"):
+        raise ValueError(f"unknown backend {backend!r}; use 'torchwild', 'gensim' or a Torchwild(...)")
+    return _DEFAULTS if backend == "torchwild" else None

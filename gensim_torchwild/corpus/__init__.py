@@ -1,0 +1,1 @@
+"""Texts and files become jobs of word ids and tag rows. Private."""

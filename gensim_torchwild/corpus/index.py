@@ -1,0 +1,118 @@
+"""The index of a file's jobs: the same jobs that its texts would make as a list.
+
+Workers `survey` ranges of the files side by side. The caller packs the line lengths that they report into
+jobs, and keeps one row a job. A job is found again from an anchor: the byte offset of every 128th word.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+import numpy as np
+
+from ..kernels.interface import Array
+from .files import Range, TextFiles, blocks, sentence_ends
+from .jobs import Limits, Piece, pieces
+from .tokens import split_lines
+
+_ANCHOR_WORDS = 128
+_BYTE, _WORD, _LINE = range(3)
+
+
+class Survey(NamedTuple):
+    file: int
+    line_ends: Array  # in words
+    anchors: Array  # rows of (byte, word, line); the last is the end of the range
+
+
+class FileJob(NamedTuple):
+    start: int  # the span of the stream to read
+    stop: int
+    skip: int  # words of that span before the job's own
+    words: int
+    lead: int
+    trail: int
+    first_text: int
+    texts: int
+    first_line: int  # of the job's first document, counted from the start of the span
+    words_before: int
+    piece_start: int
+    text_length: int
+
+    @property
+    def texts_before(self) -> float:
+        return self.first_text + (self.piece_start / self.text_length if self.piece_start else 0.0)
+
+
+class FileIndex(NamedTuple):
+    jobs: Array  # one `FileJob` a row
+    file_ends: Array  # in bytes of the stream
+
+
+def survey(part: Range) -> Survey:
+    line_ends, anchors = [np.zeros(0, np.int64)], []
+    at = np.zeros(3, np.int64)
+    for block in blocks(part):
+        words, ends = split_lines(block)
+        marked = np.arange(0, len(words.starts), _ANCHOR_WORDS)
+        anchors.append(at + np.column_stack([words.starts[marked], marked, np.searchsorted(ends, marked, "right")]))
+        line_ends.append(at[_WORD] + ends)
+        at = at + np.array([len(block), len(words.starts), len(ends)])
+    return Survey(part.file, np.concatenate(line_ends), np.vstack([*anchors, at]))
+
+
+def build_index(files: TextFiles, surveys: Iterable[Survey], limits: Limits) -> FileIndex:
+    packer = _Packer(limits)
+    file_ends = np.zeros(len(files.paths), np.int64)
+    for found in surveys:
+        origin = packer.anchors[-1]
+        ends = found.line_ends + origin[_WORD]
+        if files.sentence_length is not None:
+            ends = sentence_ends(ends, int(packer.bounds[-1]), files.sentence_length)
+        packer.add(ends, found.anchors + origin)
+        file_ends[found.file] = packer.anchors[-1, _BYTE]
+    packer.pack(final=True)
+    return FileIndex(np.concatenate(packer.rows), file_ends)
+
+
+class _Packer:
+    """Holds the texts that are not in a job yet: text `first_text + i` is words `bounds[i]:bounds[i + 1]`."""
+
+    def __init__(self, limits: Limits) -> None:
+        self.limits = limits
+        self.bounds = np.zeros(1, np.int64)
+        self.anchors = np.zeros((1, 3), np.int64)
+        self.first_text = 0
+        self.rows: list[Array] = []
+
+    def add(self, ends: Array, anchors: Array) -> None:
+        self.bounds = np.concatenate([self.bounds, ends])
+        self.anchors = np.concatenate([self.anchors, anchors])
+        self.pack(final=False)
+
+    def pack(self, final: bool) -> None:
+        bounds, (batch, piece) = self.bounds, self.limits
+        anchored = self.anchors[:, _WORD].copy()
+        first, count, jobs = 0, len(bounds) - 1, []
+        while first < count:
+            start = int(bounds[first])
+            stop = min(max(int(bounds.searchsorted(start + batch, "right")) - 1, first + 1), first + piece)
+            if stop == count and not final:
+                break  # texts still to come may belong in this job
+            length = int(bounds[stop]) - start
+            for cut in pieces(length, piece) if length > piece else [Piece(0, 0, length, length)]:
+                byte, word, line = self.anchors[anchored.searchsorted(start + cut.low, "right") - 1].tolist()
+                end = max(byte, int(self.anchors[anchored.searchsorted(start + cut.high), _BYTE]))
+                text = self.first_text + first
+                jobs.append(
+                    FileJob(
+                        byte, end, start + cut.low - word, cut.high - cut.low, cut.start - cut.low,
+                        cut.high - cut.stop, text, stop - first, text - line, start + cut.start, cut.start, length,
+                    )
+                )  # fmt: skip
+            first = stop
+        self.rows.append(np.array(jobs, np.int64).reshape(-1, len(FileJob._fields)))
+        self.first_text += first
+        self.bounds = bounds[first:]
+        self.anchors = self.anchors[anchored.searchsorted(self.bounds[0], "right") - 1 :]

@@ -1,0 +1,1 @@
+"""Shared weights, worker processes and the learning-rate schedule. Private."""

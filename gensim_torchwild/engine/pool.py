@@ -1,0 +1,152 @@
+"""Starting worker processes, and keeping them for the next `train()`.
+
+A worker is a fresh interpreter started with `subprocess`. Forking after OpenMP has run deadlocks;
+`multiprocessing`'s spawn runs an unguarded script again, and refuses to start children in a `Pool` worker.
+"""
+
+from __future__ import annotations
+
+import atexit
+import contextlib
+import os
+import socket
+import subprocess
+import sys
+import threading
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from . import channel
+from .errors import CannotStartError, Failure, WorkerError, death_notice
+
+#: Set before the worker imports anything, since thread pools read them only once.
+_ONE_THREAD = dict.fromkeys(
+    (
+        "OMP_NUM_THREADS",
+        "OMP_THREAD_LIMIT",
+        "MKL_NUM_THREADS",
+        "OPENBLAS_NUM_THREADS",
+        "VECLIB_MAXIMUM_THREADS",
+        "NUMBA_NUM_THREADS",
+    ),
+    "1",
+)
+
+_lock = threading.Lock()
+_idle: list[Worker] = []
+_alive: set[Worker] = set()
+
+
+def import_path() -> list[str]:
+    """The caller's, made to work from any folder, and sure to hold this package."""
+    here = working_folder() or "/"
+    home = str(Path(__file__).parents[2])
+    return [*(os.path.join(here, entry) for entry in sys.path if isinstance(entry, str)), home]
+
+
+def working_folder() -> str | None:
+    try:
+        return os.getcwd()
+    except OSError:
+        return None
+
+
+class Worker:
+    def __init__(self) -> None:
+        if os.name != "posix":
+            raise CannotStartError("worker processes need Linux or macOS")
+        if not sys.executable or getattr(sys, "frozen", False):
+            raise CannotStartError("this program has no Python interpreter to start")
+        try:
+            self.end, theirs = socket.socketpair()
+        except OSError as error:
+            raise CannotStartError(str(error)) from error
+        self.end.settimeout(None)  # whatever socket.setdefaulttimeout says
+        with theirs:
+            theirs.settimeout(None)
+            program = f"import sys; sys.path[:] = {import_path()!a}; from {__package__}.worker import main; "
+            try:
+                # In a session of its own, Ctrl-C reaches only the caller, which then stops the workers in order.
+                self.process = subprocess.Popen(
+                    [sys.executable, "-c", f"{program}main({theirs.fileno()})"],
+                    stdin=subprocess.PIPE,
+                    pass_fds=[theirs.fileno()],
+                    env={**os.environ, **_ONE_THREAD},
+                    start_new_session=True,
+                )
+            except (OSError, RuntimeError) as error:
+                self.end.close()
+                raise CannotStartError(str(error)) from error
+        self.new = True
+        _alive.add(self)
+
+    def send(self, *command: Any, descriptors: Sequence[int] = ()) -> None:
+        try:
+            channel.send(self.end, command, descriptors)
+        except ConnectionError:
+            raise self._died() from None
+
+    def receive(self) -> Any:
+        try:
+            reply, _ = channel.receive(self.end)
+        except (EOFError, ConnectionError):
+            raise self._died() from None
+        if isinstance(reply, Failure):
+            raise reply.exception()
+        return reply
+
+    def _died(self) -> WorkerError:
+        with contextlib.suppress(subprocess.TimeoutExpired):
+            self.process.wait(1)
+        self.kill()
+        return death_notice(self.process.pid, self.process.returncode)
+
+    def kill(self) -> None:
+        self.process.kill()
+        self.process.wait()
+        self.let_go()
+
+    def let_go(self) -> None:
+        _alive.discard(self)
+        self.end.close()
+        if self.process.stdin:
+            self.process.stdin.close()
+
+
+def take() -> Worker:
+    """An idle worker, which may have left meanwhile, or else a new one."""
+    with _lock:
+        if _idle:
+            return _idle.pop()
+    return Worker()
+
+
+def put_back(workers: list[Worker]) -> None:
+    with _lock:
+        for gone in [worker for worker in _idle if worker.process.poll() is not None]:
+            _idle.remove(gone)
+            gone.let_go()
+        _idle.extend(reversed(workers))
+
+
+@atexit.register
+def shut_down() -> None:
+    with _lock:
+        _idle.clear()
+    for worker in list(_alive):
+        worker.kill()
+
+
+def _disown() -> None:
+    """A forked child must neither talk to its parent's workers nor keep them alive."""
+    global _lock
+    _lock = threading.Lock()
+    _idle.clear()
+    for worker in list(_alive):
+        worker.process.returncode = 0  # so that Popen never signals or waits for it
+        worker.let_go()
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_disown)

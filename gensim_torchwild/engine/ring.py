@@ -1,0 +1,132 @@
+"""The queue of jobs: a ring of slots in shared memory, with one writer and many readers.
+
+    caller:  wait until slot n % slots is free -> write parcel n -> PUBLISHED += 1
+    worker:  n = CLAIMED++ -> wait until n < PUBLISHED -> copy the parcel out -> free its slot
+
+Nothing is pickled and nobody holds a lock, so a process that dies can block no other. Waiting is polling,
+and happens only inside an epoch. Every counter has two cache lines to itself, as CPUs fetch them in pairs.
+"""
+
+from __future__ import annotations
+
+import functools
+import time
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from ..corpus.jobs import Parcel
+from ..kernels import simd
+from ..kernels.interface import Array
+from ..kernels.jit import Entry
+
+_STRIDE = 16
+_STOP, _CLOSED, _PUBLISHED, _CLAIMED, _FIRST_SLOT = range(5)
+
+
+class Totals(NamedTuple):
+    """The work done so far in an epoch. Starts with the fields of `Tally`."""
+
+    effective_words: float = 0.0
+    predictions: float = 0.0
+    loss: float = 0.0
+    skipped_texts: float = 0.0
+    diverged: float = 0.0
+    texts: float = 0.0
+    raw_words: float = 0.0
+    jobs: float = 0.0
+    busy_seconds: float = 0.0
+
+
+class Shape(NamedTuple):
+    workers: int
+    slot_bytes: int
+
+    @property
+    def slots(self) -> int:
+        return 8 + 6 * self.workers
+
+    @property
+    def header_bytes(self) -> int:
+        return 8 * _STRIDE * (_FIRST_SLOT + self.slots + self.workers)
+
+    @property
+    def size(self) -> int:
+        return self.header_bytes + self.slots * self.slot_bytes
+
+
+# Keeps the GIL: a thread that gave it up for so short a call could wait milliseconds to get it back.
+@functools.partial(Entry, release_gil=False)
+def _add(counters: Array, line: int, amount: int) -> int:
+    found: int = simd.fetch_add((simd.address_of(counters) + 8 * _STRIDE * line, amount))
+    return found
+
+
+def pauses(longest: float) -> Iterator[float]:
+    pause = 50e-6
+    while True:
+        yield pause
+        pause = min(2 * pause, longest)
+
+
+class Ring:
+    def __init__(self, memory: Array, shape: Shape) -> None:
+        self._shape = shape
+        self._counters = memory[: shape.header_bytes].view(np.int64)
+        self._totals = self._counters.view(np.float64).reshape(-1, _STRIDE)[-shape.workers :, : len(Totals._fields)]
+        self._slots = memory[shape.header_bytes : shape.size].reshape(shape.slots, shape.slot_bytes)
+        self.stop_flag = self._counters[:1]
+
+    def _get(self, line: int) -> int:
+        return int(_add(self._counters, line, 0))
+
+    def reset(self) -> None:
+        """Only between epochs, when no worker is looking."""
+        self._counters[:] = 0
+        self._get(_STOP)
+
+    def offer(self, parcel: Parcel) -> bool:
+        """Publish a parcel, unless the ring is full."""
+        turn, slot = divmod(self._get(_PUBLISHED), self._shape.slots)
+        if self._get(_FIRST_SLOT + slot) < turn:
+            return False
+        at = 0
+        for part in parcel.buffers():
+            self._slots[slot, at : at + len(part)] = part
+            at += len(part)
+        _add(self._counters, _PUBLISHED, 1)
+        return True
+
+    def close(self) -> None:
+        """No more parcels will come."""
+        _add(self._counters, _CLOSED, 1)
+
+    def stop(self) -> None:
+        """Abandon the epoch, even in the middle of a job."""
+        self.stop_flag[0] = 1
+
+    def take(self) -> Parcel | None:
+        ticket = _add(self._counters, _CLAIMED, 1)
+        for pause in pauses(0.002):
+            closed = self._get(_CLOSED)  # read first: the last parcel may be published between the two reads
+            if self.stop_flag[0]:
+                break
+            if ticket < self._get(_PUBLISHED):
+                slot = ticket % self._shape.slots
+                parcel = Parcel.read(self._slots[slot])
+                _add(self._counters, _FIRST_SLOT + slot, 1)
+                return parcel
+            if closed:
+                break
+            time.sleep(pause)
+        return None
+
+    def waiting(self) -> int:
+        return max(self._get(_PUBLISHED) - self._get(_CLAIMED), 0)
+
+    def record(self, worker: int, done: Totals) -> None:
+        self._totals[worker] += done
+
+    def totals(self) -> Totals:
+        return Totals(*self._totals.sum(axis=0).tolist())

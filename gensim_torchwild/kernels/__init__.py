@@ -1,0 +1,1 @@
+"""The mathematics: lock-free updates of weight tables, in place. Private."""

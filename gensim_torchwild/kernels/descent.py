@@ -1,0 +1,127 @@
+"""One gradient step on a group of output rows, as vector code.
+
+score = hidden . row                          first pass, all rows at once
+gain  = (label - sigmoid(score)) * alpha      one lane a row
+error = sum(gain * row);  row += gain * hidden;  result = base + factor * error      second pass
+"""
+
+from __future__ import annotations
+
+from typing import Any, NamedTuple
+
+from numba.core import cgutils
+from numba.core.types import boolean, float32, int64, void
+
+from .lanes import F64, I64, WIDEST, Lanes, item, lane_sums, pick, primitive, sweep, widen
+
+#: The most rows in a group. Their running sums fit the registers of AVX2.
+GROUP = 6
+#: Lists of rows and labels are read this many at a time, and must be padded for it.
+LANES = 8
+
+#: A row whose score is this far from zero is left alone.
+SATURATED = 6.0
+#: gensim's sigmoid is a table of 1000 steps over (-6, 6), read at 83 steps a unit, so it is slightly
+#: biased: s(0) is 0.494. Equal results need the same steps.
+STEPS_PER_UNIT = 83
+STEP = 2 * SATURATED / 1000
+
+
+class _Arguments(NamedTuple):
+    hidden: Any
+    rows: Any
+    labels: Any
+    count: Any
+    target: Any  # a row with label 0 at this address is a negative that hit the target: it is skipped
+    result: Any
+    base: Any
+    factor: Any
+    alpha: Any
+    size: Any
+    sums: Any  # float64: LANES partial losses, then LANES values that turn NaN if a score is not finite
+    frozen: Any
+    compute_loss: Any
+
+
+def _tanh(lanes: Lanes, x: Any) -> Any:
+    """The [7/6] Pade approximant: within 1e-6 up to 3, and 2e-5 up to 4."""
+    square = lanes.builder.fmul(x, x)
+    above = lanes.builder.fmul(x, lanes.polynomial(square, 1, 378, 17325, 135135))
+    return lanes.builder.fdiv(above, lanes.polynomial(square, 28, 3150, 62370, 135135))
+
+
+def _loss(lanes: Lanes, scores: Any, labels: Any) -> Any:
+    """`-log sigmoid(+-score)`, within 5e-4, saturated or not."""
+    builder, constant = lanes.builder, lanes.constant
+    wrong = builder.fmul(scores, lanes.polynomial(labels, -2, 1))
+    half = builder.fmul(lanes.call("fabs", scores), constant(0.5))
+    t = _tanh(lanes, builder.select(builder.fcmp_ordered("<", half, constant(4)), half, constant(4)))
+    u = builder.fdiv(builder.fsub(constant(1), t), builder.fadd(constant(3), t))
+    hinge = builder.select(builder.fcmp_ordered(">", wrong, constant(0)), wrong, constant(0))
+    return lanes.fma(u, lanes.polynomial(builder.fmul(u, u), 2 / 7, 2 / 5, 2 / 3, 2), hinge)  # 2 atanh(u)
+
+
+def _scores(builder: Any, a: _Arguments, rows: list[Any]) -> Any:
+    wide = Lanes(builder, WIDEST)
+    sums = [cgutils.alloca_once_value(builder, wide.type(None)) for _ in rows]
+    for lanes in sweep(builder, a.size):
+        hidden = widen(builder, lanes.load(a.hidden))
+        for row, total in zip(rows, sums, strict=True):
+            builder.store(wide.fma(hidden, widen(builder, lanes.load(row)), builder.load(total)), total)
+    return lane_sums(builder, [builder.load(total) for total in sums])
+
+
+def _gains(builder: Any, a: _Arguments, scores: Any, count: int) -> Any:
+    lanes, addresses = Lanes(builder, LANES), Lanes(builder, LANES, kind=I64)
+    zero, labels = lanes.constant(0), lanes.load(a.labels)
+    missed = builder.icmp_signed("!=", addresses.load(a.rows), addresses.splat(a.target))
+    used = builder.or_(missed, builder.fcmp_ordered(">", labels, zero))
+
+    def accumulate(at: int, values: Any) -> None:
+        doubles = Lanes(builder, LANES, I64(at), F64)
+        doubles.store(a.sums, builder.fadd(doubles.load(a.sums), builder.fpext(values, doubles.type)))
+
+    accumulate(LANES, builder.fsub(scores, scores))
+    with builder.if_then(a.compute_loss):
+        loss = builder.select(used, _loss(lanes, scores, labels), zero)
+        accumulate(0, pick(builder, loss, [lane if lane < count else LANES for lane in range(LANES)]))
+
+    live = builder.and_(used, builder.fcmp_ordered("<", lanes.call("fabs", scores), lanes.constant(SATURATED)))
+    step = lanes.call("floor", lanes.polynomial(scores, STEPS_PER_UNIT, SATURATED * STEPS_PER_UNIT))
+    tanh = _tanh(lanes, lanes.polynomial(step, STEP / 2, -SATURATED / 2))
+    miss = lanes.fma(tanh, lanes.constant(-0.5), builder.fsub(labels, lanes.constant(0.5)))
+    return builder.select(live, builder.fmul(miss, lanes.splat(a.alpha)), zero)
+
+
+def _update(builder: Any, a: _Arguments, rows: list[Any], gains: Any, learn: bool) -> None:
+    spread = [pick(builder, gains, [k] * WIDEST) for k in range(len(rows))]
+    for lanes in sweep(builder, a.size):
+        hidden, error = lanes.load(a.hidden), None
+        for row, wide_gain in zip(rows, spread, strict=True):
+            # Each row is stored before the next is loaded, so one that is listed twice gets both updates.
+            gain, value = pick(builder, wide_gain, range(lanes.width)), lanes.load(row)
+            error = builder.fmul(gain, value) if error is None else lanes.fma(gain, value, error)
+            if learn:
+                lanes.store(row, lanes.fma(gain, hidden, value))
+        lanes.store(a.result, lanes.fma(lanes.splat(a.factor), error, lanes.load(a.base)))
+
+
+@primitive(void(*[int64] * 7, float32, float32, int64, int64, boolean, boolean))
+def descend_group(builder: Any, *values: Any) -> None:
+    """Takes `_Arguments`. There is one copy of the code for each size of group."""
+    a = _Arguments(*values)
+    done = builder.append_basic_block("done")
+    switch = builder.switch(a.count, done)
+    for count in range(1, GROUP + 1):
+        case = builder.append_basic_block(f"group{count}")
+        switch.add_case(I64(count), case)
+        builder.position_at_end(case)
+        rows = [item(builder, a.rows, I64, I64(k)) for k in range(count)]
+        gains = _gains(builder, a, _scores(builder, a, rows), count)
+        with builder.if_else(a.frozen) as (frozen, learning):
+            with frozen:
+                _update(builder, a, rows, gains, learn=False)
+            with learning:
+                _update(builder, a, rows, gains, learn=True)
+        builder.branch(done)
+    builder.position_at_end(done)

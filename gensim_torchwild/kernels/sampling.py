@@ -1,0 +1,127 @@
+"""Randomness: the generator, subsampling of frequent words, and the draw of negatives."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from .interface import Array
+from .jit import Entry, inline
+
+_U = np.uint64
+_GOLDEN = _U(0x9E3779B97F4A7C15)
+
+#: A job has one stream of random numbers for each purpose, so that none shifts another.
+SUBSAMPLING, WINDOWS, NEGATIVES = range(3)
+
+
+@inline
+def scramble(value: Any) -> Any:
+    """The output function of SplitMix64 (Steele, Lea and Flood 2014)."""
+    z = _U(value)
+    z = (z ^ (z >> _U(30))) * _U(0xBF58476D1CE4E5B9)
+    z = (z ^ (z >> _U(27))) * _U(0x94D049BB133111EB)
+    return z ^ (z >> _U(31))
+
+
+@inline
+def seed_streams(streams: Array, seed: Any) -> None:
+    for purpose in range(3):
+        streams[purpose] = scramble(scramble(seed) + _U(purpose))
+
+
+@inline
+def advance(state: Any) -> Any:
+    """Knuth's 64-bit linear congruential generator. Only the high half of a state is fit to use."""
+    return state * _U(6364136223846793005) + _U(1442695040888963407)
+
+
+@inline
+def next_bits(streams: Array, purpose: int) -> Any:
+    """32 random bits."""
+    streams[purpose] = advance(streams[purpose])
+    return streams[purpose] >> _U(32)
+
+
+@inline
+def pick_negative(state: Any, alias: Array) -> Any:
+    """The whole part of `draw * words` picks a column of the alias table, and its fraction one of two words."""
+    scaled = (state >> _U(32)) * _U(len(alias) >> 1)
+    word = scaled >> _U(32)
+    threshold, other = alias[_U(2) * word], _U(alias[_U(2) * word + _U(1)])
+    return np.int64(other ^ ((word ^ other) & _U(-np.int64(np.uint32(scaled) < threshold))))
+
+
+@inline
+def draw_radius(streams: Array, window: int, shrink: bool) -> Any:
+    if shrink and window > 0:
+        return 1 + np.int64((next_bits(streams, WINDOWS) * _U(window)) >> _U(32))
+    return window
+
+
+@inline
+def subsample(streams: Array, keep: Array, words: Array, start: int, stop: int, kept: Array, count: int) -> int:
+    """Append the known words of `words[start:stop]` that survive to `kept[:count]`, without a branch."""
+    state = streams[SUBSAMPLING]
+    for i in range(start, stop):
+        word = words[_U(i)]
+        state = advance(state)
+        kept[_U(count)] = word
+        count += (word >= 0) & (keep[_U(max(word, 0))] >= state >> _U(32))
+    streams[SUBSAMPLING] = state
+    return count
+
+
+@inline
+def start_inference(streams: Array, words: Array, start: int, stop: int, seed: int, vector: Array) -> None:
+    """Seed the streams and the first guess at a vector from a text's own words."""
+    digest = _U(seed)
+    for i in range(start, stop):
+        digest = scramble(digest + _GOLDEN + _U(words[i] + 1))
+    seed_streams(streams, digest)
+    for d in range(len(vector)):
+        vector[d] = (next_bits(streams, WINDOWS) / 2.0**32 - 0.5) / len(vector)
+
+
+@Entry
+def _pair_up(mass: Array, order: Array, alias: Array) -> None:
+    """Vose's method. `order` holds the light words from its front and the heavy ones from its back."""
+    light, heavy = 0, len(mass)
+    for word in range(len(mass)):
+        alias[2 * word], alias[2 * word + 1] = 0, word
+        if mass[word] < 1:
+            order[light] = word
+            light += 1
+        else:
+            heavy -= 1
+            order[heavy] = word
+    while light > 0 and heavy < len(mass):
+        small, large = order[light - 1], order[heavy]
+        alias[2 * small], alias[2 * small + 1] = np.uint32(max(mass[small], 0.0) * (2.0**32 - 1)), large
+        mass[large] -= 1 - mass[small]
+        if mass[large] < 1:
+            order[light - 1] = large
+            heavy += 1
+        else:
+            light -= 1
+
+
+def alias_table(weights: Array) -> Array:
+    """Walker's alias table: a draw in proportion to `weights` costs one look-up."""
+    mass = np.asarray(weights, np.float64) * (len(weights) / np.sum(weights, dtype=np.float64))
+    alias = np.empty(2 * len(mass), np.uint32)
+    _pair_up(mass, np.empty(len(mass), np.int64), alias)
+    return alias
+
+
+@Entry
+def draw_negatives(streams: Array, alias: Array, out: Array) -> None:
+    for i in range(len(out)):
+        streams[NEGATIVES] = advance(streams[NEGATIVES])
+        out[i] = pick_negative(streams[NEGATIVES], alias)
+
+
+@Entry
+def reseed(streams: Array, seed: int) -> None:
+    seed_streams(streams, seed)

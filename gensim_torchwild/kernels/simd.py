@@ -1,0 +1,101 @@
+"""Small vector primitives for compiled code. Rows, and lists of rows, are given by address."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from llvmlite import ir
+from numba.core import cgutils
+from numba.core.types import float32, int64, void
+from numba.extending import intrinsic
+
+from .lanes import F32, I32, I64, item, loop, primitive, sweep, sweep_blocks
+
+_BLOCK = 6  # vectors held in registers while a list of rows goes by
+
+
+@primitive(void(int64, float32, int64, int64))
+def add_scaled(builder: Any, target: Any, factor: Any, source: Any, size: Any) -> None:
+    """`target += factor * source`"""
+    for lanes in sweep(builder, size):
+        lanes.store(target, lanes.fma(lanes.splat(factor), lanes.load(source), lanes.load(target)))
+
+
+@primitive(void(int64, int64, int64))
+def copy(builder: Any, target: Any, source: Any, size: Any) -> None:
+    """`target = source`"""
+    for lanes in sweep(builder, size):
+        lanes.store(target, lanes.load(source))
+
+
+@primitive(void(int64, float32, int64, int64, int64))
+def pool(builder: Any, target: Any, factor: Any, rows: Any, count: Any, size: Any) -> None:
+    """`target = factor * sum(rows[:count])`"""
+    for block in sweep_blocks(builder, size, _BLOCK):
+        sums = [cgutils.alloca_once_value(builder, lanes.type(None)) for lanes in block]
+        with loop(builder, I64(0), count) as k:
+            row = item(builder, rows, I64, k)
+            for lanes, total in zip(block, sums, strict=True):
+                builder.store(builder.fadd(builder.load(total), lanes.load(row)), total)
+        for lanes, total in zip(block, sums, strict=True):
+            lanes.store(target, builder.fmul(builder.load(total), lanes.splat(factor)))
+
+
+@primitive(void(int64, int64, int64, int64, int64))
+def spread(builder: Any, rows: Any, factors: Any, count: Any, source: Any, size: Any) -> None:
+    """`rows[k] += factors[k] * source` for each `k` below `count`"""
+    for block in sweep_blocks(builder, size, _BLOCK):
+        values = [lanes.load(source) for lanes in block]
+        with loop(builder, I64(0), count) as k:
+            row, factor = item(builder, rows, I64, k), block[0].splat(item(builder, factors, F32, k))
+            for lanes, value in zip(block, values, strict=True):
+                lanes.store(row, lanes.fma(factor, value, lanes.load(row)))
+
+
+@primitive(void(int64, int64, int64, int64))
+def merge(builder: Any, common: Any, private: Any, base: Any, size: Any) -> None:
+    """Add `private - base` to `common`, then set all three to the sum."""
+    for lanes in sweep(builder, size):
+        merged = builder.fadd(lanes.load(common), builder.fsub(lanes.load(private), lanes.load(base)))
+        for row in (common, private, base):
+            lanes.store(row, merged)
+
+
+@primitive(void(int64, int64))
+def prefetch(builder: Any, row: Any, size: Any) -> None:
+    """Start fetching a row. Past 400 bytes the CPU's own prefetcher takes over."""
+    byte = ir.IntType(8).as_pointer()
+    kind = ir.FunctionType(ir.VoidType(), [byte, I32, I32, I32])
+    fetch = builder.module.declare_intrinsic("llvm.prefetch", [byte], kind)
+
+    def lines(*offsets: int) -> None:
+        for offset in offsets:
+            builder.call(fetch, [builder.inttoptr(builder.add(row, I64(offset)), byte), I32(0), I32(3), I32(1)])
+
+    lines(0, 64, 128, 192)
+    with builder.if_then(builder.icmp_signed(">", size, I64(48)), likely=True):
+        lines(256, 320, 384, 396)  # the last is the end of the usual row, of 100 floats
+
+
+@primitive(int64(int64))
+def peek(builder: Any, address: Any) -> Any:
+    """Read an int64 that another thread or process writes, and see all that it wrote before."""
+    return builder.load_atomic(builder.inttoptr(address, I64.as_pointer()), "acquire", 8)
+
+
+@primitive(int64(int64, int64))
+def fetch_add(builder: Any, address: Any, amount: Any) -> Any:
+    """Add to an int64 atomically, and return what it was."""
+    return builder.atomic_rmw("add", builder.inttoptr(address, I64.as_pointer()), amount, "seq_cst")
+
+
+def _address_of(typing: Any, array: Any) -> Any:
+    """Where an array's data starts."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.ptrtoint(context.make_array(array)(context, builder, args[0]).data, I64)
+
+    return int64(array), emit
+
+
+address_of: Any = intrinsic(_address_of)

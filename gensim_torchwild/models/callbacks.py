@@ -1,0 +1,117 @@
+"""`Checkpoint` and `EarlyStopping`."""
+
+from __future__ import annotations
+
+import contextlib
+import logging
+import math
+import operator
+import os
+from collections.abc import Callable
+from typing import Any
+
+import smart_open
+from gensim.models.callbacks import CallbackAny2Vec
+
+from .attachment import KEY, attachment_of
+from .training import Run
+
+logger = logging.getLogger("gensim_torchwild")
+
+
+def _run_of(model: Any, callback: object) -> Run:
+    run: Run | None = attachment_of(model).run if KEY in vars(model) else None
+    if run is None:
+        raise ValueError(
+            f"{type(callback).__name__} cannot work on gensim's own loop; "
+            "use this package's Word2Vec or Doc2Vec with backend='torchwild'"
+        )
+    return run
+
+
+def _at_least_one(name: str, value: int) -> int:
+    if operator.index(value) < 1:
+        raise ValueError(f"{name} must be at least 1, not {value}")
+    return value
+
+
+class Checkpoint(CallbackAny2Vec):
+    """Save the model after every `every` epochs and after the last, for `load(path).resume(corpus)`.
+
+    The arrays go inside the one file, not beside it, and the file is renamed into place when it is whole.
+    So a kill at any moment leaves the last checkpoint loadable.
+    """
+
+    __module__ = "gensim_torchwild"
+
+    def __init__(self, path: str | os.PathLike[str], every: int = 1) -> None:
+        self.path = os.fspath(path)
+        self.every = _at_least_one("every", every)
+
+    def on_train_begin(self, model: Any) -> None:
+        folder = os.path.dirname(os.path.abspath(self.path))
+        if _run_of(model, self).rank == 0:
+            if not os.path.isdir(folder):
+                raise FileNotFoundError(f"cannot write the checkpoint {self.path}: create the folder {folder} first")
+            if os.path.isdir(self.path) or not os.access(folder, os.W_OK):
+                raise PermissionError(f"cannot write the checkpoint {self.path}: name a file in a writable folder")
+
+    def on_epoch_end(self, model: Any) -> None:
+        run = _run_of(model, self)
+        done = run.state["next_epoch"]
+        if run.rank == 0 and (done % self.every == 0 or done == run.state["epochs"]):
+            self._write(model)
+
+    def _write(self, model: Any) -> None:
+        folder, name = os.path.split(os.path.abspath(self.path))
+        partial = os.path.join(folder, f".partial.{name}")  # the same suffix, and so the same compression
+        try:
+            with smart_open.open(partial, "wb") as file:
+                model.save(file, pickle_protocol=5)  # which writes arrays without copying them
+            with open(partial, "rb+") as written:
+                os.fsync(written.fileno())
+            os.replace(partial, self.path)
+        finally:
+            with contextlib.suppress(FileNotFoundError):
+                os.remove(partial)
+
+
+class EarlyStopping(CallbackAny2Vec):
+    """End training once `patience` epochs in a row have failed to beat the best by more than `min_delta`.
+
+    It watches the mean loss, which it switches on, or else `score(model)`, where higher is better.
+    The model keeps the weights of the last epoch.
+    """
+
+    __module__ = "gensim_torchwild"
+
+    def __init__(self, patience: int = 3, min_delta: float = 0.0, score: Callable[[Any], float] | None = None) -> None:
+        if not min_delta >= 0:
+            raise ValueError(f"min_delta must be at least 0, not {min_delta}")
+        if score is not None and not callable(score):
+            raise TypeError(f"score must be a function of the model, not {score!r}")
+        self.patience, self.min_delta, self.score = _at_least_one("patience", patience), min_delta, score
+
+    def on_train_begin(self, model: Any) -> None:
+        done = _run_of(model, self).state["next_epoch"]
+        self._best, self._stale = -math.inf, 0
+        if self.score is None:
+            model.compute_loss = True
+            for epoch in model.history[len(model.history) - done :]:  # those of a resumed run
+                if epoch["loss"] is not None:
+                    self._observe(-epoch["loss"])
+
+    def on_epoch_end(self, model: Any) -> None:
+        if self.score is not None:
+            self._observe(float(self.score(model)))
+        elif (loss := model.history[-1]["loss"]) is not None:
+            self._observe(-loss)
+        if self._stale >= self.patience:
+            logger.info("stopping early: no improvement in %i epochs", self._stale)
+            _run_of(model, self).stop = True
+
+    def _observe(self, value: float) -> None:
+        if value > self._best + self.min_delta:
+            self._best, self._stale = value, 0
+        else:
+            self._stale += 1
