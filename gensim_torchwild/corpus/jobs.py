@@ -86,12 +86,10 @@ class Parcel(NamedTuple):
     def read(cls, memory: Any) -> Parcel:
         """Copy a parcel out of the memory that `buffers` were written to."""
         header = _HEADER.unpack_from(memory)
-        parts, at = [], _HEADER.size
-        for size in header[6:]:
-            parts.append(np.frombuffer(memory, np.uint8, size, at).copy())
-            at += size
-        word_ends, tag_ends, tags = (part.view(np.int64) for part in parts[:3])
-        return cls._make((*header[:6], word_ends, tag_ends, tags, parts[3]))
+        body = np.frombuffer(memory, np.uint8, sum(header[6:]), _HEADER.size).copy()
+        numbers = body[: len(body) - header[-1]].view(np.int64)
+        texts, tags = header[6] // 8, (header[6] + header[7]) // 8
+        return cls._make((*header[:6], numbers[:texts], numbers[texts:tags], numbers[tags:], body[numbers.nbytes :]))
 
     def fits(self, limits: Limits) -> bool:
-        return sum(map(len, self.buffers())) <= limits.parcel_bytes
+        return _HEADER.size + sum(memoryview(part).nbytes for part in self[6:]) <= limits.parcel_bytes

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
+import shutil
 import tempfile
 from collections.abc import Callable, Iterable, Iterator
 from typing import IO, Any, Protocol
@@ -120,6 +121,31 @@ class CachedSource(IterableSource):
         if self._cache:
             self._cache.close()
         self._cache = self._cached_for = None
+
+
+class ListSource(CachedSource):
+    """A list that nothing can change between epochs, so that replaying it is the same as reading it again."""
+
+    remedy = "pass a plain text file as corpus_file, which the workers read for themselves"
+    _no_room = False
+
+    def parcels(self, share: Share) -> Iterator[Parcel | None]:
+        if not self._no_room and not self._cache:
+            try:
+                self._no_room = shutil.disk_usage(tempfile.gettempdir()).free < 8 * self._expected_words
+            except OSError:
+                self._no_room = True
+        if self._no_room:
+            self.close()
+            return IterableSource.parcels(self, share)
+        return super().parcels(share)
+
+    def _append(self, cache: IO[bytes], record: bytes) -> None:
+        try:
+            if not self._no_room:
+                super()._append(cache, record)
+        except OSError:  # nobody asked for this cache, so its failure is no error
+            self._no_room = True
 
 
 class FileSource:

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
 from .interface import WEIGHTS, Array, Job, Settings
+from .jit import Entry, inline
 
 _DTYPES: dict[str, Any] = {
     **dict.fromkeys((*WEIGHTS, "word_locks", "doc_locks"), np.float32),
@@ -27,10 +29,11 @@ def _within(values: Array, low: int, limit: int) -> bool:
     return len(values) == 0 or bool(values.min() >= low and values.max() < limit)
 
 
-def _is_partition(ends: Array, total: int) -> bool:
-    if len(ends) == 0:
-        return total == 0
-    return bool(ends[0] >= 0 and ends[-1] == total and (len(ends) == 1 or (ends[1:] >= ends[:-1]).all()))
+def check_alias(alias: Array, words: int) -> None:
+    _require(len(alias) and len(alias) % 4 == 0, "bad alias table")
+    _, other, first, length = alias.reshape(-1, 4).T.astype(np.int64)
+    _require(_within(other, 0, len(alias)) and not (other % 4).any(), "bad alias table")
+    _require(length.min() > 0 and (first + length).max() <= words, "negatives out of range")
 
 
 def check_arrays(settings: Settings, arrays: Mapping[str, Array]) -> None:
@@ -50,19 +53,51 @@ def check_arrays(settings: Settings, arrays: Mapping[str, Array]) -> None:
     if settings.negative:
         alias = arrays["alias"]
         _require(len(arrays["outputs"]) >= words, "too few output rows")
-        _require(2 <= len(alias) <= 2 * words and _within(alias[1::2], 0, words), "negatives out of range")
+        check_alias(alias, words)
     if settings.hs:
         ends, paths = arrays["path_ends"], arrays["paths"]
-        _require(len(ends) == words + 1 and _is_partition(ends, len(paths)), "bad Huffman paths")
+        _require(
+            len(ends) == words + 1 and ends[0] == 0 and ends[-1] == len(paths) and np.diff(ends).min() >= 0,
+            "bad Huffman paths",
+        )
         _require(_within(paths, 0, 2 * len(arrays["nodes"])), "Huffman node out of range")
 
 
-def check_job(job: Job, words: int, docs: int) -> None:
-    _require(len(job.word_ends) == len(job.tag_ends), "texts and tags do not pair up")
-    _require(_is_partition(job.word_ends, len(job.words)), "bad text boundaries")
-    _require(_is_partition(job.tag_ends, len(job.tags)), "bad tag boundaries")
-    _require(_within(job.words, -1, words), "word out of range")
-    _require(_within(job.tags, 0, docs), "tag out of range")
+@inline
+def _is_partition(ends: Array, total: int) -> bool:
+    previous = 0
+    for end in ends:
+        if end < previous:
+            return False
+        previous = end
+    return previous == total
+
+
+@inline
+def _any_outside(values: Array, low: int, limit: int) -> bool:
+    outside = False
+    for i in range(len(values)):
+        outside |= (values[i] < low) | (values[i] >= limit)
+    return outside
+
+
+_JOB_FAULTS = ("", "bad text boundaries", "bad piece of a long text", "word out of range", "tag out of range")
+
+
+@functools.partial(Entry, release_gil=False)
+def _job_fault(job: Job, words: int, docs: int) -> int:
+    paired = len(job.word_ends) == len(job.tag_ends)
+    if not (paired and _is_partition(job.word_ends, len(job.words)) and _is_partition(job.tag_ends, len(job.tags))):
+        return 1
     if job.lead or job.trail:
-        fits = min(job.lead, job.trail) >= 0 and job.lead + job.trail <= len(job.words)
-        _require(fits and len(job.word_ends) == 1, "bad piece of a long text")
+        fits = 0 <= job.lead <= len(job.words) and 0 <= job.trail <= len(job.words) - job.lead
+        if not fits or len(job.word_ends) != 1:
+            return 2
+    if _any_outside(job.words, -1, words):
+        return 3
+    return 4 if _any_outside(job.tags, 0, docs) else 0
+
+
+def check_job(job: Job, words: int, docs: int) -> None:
+    fault = _job_fault(job, words, docs)
+    _require(not fault, _JOB_FAULTS[fault])

@@ -7,8 +7,8 @@ from collections.abc import Mapping
 import numpy as np
 
 from .checks import check_arrays, check_job
-from .descent import LANES
-from .interface import WEIGHTS, Array, Inference, Job, Settings, Tally, never_stop
+from .descent import AHEAD, LANES
+from .interface import WEIGHTS, Array, Inference, Job, Settings, Tally, empty_job, never_stop
 from .modes import ENTRIES
 from .step import CURSOR, DRAWN_STEPS, NEXT_TICK, Model, Scratch
 from .tables import HotRows, Table, aligned
@@ -34,8 +34,8 @@ class CompiledKernel:
         arrays |= {name: np.zeros(1, np.uint32) for name in ("keep", "alias")}
         arrays |= {name: np.zeros(1, np.int64) for name in ("path_ends", "paths")}
         hot = HotRows(_NO_VECTORS)
-        ends = np.zeros(0, np.int64)
-        job = Job(np.zeros(0, np.int32), ends, ends, ends, 0, 0, 0.0, 0)
+        job = empty_job()
+        check_job(job, 0, 0)
         model, scratch = _model(settings, arrays, [hot] * 3), _scratch(settings, 0, never_stop())
         ENTRIES[settings.mode].load(model, scratch, job, Inference(0.0, 0.0, 1), _NO_VECTORS)
         if settings.peers > 1:
@@ -135,7 +135,7 @@ def _scratch(settings: Settings, longest_path: int, stop: Array) -> Scratch:
         factors=aligned(1, np.float32),
         path=aligned(longest_path + LANES, np.int64),
         path_labels=aligned(longest_path + LANES, np.float32),
-        drawn=aligned(DRAWN_STEPS * (settings.negative + 1) + LANES, np.int64),
+        drawn=aligned((DRAWN_STEPS + AHEAD) * (settings.negative + 1) + LANES, np.int64),
         drawn_labels=aligned(settings.negative + 1 + LANES, np.float32),
         kept=aligned(1, np.int32),
         streams=aligned(3, np.uint64),
@@ -143,6 +143,7 @@ def _scratch(settings: Settings, longest_path: int, stop: Array) -> Scratch:
         sums=aligned(2 * LANES, np.float64),
         stop=stop,
     )
+    scratch.drawn[:] = scratch.zeros.ctypes.data  # prefetching an unmapped address is slow
     scratch.drawn_labels[0] = scratch.counters[NEXT_TICK] = 1
     return scratch
 

@@ -18,6 +18,8 @@ from .lanes import F64, I64, WIDEST, Lanes, item, lane_sums, pick, primitive, sw
 GROUP = 6
 #: Lists of rows and labels are read this many at a time, and must be padded for it.
 LANES = 8
+#: How many steps past its own a list of rows is read, for prefetching.
+AHEAD = 2
 
 #: A row whose score is this far from zero is left alone.
 SATURATED = 6.0
@@ -32,6 +34,7 @@ class _Arguments(NamedTuple):
     rows: Any
     labels: Any
     count: Any
+    step_bytes: Any  # from `rows` to the list of the next step
     target: Any  # a row with label 0 at this address is a negative that hit the target: it is skipped
     result: Any
     base: Any
@@ -95,7 +98,12 @@ def _gains(builder: Any, a: _Arguments, scores: Any, count: int) -> Any:
 
 def _update(builder: Any, a: _Arguments, rows: list[Any], gains: Any, learn: bool) -> None:
     spread = [pick(builder, gains, [k] * WIDEST) for k in range(len(rows))]
+    # The rows of a later step are prefetched a line at a time, because a CPU drops most of a burst.
+    later = builder.add(a.rows, builder.mul(a.step_bytes, I64(AHEAD)))
+    coming = [item(builder, later, I64, I64(k)) for k in range(len(rows))]
     for lanes in sweep(builder, a.size):
+        for row in coming:
+            lanes.prefetch(row)
         hidden, error = lanes.load(a.hidden), None
         for row, wide_gain in zip(rows, spread, strict=True):
             # Each row is stored before the next is loaded, so one that is listed twice gets both updates.
@@ -106,7 +114,7 @@ def _update(builder: Any, a: _Arguments, rows: list[Any], gains: Any, learn: boo
         lanes.store(a.result, lanes.fma(lanes.splat(a.factor), error, lanes.load(a.base)))
 
 
-@primitive(void(*[int64] * 7, float32, float32, int64, int64, boolean, boolean))
+@primitive(void(*[int64] * 8, float32, float32, int64, int64, boolean, boolean))
 def descend_group(builder: Any, *values: Any) -> None:
     """Takes `_Arguments`. There is one copy of the code for each size of group."""
     a = _Arguments(*values)

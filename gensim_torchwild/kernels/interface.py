@@ -28,7 +28,7 @@ class Settings:
     nodes, outputs           hierarchical softmax and negative sampling rows, float32 (rows, hidden)
     word_locks, doc_locks    float32 factors, indexed modulo their length
     keep                     uint32 per word: it is kept when this is not below a 32-bit draw
-    alias                    uint32 (threshold, other word) pairs, see `sampling.alias_table`
+    alias                    uint32, for drawing negatives: see `sampling.alias_table`
     path_ends, paths         Huffman paths, end to end, as `2 * node + label`
     word_share, output_share, node_share
                              how often each row is used, per predicted word
@@ -74,6 +74,12 @@ class Job(NamedTuple):
     trail: int
     alpha: float
     seed: int
+
+
+def empty_job() -> Job:
+    """Something of the right types to compile for."""
+    nothing = np.zeros(0, np.int64)
+    return Job(np.zeros(0, np.int32), nothing, nothing, nothing, 0, 0, 0.0, 0)
 
 
 class Tally(NamedTuple):

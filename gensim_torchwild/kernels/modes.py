@@ -60,7 +60,7 @@ def _pairs(model: Model, scratch: Scratch, text: Text, centre: int) -> int:
     """Skip-gram: each word of the window predicts the centre."""
     start, stop = _window(model, scratch, text, centre)
     nothing = np.int64(0)
-    path = negatives = Choice(nothing, nothing, nothing, nothing)
+    path = negatives = Choice(nothing, nothing, nothing, nothing, nothing)
     if model.hs:
         path = choose(model, scratch, scratch.kept[_U(centre)], 0)
     for k in range(stop - start - 1):

@@ -46,11 +46,13 @@ def next_bits(streams: Array, purpose: int) -> Any:
 
 @inline
 def pick_negative(state: Any, alias: Array) -> Any:
-    """The whole part of `draw * words` picks a column of the alias table, and its fraction one of two words."""
-    scaled = (state >> _U(32)) * _U(len(alias) >> 1)
-    word = scaled >> _U(32)
-    threshold, other = alias[_U(2) * word], _U(alias[_U(2) * word + _U(1)])
-    return np.int64(other ^ ((word ^ other) & _U(-np.int64(np.uint32(scaled) < threshold))))
+    """See `alias_table`. The whole part of `draw * runs` picks a column, and its fraction one of two runs."""
+    scaled = (state >> _U(32)) * _U(len(alias) >> 2)
+    column = _U(4) * (scaled >> _U(32))
+    other = _U(alias[column + _U(1)])
+    run = other ^ ((column ^ other) & _U(-np.int64(np.uint32(scaled) < alias[column])))  # no branch to mispredict
+    second_draw = ((state ^ (state >> _U(32))) * _GOLDEN) >> _U(32)
+    return np.int64(_U(alias[run + _U(2)]) + ((second_draw * _U(alias[run + _U(3)])) >> _U(32)))
 
 
 @inline
@@ -86,19 +88,19 @@ def start_inference(streams: Array, words: Array, start: int, stop: int, seed: i
 
 @Entry
 def _pair_up(mass: Array, order: Array, alias: Array) -> None:
-    """Vose's method. `order` holds the light words from its front and the heavy ones from its back."""
+    """Vose's method. `order` holds the light runs from its front and the heavy ones from its back."""
     light, heavy = 0, len(mass)
-    for word in range(len(mass)):
-        alias[2 * word], alias[2 * word + 1] = 0, word
-        if mass[word] < 1:
-            order[light] = word
+    for run in range(len(mass)):
+        alias[run, 0], alias[run, 1] = 0, 4 * run
+        if mass[run] < 1:
+            order[light] = run
             light += 1
         else:
             heavy -= 1
-            order[heavy] = word
+            order[heavy] = run
     while light > 0 and heavy < len(mass):
         small, large = order[light - 1], order[heavy]
-        alias[2 * small], alias[2 * small + 1] = np.uint32(max(mass[small], 0.0) * (2.0**32 - 1)), large
+        alias[small, 0], alias[small, 1] = np.uint32(max(mass[small], 0.0) * (2.0**32 - 1)), 4 * large
         mass[large] -= 1 - mass[small]
         if mass[large] < 1:
             order[light - 1] = large
@@ -107,21 +109,36 @@ def _pair_up(mass: Array, order: Array, alias: Array) -> None:
             light -= 1
 
 
+@Entry
+def _mark_runs(weights: Array, starts_run: Array) -> None:
+    low = high = -2.0
+    for word in range(len(weights)):
+        low, high = min(low, weights[word]), max(high, weights[word])
+        if high - low > (1 if low >= 100 else 0):
+            starts_run[word] = True
+            low = high = weights[word]
+
+
 def alias_table(weights: Array) -> Array:
-    """Walker's alias table: a draw in proportion to `weights` costs one look-up."""
-    mass = np.asarray(weights, np.float64) * (len(weights) / np.sum(weights, dtype=np.float64))
-    alias = np.empty(2 * len(mass), np.uint32)
-    _pair_up(mass, np.empty(len(mass), np.int64), alias)
-    return alias
+    """Walker's alias table, for drawing words in proportion to whole-number `weights`.
+
+    Most words of a sorted vocabulary have the same weight as their neighbours, but for rounding. So the table
+    picks a run of equal words, and is small enough to stay in the cache. Each run has four numbers:
+    a threshold, where its alias is in the table, its first word, and its length.
+    """
+    weights, starts_run = np.array(weights, np.float64), np.zeros(len(weights), np.bool_)
+    _mark_runs(weights, starts_run)
+    starts = np.flatnonzero(starts_run)
+    alias = np.empty((len(starts), 4), np.uint32)
+    alias[:, 2], alias[:, 3] = starts, np.diff(starts, append=len(weights))
+    _pair_up(np.add.reduceat(weights, starts) * (len(starts) / weights.sum()), np.empty(len(starts), np.int64), alias)
+    return alias.ravel()
 
 
 @Entry
-def draw_negatives(streams: Array, alias: Array, out: Array) -> None:
+def draw_negatives(seed: int, streams: Array, alias: Array, out: Array) -> None:
+    """The negatives of a job with this seed, in order."""
+    seed_streams(streams, seed)
     for i in range(len(out)):
         streams[NEGATIVES] = advance(streams[NEGATIVES])
         out[i] = pick_negative(streams[NEGATIVES], alias)
-
-
-@Entry
-def reseed(streams: Array, seed: int) -> None:
-    seed_streams(streams, seed)

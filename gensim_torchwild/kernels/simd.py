@@ -4,12 +4,11 @@ from __future__ import annotations
 
 from typing import Any
 
-from llvmlite import ir
 from numba.core import cgutils
 from numba.core.types import float32, int64, void
 from numba.extending import intrinsic
 
-from .lanes import F32, I32, I64, item, loop, primitive, sweep, sweep_blocks
+from .lanes import F32, I64, Lanes, item, loop, primitive, sweep, sweep_blocks
 
 _BLOCK = 6  # vectors held in registers while a list of rows goes by
 
@@ -64,13 +63,10 @@ def merge(builder: Any, common: Any, private: Any, base: Any, size: Any) -> None
 @primitive(void(int64, int64))
 def prefetch(builder: Any, row: Any, size: Any) -> None:
     """Start fetching a row. Past 400 bytes the CPU's own prefetcher takes over."""
-    byte = ir.IntType(8).as_pointer()
-    kind = ir.FunctionType(ir.VoidType(), [byte, I32, I32, I32])
-    fetch = builder.module.declare_intrinsic("llvm.prefetch", [byte], kind)
 
     def lines(*offsets: int) -> None:
         for offset in offsets:
-            builder.call(fetch, [builder.inttoptr(builder.add(row, I64(offset)), byte), I32(0), I32(3), I32(1)])
+            Lanes(builder, 1, I64(offset // 4)).prefetch(row)
 
     lines(0, 64, 128, 192)
     with builder.if_then(builder.icmp_signed(">", size, I64(48)), likely=True):

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from . import simd
-from .descent import GROUP, descend_group
+from .descent import AHEAD, GROUP, LANES, descend_group
 from .interface import Array
 from .jit import CHECKED, inline, shared
 from .sampling import NEGATIVES, advance, pick_negative
@@ -19,9 +19,8 @@ from .tables import TICK, Table, merge_rows, row, tier_of
 _F = np.float32
 _U = np.uint64
 
-#: Negatives are drawn for this many steps at once, and prefetched `_AHEAD` steps before their use.
+#: Negatives are drawn for this many steps at once.
 DRAWN_STEPS = 128
-_AHEAD = 3
 
 #: Places in `Scratch.counters`.
 EFFECTIVE, PREDICTIONS, SKIPPED, CURSOR, CLOCK, NEXT_TICK = range(6)
@@ -81,6 +80,7 @@ class Choice(NamedTuple):
     labels: Any
     length: Any
     target: Any
+    step_bytes: Any
 
 
 @inline
@@ -90,7 +90,7 @@ def descend(
     """Train the chosen rows on `hidden`, and set `result = base + factor * error`."""
     for k in range(0, choice.length, GROUP):
         descend_group((
-            hidden, choice.rows + 8 * k, choice.labels + 4 * k, min(choice.length - k, GROUP), choice.target,
+            hidden, choice.rows + 8 * k, choice.labels + 4 * k, min(choice.length - k, GROUP), choice.step_bytes, choice.target,
             result, result if k else base, factor, alpha, model.hidden,
             simd.address_of(scratch.sums), model.frozen, model.compute_loss,
         ))  # fmt: skip
@@ -114,7 +114,7 @@ def _choose_path(model: Model, scratch: Scratch, target: Any) -> Choice:
     for k in range(count):
         turn = model.paths[_U(start + k)]
         scratch.path[_U(k)], scratch.path_labels[_U(k)] = row(model.nodes, turn >> 1), turn & 1
-    return Choice(simd.address_of(scratch.path), simd.address_of(scratch.path_labels), count, np.int64(0))
+    return Choice(simd.address_of(scratch.path), simd.address_of(scratch.path_labels), count, np.int64(0), np.int64(0))
 
 
 @shared
@@ -136,14 +136,11 @@ def _choose_negatives(model: Model, scratch: Scratch, target: Any) -> Choice:
         _draw(model.outputs, model.alias, model.negative, scratch.streams, scratch.drawn)
         step = 0
     scratch.counters[CURSOR] = step + 1
-    later = min(step + _AHEAD, DRAWN_STEPS - 1) * width
-    for place in range(later + 1, later + width):
-        simd.prefetch((scratch.drawn[_U(place)], model.hidden))
-    if CHECKED and (step + 1) * width + GROUP > len(scratch.drawn):
+    if CHECKED and (step + 1 + AHEAD) * width + LANES > len(scratch.drawn):
         raise IndexError("negatives out of bounds")
     own = scratch.drawn[_U(step * width)] = row(model.outputs, target)
     rows = simd.address_of(scratch.drawn) + 8 * step * width
-    return Choice(rows, simd.address_of(scratch.drawn_labels), width, own)
+    return Choice(rows, simd.address_of(scratch.drawn_labels), width, own, 8 * width)
 
 
 @inline

@@ -11,7 +11,6 @@ ticks, so that each gathers about the same small number of updates between two m
 
 from __future__ import annotations
 
-import os
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -23,8 +22,8 @@ from .jit import CHECKED, Entry, inline, shared
 TICK = 32
 _TIERS = 20
 #: The updates of one row that all workers together may hold back.
-_HELD_BACK = int(os.environ.get("HB", 64))
-_PRIVATE_BYTES = int(os.environ.get("PB", 4 << 20))
+_HELD_BACK = 256
+_PRIVATE_BYTES = 2 << 20
 _LINE = 64
 
 

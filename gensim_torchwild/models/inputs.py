@@ -3,18 +3,20 @@
 from __future__ import annotations
 
 import inspect
+import itertools
 import os
 from collections.abc import Iterable, Iterator, Sized
 from typing import Any
 
-from gensim.models.doc2vec import TaggedLineDocument
+from gensim.models.doc2vec import TaggedDocument, TaggedLineDocument
 from gensim.models.word2vec import LineSentence, PathLineSentences
 from smart_open.compression import get_supported_extensions
 
 from .._options import Torchwild
 from ..corpus.files import TextFiles
-from ..corpus.sources import CachedSource, FileSource, IterableSource, Source
+from ..corpus.sources import CachedSource, FileSource, IterableSource, ListSource, Source
 from . import stock
+from .workers import SMALL_JOB
 
 _ONE_SHOT = (
     "Pass a list, or an object whose __iter__ starts again from the first text, "
@@ -76,7 +78,10 @@ def text_files(model: Any, corpus: Any) -> TextFiles | None:
     )
 
 
-def source_of(model: Any, corpus: Any, options: Torchwild, workers: int, expected_words: float) -> Source:
+def source_of(
+    model: Any, corpus: Any, options: Torchwild, workers: int, expected_words: float, undisturbed: bool
+) -> Source:
+    """`undisturbed` says that there are several epochs, and no callback between them."""
     files = text_files(model, corpus)
     # A compressed file can only be read through by one reader, so there must be enough to go round.
     divisible = files and (
@@ -85,7 +90,22 @@ def source_of(model: Any, corpus: Any, options: Torchwild, workers: int, expecte
     numbered = not isinstance(model, stock.Doc2Vec) or not model.dv.key_to_index  # line n is row n
     if files and divisible and numbered and not (options.cache_corpus and any(files.compressed)):
         return FileSource(files)
-    return (CachedSource if options.cache_corpus else IterableSource)(corpus, expected_words, origins(corpus))
+    kind = IterableSource
+    if options.cache_corpus:
+        kind = CachedSource
+    elif undisturbed and expected_words >= SMALL_JOB and _is_plain_data(corpus):
+        kind = ListSource
+    return kind(corpus, expected_words, origins(corpus))
+
+
+def _is_plain_data(corpus: Any) -> bool:
+    """Whether reading a corpus runs none of its owner's code."""
+    if type(corpus) not in (list, tuple):
+        return False
+    kinds = set(map(type, corpus))
+    if kinds == {TaggedDocument}:
+        kinds = set(map(type, itertools.chain.from_iterable(corpus)))
+    return kinds <= {list, tuple}
 
 
 def words_in(model: Any, corpus: Any, total_examples: Any, total_words: Any) -> float:

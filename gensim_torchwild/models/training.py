@@ -167,7 +167,9 @@ class Run:
         effort = model.window + 1 if mode_of(model) in ("skipgram", "dbow_words", "concat") else 1
         effort *= 10 if options.kernel == "torch" else 1
         workers, processes = staffing(model, options, words * len(epochs) * effort)
-        source = inputs.source_of(model, self.corpus, options, workers, words * len(epochs))
+        source = inputs.source_of(
+            model, self.corpus, options, workers, words * len(epochs), len(epochs) > 1 and not callbacks
+        )
         progress = Progress(model, options.progress if self.rank == 0 else False, report_delay, cluster.share.size)
         with contextlib.ExitStack() as stack:
             stack.callback(progress.close)

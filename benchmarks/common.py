@@ -1,0 +1,95 @@
+"""Corpora, accuracy, and running a measurement in a process of its own."""
+
+from __future__ import annotations
+
+import argparse
+import contextlib
+import json
+import lzma
+import shutil
+import subprocess
+import sys
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import psutil
+
+
+def parser(description: str | None) -> argparse.ArgumentParser:
+    found = argparse.ArgumentParser(description=description)
+    found.add_argument("data", type=Path, help="a folder with imdb.txt, imdb.labels and mix.txt, plain or .xz")
+    found.add_argument("--rounds", type=int, default=3)
+    found.add_argument("--workers", type=int, default=2)
+    return found
+
+
+@contextlib.contextmanager
+def plain_file(data: Path, name: str) -> Iterator[Path]:
+    """`name` in the data folder, unpacked for the duration if need be."""
+    if (data / f"{name}.txt").exists():
+        yield data / f"{name}.txt"
+        return
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, f"{name}.txt")
+        with lzma.open(data / f"{name}.txt.xz") as packed, open(path, "wb") as plain:
+            shutil.copyfileobj(packed, plain)
+        yield path
+
+
+def read(path: Path | str, documents: bool) -> list[Any]:
+    from gensim.models.doc2vec import TaggedLineDocument
+    from gensim.models.word2vec import LineSentence
+
+    return list((TaggedLineDocument if documents else LineSentence)(str(path)))
+
+
+def accuracy(model: Any, labels: Path | str) -> dict[str, float]:
+    """In points. Documents: logistic regression, trained on the first 60% and scored on the rest."""
+    from gensim.test.utils import datapath
+
+    if hasattr(model, "dv"):
+        return {"sentiment": sentiment(model.dv.vectors, labels)} if Path(labels).exists() else {}
+    return {
+        "analogies": 100 * model.wv.evaluate_word_analogies(datapath("questions-words.txt"), restrict_vocab=15000)[0],
+        "WordSim-353": 100 * float(model.wv.evaluate_word_pairs(datapath("wordsim353.tsv"))[1][0]),
+        "SimLex-999": 100 * float(model.wv.evaluate_word_pairs(datapath("simlex999.txt"))[1][0]),
+    }
+
+
+def sentiment(vectors: Any, labels: Path | str) -> float:
+    from sklearn.linear_model import LogisticRegression
+
+    truth = np.loadtxt(labels)[: len(vectors)]
+    cut = len(truth) * 6 // 10
+    return 100 * LogisticRegression(max_iter=1000).fit(vectors[:cut], truth[:cut]).score(vectors[cut:], truth[cut:])
+
+
+def tree_megabytes(process: psutil.Process) -> float:
+    """The proportional set size of a process and its descendants, so that shared pages count once."""
+    total = 0
+    with contextlib.suppress(psutil.Error):
+        for member in [process, *process.children(recursive=True)]:
+            memory = member.memory_full_info()
+            total += getattr(memory, "pss", memory.uss)
+    return total / 1e6
+
+
+def in_process(module: str, spec: dict[str, Any], every: float = 1.0) -> dict[str, Any]:
+    """Run `python -m module SPEC`. Gives the JSON that it prints last, with the peak memory of its tree
+    up to the moment that it prints anything."""
+    with tempfile.TemporaryFile("w+") as output:
+        child = subprocess.Popen([sys.executable, "-m", module, json.dumps(spec)], stdout=output)
+        watched, peak = psutil.Process(child.pid), 0.0
+        while child.poll() is None:
+            sample = tree_megabytes(watched)
+            if not output.seek(0, 2):
+                peak = max(peak, sample)
+            with contextlib.suppress(subprocess.TimeoutExpired):
+                child.wait(every)
+        if child.returncode:
+            raise SystemExit(f"{module} failed on {spec}")
+        output.seek(0)
+        return {**json.loads(output.readlines()[-1]), "megabytes": peak}

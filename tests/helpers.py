@@ -1,0 +1,166 @@
+"""Small corpora, the modes, and ways to run and watch real processes."""
+
+import functools
+import os
+import subprocess
+import sys
+import textwrap
+import time
+
+import gensim
+import numpy as np
+import psutil
+from gensim.models.doc2vec import TaggedDocument
+from gensim.test.utils import datapath
+
+import gensim_torchwild
+from gensim_torchwild import Torchwild
+
+ALWAYS = Torchwild(processes="always")
+
+MODES = {
+    "skipgram": ("Word2Vec", {"sg": 1}),
+    "cbow": ("Word2Vec", {}),
+    "cbow_sum": ("Word2Vec", {"cbow_mean": 0}),
+    "dbow": ("Doc2Vec", {"dm": 0}),
+    "dbow_words": ("Doc2Vec", {"dm": 0, "dbow_words": 1}),
+    "dm": ("Doc2Vec", {}),
+    "dm_sum": ("Doc2Vec", {"cbow_mean": 0}),
+    "concat": ("Doc2Vec", {"dm_concat": 1}),
+}
+#: No randomness is left with these.
+EXACT = {"hs": 1, "negative": 0, "sample": 0, "shrink_windows": False, "workers": 1}
+
+
+@functools.cache
+def _lee():
+    with open(datapath("lee_background.cor"), encoding="utf-8") as lines:
+        return [gensim.utils.simple_preprocess(line) for line in lines]
+
+
+def lee(count=300):
+    return [list(text) for text in _lee()[:count]]
+
+
+def tagged(texts):
+    return [TaggedDocument(words, [n]) for n, words in enumerate(texts)]
+
+
+def corpus_for(mode, texts):
+    return tagged(texts) if MODES[mode][0] == "Doc2Vec" else texts
+
+
+def make(mode, corpus=None, library=gensim_torchwild, **settings):
+    name, own = MODES[mode]
+    return getattr(library, name)(
+        corpus, **{"vector_size": 20, "min_count": 2, "epochs": 2, "workers": 1, **own, **settings}
+    )
+
+
+def built(mode, corpus, **settings):
+    model = make(mode, **settings)
+    model.build_vocab(corpus)
+    return model
+
+
+def train(model, corpus, epochs=1, **more):
+    return model.train(corpus, total_examples=model.corpus_count, epochs=epochs, **more)
+
+
+def weights(model):
+    found = {
+        "words": model.wv.vectors,
+        "nodes": getattr(model, "syn1", None),
+        "outputs": getattr(model, "syn1neg", None),
+    }
+    found["docs"] = model.dv.vectors if hasattr(model, "dv") else None
+    return {name: np.array(array) for name, array in found.items() if array is not None}
+
+
+def assert_same(first, second):
+    first, second = (found if isinstance(found, dict) else weights(found) for found in (first, second))
+    assert first.keys() == second.keys()
+    for name in first:
+        np.testing.assert_array_equal(first[name], second[name], err_msg=name)
+
+
+def distance(found, expected):
+    return np.linalg.norm(found - expected) / max(np.linalg.norm(expected), 1e-30)
+
+
+class Hook(gensim.models.callbacks.CallbackAny2Vec):
+    """Hook(on_epoch_end=function)"""
+
+    def __init__(self, **functions):
+        vars(self).update(functions)
+
+
+def workers_of(process=None):
+    """The live worker processes of a process."""
+    found = []
+    for child in (process or psutil.Process()).children(recursive=True):
+        try:
+            if "engine.worker" in " ".join(child.cmdline()):
+                found.append(child)
+        except psutil.Error:
+            pass
+    return found
+
+
+def gone(process):
+    try:
+        return process.status() == psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return True
+
+
+def wait_until(condition, seconds=60):
+    deadline = time.monotonic() + seconds
+    while not (found := condition()):
+        assert time.monotonic() < deadline, "timed out"
+        time.sleep(0.01)
+    return found
+
+
+def environment(**more):
+    return {**os.environ, "PYTHONPATH": os.path.dirname(__file__), **more}
+
+
+def script(folder, code, name="script.py"):
+    path = folder / name
+    path.write_text(textwrap.dedent(code), encoding="utf-8")
+    return str(path)
+
+
+def run(*arguments, status=0, prefix=(), cwd=None, **variables):
+    command = [*prefix, sys.executable, *map(str, arguments)]
+    done = subprocess.run(command, capture_output=True, text=True, timeout=200, env=environment(**variables), cwd=cwd)
+    assert done.returncode == status, done.stdout[-3000:] + done.stderr[-6000:]
+    return done
+
+
+def python(code, **more):
+    return run("-c", textwrap.dedent(code), **more)
+
+
+def trains_in_workers(seed=1):
+    """Train a small model, and check that two worker processes did it."""
+    seen, documents = [], tagged(lee(60))
+    model = built("dbow", documents, workers=2, backend=ALWAYS, seed=seed)
+    before = weights(model)["docs"]
+
+    def look(model):
+        inode = {line.split()[4] for line in open("/proc/self/maps") if _holds(line, model.dv.vectors)}  # noqa: SIM115
+        for worker in workers_of():
+            with open(f"/proc/{worker.pid}/maps") as maps:
+                seen.extend({worker.pid for line in maps if line.split()[4] in inode - {"0"}})
+
+    train(model, documents, epochs=2, callbacks=[Hook(on_epoch_end=look)])
+    assert len(set(seen)) == 2, seen
+    assert (model.dv.vectors != before).any(axis=1).all()
+    return sorted(set(seen))
+
+
+def _holds(line, array):
+    start, stop = (int(bound, 16) for bound in line.split()[0].split("-"))
+    return start <= array.ctypes.data < stop
