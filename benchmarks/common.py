@@ -7,10 +7,12 @@ import contextlib
 import json
 import lzma
 import shutil
+import statistics
 import subprocess
 import sys
 import tempfile
-from collections.abc import Iterator
+import time
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -93,3 +95,41 @@ def in_process(module: str, spec: dict[str, Any], every: float = 1.0) -> dict[st
             raise SystemExit(f"{module} failed on {spec}")
         output.seek(0)
         return {**json.loads(output.readlines()[-1]), "megabytes": peak}
+
+
+def alternate(rounds: int, **measures: Callable[[], float]) -> dict[str, float]:
+    """The median of each measure, taken in turn so that a noisy machine treats them alike."""
+    values = [{name: measure() for name, measure in measures.items()} for _ in range(rounds)]
+    return {name: statistics.median(each[name] for each in values) for name in measures}
+
+
+def timed(action: Callable[..., object], *args: Any, **kwargs: Any) -> float:
+    started = time.perf_counter()
+    action(*args, **kwargs)
+    return time.perf_counter() - started
+
+
+def prepared(path: Path, documents: bool, workers: int = 2, **settings: Any) -> Any:
+    """An untrained model with its vocabulary."""
+    import gensim_torchwild as ours
+
+    model = (ours.Doc2Vec if documents else ours.Word2Vec)(
+        workers=workers, backend=ours.Torchwild(parallel_vocab=True), **settings
+    )
+    model.build_vocab(corpus_file=path)
+    return model
+
+
+def rate(model: Any, path: Path, epochs: int = 1, **more: Any) -> float:
+    """Train on a file, and give millions of words a second."""
+    seconds = timed(model.train, corpus_file=path, total_examples=model.corpus_count, epochs=epochs, **more)
+    return sum(epoch["raw_words"] for epoch in model.history[-epochs:]) / seconds / 1e6
+
+
+#: name -> (is it Doc2Vec, settings)
+MAIN_MODES: dict[str, tuple[bool, dict[str, Any]]] = {
+    "PV-DBOW": (True, {"dm": 0}),
+    "PV-DM": (True, {}),
+    "CBOW": (False, {}),
+    "skip-gram": (False, {"sg": 1}),
+}

@@ -6,7 +6,7 @@ import mmap
 import numpy as np
 import pytest
 from gensim.models.doc2vec import TaggedDocument
-from helpers import MODES, built, corpus_for, distance, lee, make, train, weights
+from helpers import MODES, built, corpus_for, distance, lee, make, weights
 from scipy import stats
 
 from gensim_torchwild import Torchwild

@@ -24,6 +24,7 @@ class Cluster:
         schedule: Schedule,
         seed: int,
         files: TextFiles | None,
+        batch_words: int,
     ) -> None:
         """Before any job: make sure that all machines start from the same model."""
 

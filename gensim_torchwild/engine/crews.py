@@ -6,6 +6,7 @@ import collections
 import contextlib
 import logging
 import os
+import queue
 import selectors
 import threading
 import time
@@ -59,7 +60,8 @@ class ThreadCrew:
         self.size = size
         self._cpus = _cpus(size, True) if pin else None
         self._threads: list[threading.Thread] = []
-        self._errors: list[BaseException] = []
+        self._endings: queue.SimpleQueue[BaseException | None] = queue.SimpleQueue()
+        self._running = 0
 
     def map(self, function: Callable[[Any], Any], items: Iterable[Any]) -> Iterator[Any]:
         return threaded_map(function, items, self.size)
@@ -70,6 +72,7 @@ class ThreadCrew:
             thread = threading.Thread(target=self._work, args=(order, arrays, worker), daemon=True)
             thread.start()
             self._threads.append(thread)
+            self._running += 1
 
     def _work(self, order: epoch.Order, arrays: Mapping[str, Array], worker: int) -> None:
         try:
@@ -77,16 +80,20 @@ class ThreadCrew:
                 os.sched_setaffinity(0, cpus)  # this thread only
             epoch.work(order, arrays, worker)
         except BaseException as error:
-            self._errors.append(error)
+            self._endings.put(error)
+        else:
+            self._endings.put(None)
 
     def wait(self, seconds: float) -> bool:
-        running = next((thread for thread in self._threads if thread.is_alive()), None)
-        if running:
-            # Not join(): before Python 3.13, Ctrl-C inside it can mark a running thread as finished.
-            time.sleep(min(seconds, 0.0005))
-        if self._errors:
-            raise self._errors.pop()
-        return running is None
+        # Not join(): before Python 3.13, Ctrl-C inside it can mark a running thread as finished.
+        try:
+            error = self._endings.get(timeout=seconds)
+        except queue.Empty:
+            return False
+        self._running -= 1
+        if error:
+            raise error
+        return not self._running
 
     def close(self, orderly: bool) -> None:
         for thread in self._threads:

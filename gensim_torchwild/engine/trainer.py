@@ -94,7 +94,9 @@ class Trainer:
         arrays["docs"] = np.zeros((0, settings.size), np.float32)
         arrays |= self._weights.borrow(work.places)
         arrays |= work.tables
-        self._cluster.begin_epoch(work.settings, arrays, work.vocabulary, schedule, seed, self._source.files)
+        self._cluster.begin_epoch(
+            work.settings, arrays, work.vocabulary, schedule, seed, self._source.files, work.limits.batch
+        )
         arrays |= self._source.prepare(work.vocabulary, work.limits, self._cluster.spread(self._crew.map))
 
         shape = Shape(self._crew.size, work.limits.parcel_bytes)

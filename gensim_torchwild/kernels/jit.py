@@ -16,6 +16,7 @@ from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
+from llvmlite.binding import get_host_cpu_name
 from numba.core import event
 
 logger = logging.getLogger("gensim_torchwild")
@@ -81,7 +82,7 @@ class Entry:
             compiled = numba.njit(cache=bool(folder), nogil=self._release_gil, **_OPTIONS)(self.function)
         finally:
             numba.config.CACHE_DIR = before
-        with _one_compiler(folder), event.install_listener("numba:compile", _Announcer(compiled)):
+        with _one_compiler(folder, self.function), event.install_listener("numba:compile", _Announcer(compiled)):
             compiled.compile(signature)
         compiled.disable_compile()
         return compiled
@@ -102,17 +103,23 @@ class _Announcer(event.Listener):
 
 
 @contextlib.contextmanager
-def _one_compiler(folder: Path | None) -> Iterator[None]:
-    """Make simultaneous first runs wait for one compilation and not race for numba's index."""
+def _one_compiler(folder: Path | None, function: Any) -> Iterator[None]:
+    """Make simultaneous first runs wait for one compilation. Later loads take no lock, and so run side by side."""
     if folder is None or sys.platform == "win32":
         yield
         return
     import fcntl
 
+    # numba discards what it cached when a file's time changes.
+    done = folder / f"{function.__name__}-{os.stat(function.__code__.co_filename).st_mtime_ns}.done"
+    if done.exists():
+        yield
+        return
     with open(folder / "lock", "a") as file:
         with contextlib.suppress(OSError):  # some network file systems have no locks
             fcntl.lockf(file, fcntl.LOCK_EX)
         yield
+        done.touch()
 
 
 @functools.cache
@@ -121,7 +128,7 @@ def cache_folder() -> Path | None:
 
     Its name is a digest of all compiled sources, because numba watches only the entry point's file.
     """
-    digest = hashlib.sha256(f"{numba.__version__} {CHECKED}".encode())
+    digest = hashlib.sha256(f"{_PACKAGE} {sys.version} {numba.__version__} {get_host_cpu_name()} {CHECKED}".encode())
     for layer in ("kernels", "corpus", "engine"):
         for source in sorted((_PACKAGE / layer).glob("*.py")):
             text = source.read_bytes()

@@ -19,7 +19,7 @@ from . import inputs
 from .attachment import FORMAT, attachment_of, check_format
 from .describe import describe, mode_of, settings_of
 from .progress import Progress
-from .workers import staffing
+from .workers import staffing, worker_count
 
 logger = logging.getLogger("gensim_torchwild")
 _gensim_logger = logging.getLogger("gensim.models.word2vec")
@@ -158,7 +158,7 @@ class Run:
             return Cluster()
         from ..engine.distributed import TorchCluster
 
-        return TorchCluster(int(self.model.workers))
+        return TorchCluster(worker_count(self.model.workers))
 
     def _epochs(self, cluster: Cluster, callbacks: list[Any], report_delay: float) -> None:
         model, options, state = self.model, self.options, self.state

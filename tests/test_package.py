@@ -1,0 +1,73 @@
+"""The package as it is installed, its examples, and gensim's own tests."""
+
+import os
+import shutil
+import subprocess
+from pathlib import Path
+
+import pytest
+from gensim_suite import run_suite
+from helpers import run
+
+import gensim_torchwild
+
+ROOT = Path(__file__).parent.parent
+
+
+@pytest.mark.timeout(900)
+def test_gensims_own_tests_on_worker_processes():
+    run_suite("patch", "always")
+
+
+def test_the_public_surface_is_documented():
+    manual = (ROOT / "docs/api.md").read_text()
+    for name in [*gensim_torchwild.__all__, *gensim_torchwild.Torchwild.__dataclass_fields__]:
+        assert f"`{name}" in manual
+    assert all(getattr(gensim_torchwild, name) for name in gensim_torchwild.__all__)
+
+
+@pytest.mark.parametrize("source", ["wheel", "git"])
+def test_installs_and_trains_outside_the_checkout(tmp_path, source):
+    pytest.importorskip("build")
+    copy = tmp_path / "copy"
+    shutil.copytree(ROOT / "gensim_torchwild", copy / "gensim_torchwild", ignore=shutil.ignore_patterns("__pycache__"))
+    for name in ("setup.cfg", "pyproject.toml", "README.md", "LICENSE"):
+        shutil.copy(ROOT / name, copy)
+    if source == "wheel":
+        run("-m", "build", "--wheel", "--no-isolation", "--outdir", tmp_path, copy)
+        target = next(tmp_path.glob("*.whl"))
+    else:
+        for command in ("init", "add .", "-c user.name=test -c user.email=test@example.invalid commit -m test"):
+            subprocess.run(["git", *command.split()], cwd=copy, check=True, capture_output=True)
+        target = f"git+{copy.as_uri()}"
+    run(
+        "-m", "pip", "install", "--no-deps", "--no-build-isolation", "--no-index", "--target", tmp_path / "site", target
+    )
+    code = "from helpers import *; trains_in_workers(); print(gensim_torchwild.__file__)"
+    done = run(
+        "-c",
+        code,
+        cwd=tmp_path,
+        PYTHONPATH=f"{tmp_path / 'site'}{os.pathsep}{ROOT / 'tests'}",
+        NUMBA_CACHE_DIR=str(tmp_path),
+    )
+    assert done.stdout.startswith(str(tmp_path / "site")) and (tmp_path / "site/gensim_torchwild/py.typed").exists()
+
+
+@pytest.mark.parametrize(
+    ("command", "expected"),
+    [
+        (["demo.py"], "times sooner"),
+        (["classify.py"], "wrote loss.png"),
+        (["resume.py"], "resuming after epoch 12"),
+        (["margin_loss.py"], "found their own vector"),
+        (["-m", "gensim_torchwild", "unchanged_script.py"], "training on the compiled kernel"),
+    ],
+    ids=lambda value: value[-1] if isinstance(value, list) else "",
+)
+def test_examples(tmp_path, command, expected):
+    pytest.importorskip("matplotlib")
+    done = run(*command[:-1], ROOT / "examples" / command[-1], cwd=tmp_path)
+    assert expected in done.stdout + done.stderr
+    if command == ["margin_loss.py"]:
+        assert int(done.stdout.split()[0]) > 240

@@ -1,0 +1,156 @@
+"""The torch kernel, and users' objectives."""
+
+import numpy as np
+import pytest
+import torch
+from helpers import assert_same, built, corpus_for, distance, lee, make, python, run, script, tagged, train, weights
+from test_kernels import CASES, arrays_for, job_of
+from torch.nn.functional import logsigmoid
+
+from gensim_torchwild import Torchwild
+from gensim_torchwild.kernels.compiled import CompiledKernel
+from gensim_torchwild.kernels.interface import Settings, never_stop
+from gensim_torchwild.kernels.sampling import alias_table
+from gensim_torchwild.kernels.torch_kernel import TorchKernel
+
+TORCH_MODES = ["skipgram", "cbow", "cbow_sum", "dbow", "dbow_words", "dm"]
+
+
+def textbook(hidden, positive, negatives):
+    return -logsigmoid((hidden * positive).sum(1)).sum() - logsigmoid(-(negatives * hidden[:, None]).sum(2)).sum()
+
+
+def changes(kind, case, alpha, **more):
+    """What one job does. Its only negative is the last word, which is never a target."""
+    own, tags = CASES[case]
+    settings = Settings(size=19, window=2, negative=1, hs=False, shrink_windows=False, compute_loss=True, **own, **more)
+    before, arrays = arrays_for(settings, 0.3), arrays_for(settings, 0.3)
+    arrays["alias"] = alias_table(np.eye(40)[-1])
+    tally = kind(settings, arrays, never_stop()).train(job_of([3, -1, 7, 3, 9], tags[:1], alpha))
+    return tally, np.vstack([arrays[name] - before[name] for name in ("words", "docs", "outputs")])
+
+
+@pytest.mark.parametrize("case", [*TORCH_MODES, "shared"])
+def test_steps_agree(case):
+    tally, built_in = changes(TorchKernel, case, 0.5)
+    own_tally, own = changes(TorchKernel, case, 0.5, objective=textbook)
+    assert distance(own, built_in) < 1e-4 and own_tally.loss == pytest.approx(tally.loss, rel=1e-4)
+    # At a small alpha a batch is the sum of its steps, but for the bias of gensim's sigmoid.
+    compiled_tally, compiled = changes(CompiledKernel, case, 0.002)
+    assert distance(built_in * 0.004, compiled) < 0.04 and tally[:3] == pytest.approx(compiled_tally[:3], rel=0.01)
+    assert ((built_in != 0).any(axis=1) == (compiled != 0).any(axis=1)).all()
+
+
+@pytest.mark.parametrize("mode", TORCH_MODES)
+def test_trains_in_workers_like_the_compiled_kernel(mode):
+    corpus = corpus_for(mode, lee())
+    found = make(
+        mode, corpus, workers=2, epochs=4, compute_loss=True, backend=Torchwild(kernel="torch", processes="always")
+    )
+    expected = make(mode, corpus, epochs=4, compute_loss=True)
+    assert found.history[-1]["loss"] == pytest.approx(expected.history[-1]["loss"], rel=0.05)
+    assert found.history[0]["effective_words"] == pytest.approx(expected.history[0]["effective_words"], rel=0.02)
+
+
+def test_same_bits_in_a_worker_and_in_the_caller():
+    models = [make("dm", tagged(lee(60)), backend=Torchwild(kernel="torch", processes=p)) for p in ("always", "never")]
+    assert_same(*models)
+
+
+def test_one_long_document_in_large_batches_does_not_diverge():
+    corpus = tagged([sum(lee(), [])])
+    model = make(
+        "dbow", corpus, sample=0, epochs=5, compute_loss=True, backend=Torchwild(kernel="torch", batch_size=5000)
+    )
+    assert model.history[-1]["loss"] < model.history[0]["loss"] < 4.2
+    assert model.history[0]["effective_words"] == make("dbow", corpus, sample=0).history[0]["effective_words"]
+
+
+@pytest.mark.parametrize(("mode", "settings"), [("cbow", {"hs": 1}), ("concat", {})])
+def test_unsupported_modes_are_refused(mode, settings):
+    with pytest.raises(ValueError, match="torch kernel does not train.*kernel='compiled'"):
+        make(mode, corpus_for(mode, lee(5)), backend=Torchwild(kernel="torch"), **settings)
+
+
+@pytest.mark.parametrize(
+    "objective",
+    [lambda h, p, n: (h * p).sum(1), lambda h, p, n: 1.0, lambda h, p, n: h.detach().sum(), lambda h, p, n: None,
+     lambda h, p, n: torch.ones((), requires_grad=True) * 2],
+)  # fmt: skip
+def test_a_result_that_is_no_differentiable_scalar(objective):
+    model = built("cbow", lee(9), backend=Torchwild(kernel="torch", objective=objective, processes="always"))
+    before = weights(model)
+    with pytest.raises(TypeError, match="differentiable scalar"):
+        train(model, lee(9))
+    assert_same(model, before)
+
+
+def test_objectives_from_a_script_and_their_errors(tmp_path):
+    code = """
+        from helpers import *
+        SCALE = 0.5
+        class Mine(Exception): pass
+        def shapes(hidden, positive, negatives):
+            assert hidden.shape == positive.shape == (len(hidden), 20) and negatives.shape == (len(hidden), 5, 20)
+            assert len(hidden) <= 50
+            return SCALE * ((hidden - positive) ** 2).sum()
+        def fails_later(hidden, positive, negatives):
+            if len(hidden) == 50:
+                raise Mine("in the worker")
+            return hidden.sum()
+        for objective in (shapes, lambda h, p, n: shapes(h, p, n), fails_later):
+            backend = Torchwild(kernel="torch", objective=objective, batch_size=50, processes="always")
+            try:
+                print(make("cbow", lee(9), backend=backend).syn1neg.any())
+            except Mine as error:
+                print("fails_later" in str(error.__cause__))
+    """
+    assert run(script(tmp_path, code)).stdout.split() == ["True"] * 3
+
+
+@pytest.mark.parametrize("mode", ["dbow", "dm"])
+def test_inference_uses_the_objective(mode):
+    model = make(mode, tagged(lee()), epochs=20)
+    compiled = model.infer_vectors(lee(8))
+
+    def cosines(objective):
+        model.backend = Torchwild(kernel="torch", objective=objective)
+        found = model.infer_vectors(lee(8))
+        np.testing.assert_array_equal(found[2], model.infer_vector(lee()[2]))
+        return (found * compiled).sum(1) / np.linalg.norm(found, axis=1) / np.linalg.norm(compiled, axis=1)
+
+    before = weights(model)
+    assert cosines(textbook).mean() > 0.9 and cosines(lambda h, p, n: (h * p).sum()).mean() < 0.5
+    assert_same(model, before)
+
+
+def test_a_worker_has_one_compute_thread():
+    python("""
+        from test_torch_kernel import *
+        from helpers import workers_of
+        def one_thread(hidden, positive, negatives):
+            if len(hidden) > 3:
+                assert torch.get_num_threads() == torch.get_num_interop_threads() == 1
+            return textbook(hidden, positive, negatives)
+        backend = Torchwild(kernel="torch", objective=one_thread, batch_size=5000, processes="always")
+        make("skipgram", lee(), vector_size=100, workers=2, backend=backend)
+        assert [len(busy_threads(worker)) for worker in workers_of()] == [1, 1]
+    """, OMP_NUM_THREADS="4")  # fmt: skip
+
+
+def busy_threads(process):
+    return {thread.id for thread in process.threads() if thread.user_time + thread.system_time > 0.02}
+
+
+def test_a_thread_in_the_caller_starts_no_pool():
+    code = """
+        from test_torch_kernel import *
+        import psutil
+        counts = []
+        def counting(*rows):
+            counts.append(psutil.Process().num_threads())
+            return textbook(*rows)
+        make("skipgram", lee(30), vector_size=100, epochs=1, backend=Torchwild(kernel="torch", objective=counting, batch_size=5000))
+        assert counts[-1] <= counts[1] + 1, counts
+    """
+    python(code, OMP_NUM_THREADS="4", MKL_NUM_THREADS="4")
