@@ -60,14 +60,14 @@ def measure(case: Case, path: Path, labels: Path, arguments: Any) -> dict[str, l
         del model
         for seed in range(1, arguments.rounds + 1):
             for name, contender in contenders(case).items():
-                if name == "gensim, file" and seed > (arguments.file_rounds or seed):
+                if name == "gensim, file" and seed > arguments.file_rounds:
                     continue
                 spec = {"model": f"{folder}/model", "path": str(path), "seed": seed, "epochs": arguments.epochs}
                 spec |= {"input": contender.input, "options": contender.options}
                 runs[name].append(
                     in_process("benchmarks.one_run", {**spec, "labels": contender.scored and str(labels)})
                 )
-    return runs
+    return {name: found for name, found in runs.items() if found}
 
 
 def median(runs: list[dict[str, Any]], key: str = "seconds") -> float:
@@ -98,7 +98,9 @@ def main() -> None:
     options.add_argument("--cases", nargs="+", choices=CASES, default=list(CASES))
     options.add_argument("--corpus", help="use NAME.txt (and NAME.labels, if there) for every case")
     options.add_argument("--epochs", type=int, default=5)
-    options.add_argument("--file-rounds", type=int, help="run gensim's corpus_file mode in only this many rounds")
+    options.add_argument(
+        "--file-rounds", type=int, default=99, help="run gensim's corpus_file mode in only this many rounds"
+    )
     options.add_argument("--save", type=Path, help="add the runs to this JSON file, for benchmarks.chart")
     arguments = options.parse_args()
     for name in arguments.cases:

@@ -71,7 +71,8 @@ def main() -> None:
 
             found = alternate(arguments.rounds, one=partial(speed, 1), two=partial(speed, 2))
         print(
-            f"skip-gram: one rank {found['one']:.2f}, two {found['two']:.2f} M words/s, {found['two'] / found['one']:.2f}x"
+            f"skip-gram: one rank {found['one']:.2f}, two {found['two']:.2f} M words/s, "
+            f"{found['two'] / found['one']:.2f}x"
         )
 
 

@@ -25,7 +25,8 @@ def inference(name: str, model: Any, texts: list[Any], arguments: Any) -> None:
     for way, seconds in found.items():
         score = sentiment(np.array(vectors[way]), arguments.data / "imdb.labels")
         print(
-            f"{name}, {way}: {len(texts) / seconds:.0f} documents/s, {found['gensim'] / seconds:.1f}x, sentiment {score:.1f}"
+            f"{name}, {way}: {len(texts) / seconds:.0f} documents/s, "
+            f"{found['gensim'] / seconds:.1f}x, sentiment {score:.1f}"
         )
 
 

@@ -56,7 +56,8 @@ def vocabulary(path: Path, workers: int, rounds: int) -> None:
             rounds, gensim=partial(seconds, step, "gensim"), ours=partial(seconds, step, Torchwild(parallel_vocab=True))
         )
         print(
-            f"{step}: gensim {found['gensim']:.2f} s, parallel_vocab {found['ours']:.2f} s, {found['gensim'] / found['ours']:.1f}x"
+            f"{step}: gensim {found['gensim']:.2f} s, parallel_vocab {found['ours']:.2f} s, "
+            f"{found['gensim'] / found['ours']:.1f}x"
         )
 
 

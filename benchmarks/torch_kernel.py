@@ -96,7 +96,8 @@ def speeds(path: Path, workers: int, rounds: int) -> None:
                 flush=True,
             )
         print(
-            f"recipe at batch 100, {workers} threads each: {recipe_rate(model, examples, 100, workers, workers):.4f} M/s"
+            f"recipe at batch 100, {workers} threads each: "
+            f"{recipe_rate(model, examples, 100, workers, workers):.4f} M/s"
         )
         found = scaling(model, part, workers, 2 * rounds - 1, kernel="torch", batch_size=100)
         print(f"together against apart, batch 100: {found['together'] / found['apart']:.0%}", flush=True)

@@ -11,7 +11,8 @@ import importlib, sys
 from gensim.models.doc2vec import TaggedDocument
 from gensim.test.utils import common_texts
 library, path = importlib.import_module(sys.argv[1]), sys.argv[2]
-corpora = {"Word2Vec": common_texts * 9, "Doc2Vec": [TaggedDocument(t, [n, "all"]) for n, t in enumerate(common_texts * 9)]}
+texts = common_texts * 9
+corpora = {"Word2Vec": texts, "Doc2Vec": [TaggedDocument(words, [n, "all"]) for n, words in enumerate(texts)]}
 """
 WRITE = """
 for name, corpus in corpora.items():

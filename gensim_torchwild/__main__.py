@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import builtins
 import importlib.machinery
+import importlib.util
 import os
 import pkgutil
 import runpy
@@ -51,7 +52,14 @@ def _main(arguments: list[str]) -> None:
     package = pkgutil.get_importer(target) is not None  # a folder or a zip file with a __main__.py
     if not (getattr(sys.flags, "safe_path", False) or sys.flags.isolated):
         sys.path[:1] = [] if package else [os.path.dirname(os.path.realpath(target))]
-    if package or target.endswith(".pyc"):
+    if package:
+        sys.path.insert(0, os.path.abspath(target))
+        spec = importlib.machinery.PathFinder.find_spec("__main__", sys.path[:1])
+        if spec is None or spec.loader is None:
+            raise SystemExit(f"{sys.executable}: can't find '__main__' module in {target!r}")
+        module = sys.modules["__main__"] = importlib.util.module_from_spec(spec)
+        spec.loader.exec_module(module)
+    elif target.endswith(".pyc"):
         runpy.run_path(target, run_name="__main__")
     else:
         _run_script(target)

@@ -150,7 +150,8 @@ def trains_in_workers(seed=1):
     before = weights(model)["docs"]
 
     def look(model):
-        inode = {line.split()[4] for line in open("/proc/self/maps") if _holds(line, model.dv.vectors)}  # noqa: SIM115
+        with open("/proc/self/maps") as maps:
+            inode = {line.split()[4] for line in maps if _holds(line, model.dv.vectors)}
         for worker in workers_of():
             with open(f"/proc/{worker.pid}/maps") as maps:
                 seen.extend({worker.pid for line in maps if line.split()[4] in inode - {"0"}})

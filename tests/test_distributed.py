@@ -11,7 +11,8 @@ import pytest
 from helpers import assert_same, environment, gone, lee, make, run, script, tagged, wait_until, workers_of
 
 from gensim_torchwild import Doc2Vec, Torchwild
-from gensim_torchwild.engine.merging import Rows, combine
+from gensim_torchwild.engine.damping import Curvature
+from gensim_torchwild.engine.merging import Replica, Rows, combine
 
 HEADER = """
         from helpers import *
@@ -45,11 +46,15 @@ def finish(ranks):
     return [printed for printed, _ in outputs]
 
 
-def test_adasum_adds_orthogonal_deltas_and_averages_equal_ones():
-    first = Rows(np.array([0, 1, 5]), np.float32([[1, 0], [2, 2], [3, 4]]))
-    second = Rows(np.array([0, 1, 2]), np.float32([[0, 3], [2, 2], [7, 8]]))
-    ids, values = combine([first, Rows(np.zeros(0, int), np.zeros((0, 2), np.float32)), second])
-    assert ids.tolist() == [0, 1, 2, 5] and values.tolist() == [[1, 3], [2, 2], [7, 8], [3, 4]]
+def test_deltas_are_averaged_where_a_row_has_settled_and_summed_elsewhere():
+    replica = Replica(np.zeros((6, 2), np.float32))
+    replica.updates[:] = [1e6, 0, 1e6, 0, 0, 1e6]
+    replica.curvature = Curvature(np.float32([1, 0]), np.float32([[0, 1], [1, 0]]))  # stiff along the second axis
+    first = Rows(np.array([0, 1, 5]), np.float32([[1, 4], [2, 2], [3, 4]]))
+    second = Rows(np.array([0, 1, 2]), np.float32([[1, 2], [2, 2], [7, 8]]))
+    ids, values = combine([first, Rows(np.zeros(0, int), np.zeros((0, 2), np.float32)), second], replica, 0.025)
+    assert ids.tolist() == [0, 1, 2, 5]
+    np.testing.assert_allclose(values, [[2, 3], [4, 4], [7, 8], [3, 4]], rtol=1e-5)
 
 
 def test_without_a_job_the_error_shows_the_command():

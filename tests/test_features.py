@@ -47,9 +47,10 @@ def test_loss_falls_and_is_the_same_for_two_workers(mode):
     assert_same(one, make(mode, corpus, epochs=4))
 
 
-def test_loss_is_gensims_where_gensims_is_right():
-    ours, theirs = (make("cbow", lee(20), **EXACT, compute_loss=True, backend=name) for name in ("torchwild", "gensim"))
-    assert ours.get_latest_training_loss() == pytest.approx(theirs.get_latest_training_loss(), rel=0.02)
+def test_an_untrained_tree_loses_log_2_at_every_node():
+    model = make("cbow", lee(20), **EXACT, compute_loss=True, epochs=1, alpha=1e-20, min_alpha=1e-20)
+    nodes = model.wv.expandos["count"] @ [len(code) for code in model.wv.expandos["code"]]
+    assert model.get_latest_training_loss() == pytest.approx(nodes * np.log(2), rel=1e-4)
 
 
 def test_loss_keeps_growing_past_float32():

@@ -90,6 +90,6 @@ def test_child_processes_are_patched_too(tmp_path):
             return len(Word2Vec([["a", "b"] * 9]).history)
         if __name__ == "__main__":
             with multiprocessing.get_context("spawn").Pool(1) as pool:
-                print(is_patched(), pool.map(epochs, [0]), joblib.Parallel(2)(joblib.delayed(epochs)(n) for n in (0, 1)))
+                print(is_patched(), pool.map(epochs, [0]), joblib.Parallel(2)(map(joblib.delayed(epochs), (0, 1))))
     """
     assert run("-m", "gensim_torchwild", script(tmp_path, code)).stdout == "True [5] [5, 5]\n"

@@ -80,7 +80,8 @@ def test_two_threads_train_two_models():
         from helpers import *
         together = threading.Barrier(2)
         def one(seed):
-            return make("dm", tagged(lee()), seed=seed, backend=ALWAYS, callbacks=[Hook(on_epoch_begin=lambda m: together.wait(99))])
+            meet = Hook(on_epoch_begin=lambda model: together.wait(99))
+            return make("dm", tagged(lee()), seed=seed, backend=ALWAYS, callbacks=[meet])
         for seed, model in enumerate(ThreadPoolExecutor(2).map(one, [0, 1])):
             assert_same(model, make("dm", tagged(lee()), seed=seed))
         assert len(workers_of()) == 2
@@ -121,7 +122,11 @@ def test_forked_child_leaves_its_parents_workers_alone():
 
 
 def test_model_larger_than_dev_shm():
-    code = "from helpers import *; assert make('cbow', lee(), vector_size=6000, epochs=1, workers=2, backend=ALWAYS).syn1neg.nbytes > 9e7 and workers_of()"
+    code = """
+        from helpers import *
+        model = make("cbow", lee(), vector_size=6000, epochs=1, workers=2, backend=ALWAYS)
+        assert model.syn1neg.nbytes > 9e7 and model.syn1neg.any() and workers_of()
+    """
     python(code, prefix=private_mounts("mount -t tmpfs -o size=64m none /dev/shm"))
 
 
@@ -144,7 +149,8 @@ def test_read_only_install_with_nowhere_to_cache(tmp_path):
         ignore=shutil.ignore_patterns("__pycache__"),
     )
     prefix = private_mounts(f"mount --bind -o ro {tmp_path} {tmp_path}")
-    code = f"import tempfile; tempfile.tempdir = {str(tmp_path)!r}; {IN_WORKERS}; gensim_torchwild.show_config(); print(gensim_torchwild)"
+    code = f"import tempfile; tempfile.tempdir = {str(tmp_path)!r}; {IN_WORKERS}"
+    code += "; gensim_torchwild.show_config(); print(gensim_torchwild)"
     done = python(
         code, prefix=[*prefix, "env", "-C", str(tmp_path)], XDG_CACHE_HOME=str(tmp_path), NUMBA_CACHE_DIR=str(tmp_path)
     )

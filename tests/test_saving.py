@@ -16,7 +16,11 @@ from gensim_torchwild import Checkpoint, Doc2Vec, Torchwild, Word2Vec
 
 ONLY_GENSIM = """
     import pickle, sys
-    sys.modules.update(dict.fromkeys(["gensim_torchwild", "torch", "numba", "cloudpickle"]))
+    class NotInstalled:
+        def find_spec(self, name, *_):
+            if name in ("gensim_torchwild", "torch", "numba", "cloudpickle"):
+                raise ModuleNotFoundError(name)
+    sys.meta_path.insert(0, NotInstalled())
     from gensim.models.doc2vec import Doc2Vec, TaggedDocument
     for path in {paths!r}:
         model = pickle.load(open(path, "rb")) if path.endswith("pickle") else Doc2Vec.load(path)
@@ -67,7 +71,7 @@ def test_a_gensim_file_loads_as_ours(tmp_path, mode, kind):
 def test_memory_maps(tmp_path, mmap, backend):
     corpus, path = tagged(lee(20)), str(tmp_path / "model")
     expected = make("dm", corpus)
-    expected.save(path, sep_limit=1000)
+    expected.save(path, sep_limit=100)
     before = weights(expected)
     model = Doc2Vec.load(path, mmap=mmap)
     assert isinstance(model.syn1neg, np.memmap)

@@ -150,7 +150,8 @@ def test_a_thread_in_the_caller_starts_no_pool():
         def counting(*rows):
             counts.append(psutil.Process().num_threads())
             return textbook(*rows)
-        make("skipgram", lee(30), vector_size=100, epochs=1, backend=Torchwild(kernel="torch", objective=counting, batch_size=5000))
+        backend = Torchwild(kernel="torch", objective=counting, batch_size=5000)
+        make("skipgram", lee(30), vector_size=100, epochs=1, backend=backend)
         assert counts[-1] <= counts[1] + 1, counts
     """
     python(code, OMP_NUM_THREADS="4", MKL_NUM_THREADS="4")

@@ -129,7 +129,7 @@ class _Packer:
         if index is None:
             return NOTHING, np.zeros(len(tags), np.int64)
         flat = list(chain.from_iterable(tags))
-        found = list(map(index.get, flat))
+        found: list[Any] = list(map(index.get, flat))
         if None in found:
             found = [
                 row if row is not None else tag if isinstance(tag, (int, np.integer)) and 0 <= tag < limit else -1

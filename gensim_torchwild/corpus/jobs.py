@@ -92,4 +92,4 @@ class Parcel(NamedTuple):
         return cls._make((*header[:6], numbers[:texts], numbers[texts:tags], numbers[tags:], body[numbers.nbytes :]))
 
     def fits(self, limits: Limits) -> bool:
-        return _HEADER.size + sum(memoryview(part).nbytes for part in self[6:]) <= limits.parcel_bytes
+        return _HEADER.size + sum(np.frombuffer(part, np.uint8).size for part in self[6:]) <= limits.parcel_bytes

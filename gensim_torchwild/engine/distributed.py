@@ -23,6 +23,7 @@ from ..corpus.jobs import Parcel, Share
 from ..corpus.sources import Mapper
 from ..kernels.interface import WEIGHTS, Array, Settings
 from .cluster import Cluster
+from .damping import curvatures
 from .epoch import Schedule
 from .merging import Replica, merge
 from .ranks import Ranks
@@ -30,10 +31,11 @@ from .ring import Ring, Totals
 
 logger = logging.getLogger("gensim_torchwild")
 
-#: Words that a rank trains in a round, at least.
-_ROUND_WORDS = int(os.environ.get("RW", 40_000))
+#: Words that a rank trains in a round, unless that makes too few rounds in an epoch or leaves workers idle.
+_ROUND_WORDS = 60_000
+_FEWEST_ROUNDS = 24
 #: A row is merged about when all ranks together have used it this often.
-_USES_PER_MERGE = int(os.environ.get("UM", 128))
+_USES_PER_MERGE = 256
 _CHUNK_BYTES = 16 << 20
 _UNSEEN, _SHARED = -1, -2
 
@@ -42,11 +44,17 @@ def _digest(index: Mapping[Any, int] | None) -> int:
     return zlib.crc32(ascii(list((index or {}).items())).encode())
 
 
+def _checksum(*arrays: Array) -> list[int]:
+    return [zlib.crc32(array.reshape(-1).data) for array in arrays]
+
+
 class TorchCluster(Cluster):
-    def __init__(self, workers: int) -> None:
+    def __init__(self, workers: int, words_per_epoch: float) -> None:
         self._ranks = Ranks()
         self.share = Share(self._ranks.rank, self._ranks.size)
-        self._workers = max(self._ranks.gather(workers))
+        self._workers, words = map(max, zip(*self._ranks.gather((workers, words_per_epoch)), strict=True))
+        self._epoch_words = words
+        self._round_words = min(_ROUND_WORDS, int(words / _FEWEST_ROUNDS / self.share.size))
 
     def begin_epoch(
         self,
@@ -61,32 +69,49 @@ class TorchCluster(Cluster):
         facts = {
             "vocabulary": _digest(vocabulary.words),
             "tags": (vocabulary.tag_rows, _digest(vocabulary.tags)),
-            "word counts or sample": zlib.crc32(arrays["keep"], zlib.crc32(arrays["output_share"])),
+            "word counts or sample": _checksum(arrays["keep"], arrays["output_share"]),
             **{field.name: getattr(settings, field.name) for field in dataclasses.fields(settings)},
             "objective": settings.objective is not None,
             **schedule._asdict(),
             "batch_words": batch_words,
             "seed": seed,
             "corpus files": files and [os.path.getsize(path) for path in files.paths],
-            "lock factors": zlib.crc32(arrays["word_locks"], zlib.crc32(arrays["doc_locks"])),
-            "initial weights": [zlib.crc32(arrays[name].reshape(-1)) for name in WEIGHTS],
+            "lock factors": _checksum(arrays["word_locks"], arrays["doc_locks"]),
+            "initial weights": _checksum(*(arrays[name] for name in WEIGHTS)),
         }
         self._check_agreement(facts)
 
         self._replicas = {name: Replica(arrays[name]) for name in WEIGHTS if len(arrays[name])}
-        self._round_jobs = max(-(-_ROUND_WORDS // max(batch_words, 1)), 2 * self._workers)
-        round_words = self._round_jobs * max(batch_words, 1) * self.share.size
-        uses = {"words": arrays["word_share"], "outputs": arrays["output_share"], "nodes": arrays["node_share"]}
-        if settings.mode == "dbow":
-            del uses["words"]
-        self._ranked: dict[str, tuple[Array, Array]] = {}
-        for name in uses.keys() & self._replicas.keys():
-            order = np.argsort(-uses[name], kind="stable")
-            self._ranked[name] = order, _USES_PER_MERGE / np.maximum(uses[name][order] * round_words, 1e-30)
+        self._round_jobs = max(self._round_words // max(batch_words, 1), self._workers)
+        self._settings, self._schedule, self._alpha = settings, schedule, schedule.alpha
+        self._plan(arrays, self._round_jobs * max(batch_words, 1) * self.share.size)
+        self._estimate_curvature()
         #: Which rank trains each tag. Those that several do are merged in every round.
         self._trainers = np.full(len(arrays["docs"]), _UNSEEN, np.int32)
         self._shared_tags: list[Array] = []
         self._last, self._ranks.bytes_sent = (0, 0), 0
+
+    def _plan(self, arrays: Mapping[str, Array], round_words: int) -> None:
+        """Rank the rows of each table by use, and find how many rounds each may wait."""
+        settings, tags = self._settings, len(arrays["docs"])
+        shares = {"words": arrays["word_share"], "outputs": arrays["output_share"], "nodes": arrays["node_share"]}
+        self._uses = {"docs": (np.arange(0, tags, tags // 1000 + 1), np.broadcast_to(1.0, tags))} if tags else {}
+        self._periods: dict[str, Array] = {}
+        for name, share in shares.items():
+            if name not in self._replicas or not len(share) or (name, settings.mode) == ("words", "dbow"):
+                continue
+            order, per_round = np.argsort(-share, kind="stable"), np.maximum(share * round_words, 1e-30)
+            periods = 2 ** np.floor(np.log2(np.maximum(_USES_PER_MERGE / per_round, 1)))
+            self._uses[name], self._periods[name] = (order, share), periods[order]
+            # A word is in the window of each of its neighbours, and in skip-gram is predicted from each.
+            repeats = settings.window + 1 if name == "words" or settings.mode in ("skipgram", "dbow_words") else 1
+            uses = per_round * np.minimum(periods, self._epoch_words / round_words)
+            self._replicas[name].updates[: len(share)] = uses * repeats / self.share.size
+
+    def _estimate_curvature(self) -> None:
+        found = curvatures(self._settings, {name: each.base for name, each in self._replicas.items()}, self._uses)
+        for name, replica in self._replicas.items():
+            replica.curvature = found[name]
 
     def _check_agreement(self, facts: dict[str, Any]) -> None:
         everyone = self._ranks.gather(facts)
@@ -110,33 +135,38 @@ class TorchCluster(Cluster):
         return ring.waiting() < self._round_jobs  # enough to keep workers busy during a merge
 
     def after(self, parcel: Parcel) -> None:
-        self._last = parcel.number, parcel.words_before
+        self._last, self._alpha = (parcel.number, parcel.words_before), self._schedule.at(parcel)
         if len(parcel.tags):
             owner, before = self.share.owner(parcel.number), self._trainers[parcel.tags]
             shared = (before != _UNSEEN) & (before != owner)
             self._trainers[parcel.tags] = np.where(shared, _SHARED, owner)
             self._shared_tags.append(parcel.tags[shared])
+            words = np.repeat(np.diff(parcel.word_ends, prepend=0), np.diff(parcel.tag_ends, prepend=0))
+            np.add.at(self._replicas["docs"].updates, parcel.tags, (words / self.share.size).astype(np.float32))
         turn, within = divmod(parcel.number + 1, self._round_jobs * self.share.size)
         if within == 0:
-            waited = turn & -turn  # rounds since the last merge of the rarest rows that are due
-            due = {name: order[: periods.searchsorted(2 * waited)] for name, (order, periods) in self._ranked.items()}
+            if turn % 4 == 0 or turn < 4:
+                self._estimate_curvature()
+            longest = turn & -turn  # the longest period that divides this turn
+            due = {
+                name: self._uses[name][0][: found.searchsorted(longest, "right")]
+                for name, found in self._periods.items()
+            }
             if self._shared_tags:
                 due["docs"], self._shared_tags = np.unique(np.concatenate(self._shared_tags)), []
             self._merge((turn, *self._last), due)
+            if "docs" in due:
+                self._replicas["docs"].updates[due["docs"]] = 0
 
     def _merge(self, position: tuple[int, ...], due: Mapping[str, Array]) -> None:
         names = sorted(due)
         replicas = [self._replicas[name] for name in names]
-        step = max(_CHUNK_BYTES // (4 * max(replica.base.shape[1] for replica in replicas)), 1)
+        step = max(_CHUNK_BYTES // (4 * self._settings.hidden), 1)
         # The lengths go along, so that ranks which disagree stop at once and not in different chunks.
-        longest = max(map(len, due.values()))
-        for start in range(0, max(longest, 1), step):
-            merge(
-                self._ranks,
-                (*position, longest),
-                replicas,
-                [np.sort(due[name][start : start + step]) for name in names],
-            )
+        longest = max(map(len, due.values()), default=0)
+        for start in range(0, longest, step):
+            rows = [np.sort(due[name][start : start + step]) for name in names]
+            merge(self._ranks, (*position, longest), replicas, rows, self._alpha)
 
     def end_epoch(self, totals: Totals) -> Totals:
         self._merge((-1, *self._last), {name: np.arange(len(replica.base)) for name, replica in self._replicas.items()})

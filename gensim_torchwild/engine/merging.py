@@ -4,8 +4,7 @@ Every rank keeps `base`, the table as it was last agreed. Row `r` belongs to ran
 
     each rank --deltas of the rows it changed--> the rows' owners --new values--> every rank
 
-Owners combine deltas by Adasum (Maleki et al. 2021), which adds deltas that are orthogonal and averages
-those that are parallel. A plain mean learns too slowly, and a plain sum overshoots on frequent rows.
+Owners add the deltas up, and scale the sum as `damping` explains.
 Workers go on training meanwhile; what they add during a merge is kept for the next one.
 """
 
@@ -17,6 +16,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..kernels.interface import Array
+from .damping import Curvature, damp
 from .ranks import Ranks
 
 
@@ -28,26 +28,20 @@ class Rows(NamedTuple):
 class Replica:
     def __init__(self, weights: Array) -> None:
         self.weights, self.base = weights, weights.copy()
+        #: How often one rank is expected to update each row between two merges.
+        self.updates: Array = np.zeros(len(weights), np.float32)
+        self.curvature: Curvature
 
 
-def adasum(a: Array, b: Array) -> Array:
-    """Row by row: `(1 - a.b / 2|a|^2) a + (1 - a.b / 2|b|^2) b`."""
-    overlap = np.einsum("ij,ij->i", a, b)
-    shares = [1 - overlap / np.maximum(2 * np.einsum("ij,ij->i", delta, delta), 1e-30) for delta in (a, b)]
-    merged: Array = shares[0][:, None] * a + shares[1][:, None] * b
-    return merged
-
-
-def combine(deltas: Sequence[Rows]) -> Rows:
-    """Adasum over a tree of ranks. A row that only one rank changed keeps that rank's delta."""
-    if len(deltas) == 1:
-        return deltas[0]
-    left, right = combine(deltas[: len(deltas) // 2]), combine(deltas[len(deltas) // 2 :])
-    ids = np.union1d(left.ids, right.ids)
-    both = np.zeros((2, len(ids), left.values.shape[1]), np.float32)
-    for side, part in zip(both, (left, right), strict=True):
-        side[ids.searchsorted(part.ids)] = part.values
-    return Rows(ids, adasum(*both))
+def combine(deltas: Sequence[Rows], replica: Replica, alpha: float) -> Rows:
+    """A row that only one rank changed keeps that rank's delta."""
+    ids, ranks = np.unique(np.concatenate([part.ids for part in deltas]), return_counts=True)
+    total = np.zeros((len(ids), replica.base.shape[1]), np.float32)
+    for part in deltas:
+        total[ids.searchsorted(part.ids)] += part.values
+    if (several := ranks > 1).any():
+        total[several] = damp(total[several], ranks[several], alpha * replica.updates[ids[several]], replica.curvature)
+    return Rows(ids, total)
 
 
 def _pack(parts: Sequence[Rows]) -> Array:
@@ -67,7 +61,9 @@ def _unpack(message: Array, replicas: Sequence[Replica]) -> list[Rows]:
     return parts
 
 
-def merge(ranks: Ranks, position: Sequence[int], replicas: Sequence[Replica], candidates: Sequence[Array]) -> None:
+def merge(
+    ranks: Ranks, position: Sequence[int], replicas: Sequence[Replica], candidates: Sequence[Array], alpha: float
+) -> None:
     """Agree on those of the `candidates` rows of each replica that any rank has changed."""
     snapshots, outgoing = [], []
     for replica, ids in zip(replicas, candidates, strict=True):
@@ -81,7 +77,7 @@ def merge(ranks: Ranks, position: Sequence[int], replicas: Sequence[Replica], ca
 
     agreed = []
     for replica, parts in zip(replicas, zip(*(_unpack(m, replicas) for m in received), strict=True), strict=True):
-        ids, delta = combine(parts)
+        ids, delta = combine(parts, replica, alpha)
         agreed.append(Rows(ids, replica.base.take(ids, 0) + delta))
     received = ranks.swap(position, [_pack(agreed)] * ranks.size)
 

@@ -9,6 +9,7 @@ import pickle
 import socket
 import sys
 import threading
+import weakref
 from collections.abc import Callable
 from typing import Any
 
@@ -48,7 +49,10 @@ class _Commands:
 
     def release(self) -> None:
         """Let go of the model, and leave if no more work comes soon."""
+        left = [weakref.ref(array) for array in self._mapped.values()]
         self._mapped = {}
+        if any(array() is not None for array in left):
+            gc.collect()
         self._end.settimeout(IDLE_SECONDS)
         with contextlib.suppress(OSError):
             os.chdir("/")
@@ -77,6 +81,4 @@ def main(descriptor: int) -> None:
                 sys.stdout.flush()
             channel.send(end, reply)
             del reply, arguments
-            if name == "release":
-                gc.collect()
     os._exit(0)

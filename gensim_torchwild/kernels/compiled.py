@@ -29,7 +29,7 @@ class CompiledKernel:
 
     @staticmethod
     def prepare(settings: Settings) -> None:
-        arrays = dict.fromkeys(WEIGHTS, _NO_VECTORS)
+        arrays: dict[str, Array] = dict.fromkeys(WEIGHTS, _NO_VECTORS)
         arrays |= {name: np.zeros(1, np.float32) for name in ("word_locks", "doc_locks")}
         arrays |= {name: np.zeros(1, np.uint32) for name in ("keep", "alias")}
         arrays |= {name: np.zeros(1, np.int64) for name in ("path_ends", "paths")}

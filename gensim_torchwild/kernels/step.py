@@ -90,8 +90,8 @@ def descend(
     """Train the chosen rows on `hidden`, and set `result = base + factor * error`."""
     for k in range(0, choice.length, GROUP):
         descend_group((
-            hidden, choice.rows + 8 * k, choice.labels + 4 * k, min(choice.length - k, GROUP), choice.step_bytes, choice.target,
-            result, result if k else base, factor, alpha, model.hidden,
+            hidden, choice.rows + 8 * k, choice.labels + 4 * k, min(choice.length - k, GROUP), choice.step_bytes,
+            choice.target, result, result if k else base, factor, alpha, model.hidden,
             simd.address_of(scratch.sums), model.frozen, model.compute_loss,
         ))  # fmt: skip
 

@@ -9,6 +9,7 @@ from __future__ import annotations
 import contextlib
 import ctypes
 import hashlib
+import math
 import warnings
 from collections.abc import Mapping
 from typing import Any
@@ -102,7 +103,7 @@ class TorchKernel:
         check_job(job, len(self._arrays["keep"]), len(self._arrays["docs"]))
         examples = self._maker.make(job)
         loss = self._descend(examples, job.alpha, self._tables, frozen=False)
-        return Tally(examples.effective_words, len(examples.outputs), loss)
+        return Tally(examples.effective_words, len(examples.outputs), loss, diverged=not math.isfinite(loss))
 
     def infer(self, job: Job, schedule: Inference, out: Array) -> None:
         check_job(job, len(self._arrays["keep"]), len(out))
@@ -149,6 +150,8 @@ class TorchKernel:
             for each in inputs:
                 each.scatter(number, of_hidden)
             total += float(loss)
+            if stop == count:  # NaN once scores overflow, as the compiled kernel reports
+                total += 0 * float((rows * hidden.unsqueeze(1)).sum())
         return total
 
     def _gradients(self, hidden: Tensor, rows: Tensor, used: Tensor, shares: Tensor) -> tuple[Any, Tensor, Tensor]:

@@ -127,7 +127,7 @@ class Word2Vec(stock.Word2Vec):
     @_like(stock.word2vec["save"])
     def save(self, *args: Any, **kwargs: Any) -> None:
         """As in gensim, in gensim's format and under gensim's class. The backend is not saved."""
-        model = self.to_gensim() if type(self) in (Word2Vec, Doc2Vec) else self
+        model: Any = self.to_gensim() if type(self) in (Word2Vec, Doc2Vec) else self
         # An earlier save or load leaves its list of side files, which a save to a handle would repeat.
         for part in (model, model.wv, getattr(model, "dv", model)):
             for stale in ("__numpys", "__scipys", "__ignoreds", "__recursive_saveloads"):
@@ -163,10 +163,9 @@ class Doc2Vec(stock.Doc2Vec, Word2Vec):
     @_like(stock.doc2vec["__init__"], backend=True)
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         named = _named(stock.doc2vec["__init__"], self, args, kwargs)
-        mean = named.get("dm_mean")
-        if mean is not None and named.get("dm", 1) and not named.get("dm_concat"):
-            if bool(mean) != bool(named.get("cbow_mean", 1)):
-                logger.warning("gensim ignores dm_mean=%s, and so does this model; pass cbow_mean=%i", mean, bool(mean))
+        mean, pooled = named.get("dm_mean"), named.get("dm", 1) and not named.get("dm_concat")
+        if pooled and mean is not None and bool(mean) != bool(named.get("cbow_mean", 1)):
+            logger.warning("gensim ignores dm_mean=%s, and so does this model; pass cbow_mean=%i", mean, bool(mean))
         stock.doc2vec["__init__"](self, **named)
 
     @_like(stock.doc2vec["train"])

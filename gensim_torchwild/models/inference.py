@@ -48,7 +48,7 @@ class _Frozen:
         self.arrays = {
             name: np.zeros((0, settings.size if name == "docs" else settings.hidden), np.float32) for name in WEIGHTS
         }
-        self.arrays |= {name: np.require(array, np.float32, "CA") for name, array in weights.items()}
+        self.arrays |= {name: np.require(array, np.float32, ["C", "A"]) for name, array in weights.items()}
         self.arrays |= tables_of(model, words)
         self.settings = dataclasses.replace(
             settings,

@@ -119,6 +119,7 @@ class Run:
     ) -> None:
         self.model, self.options, self.state = model, options, state
         self.corpus = inputs.as_iterable(model, corpus_iterable, corpus_file)
+        self.words = inputs.words_in(model, self.corpus, state["total_examples"], state["total_words"])
         self.from_file = corpus_iterable is None
         #: A callback sets this to end the run after the current epoch.
         self.stop = False
@@ -158,12 +159,12 @@ class Run:
             return Cluster()
         from ..engine.distributed import TorchCluster
 
-        return TorchCluster(worker_count(self.model.workers))
+        return TorchCluster(worker_count(self.model.workers), self.words)
 
     def _epochs(self, cluster: Cluster, callbacks: list[Any], report_delay: float) -> None:
         model, options, state = self.model, self.options, self.state
         epochs = range(state["next_epoch"], state["epochs"])
-        words = inputs.words_in(model, self.corpus, state["total_examples"], state["total_words"])
+        words = self.words
         effort = model.window + 1 if mode_of(model) in ("skipgram", "dbow_words", "concat") else 1
         effort *= 10 if options.kernel == "torch" else 1
         workers, processes = staffing(model, options, words * len(epochs) * effort)
@@ -210,7 +211,7 @@ class Run:
                 inputs.check_not_spent(self.corpus, schedule.epoch, schedule.epochs)
             if not self.model.train_count:
                 _gensim_logger.warning(
-                    "train() called with an empty iterator; if the corpus has texts, make sure that it can be read again"
+                    "train() called with an empty iterator; make sure that the corpus can be read more than once"
                 )
         if skipped:
             advice = f"dm_concat needs exactly dm_tag_count={self.model.dm_tag_count} known tags on each document"
