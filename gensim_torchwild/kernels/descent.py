@@ -74,11 +74,15 @@ def _scores(builder: Any, a: _Arguments, rows: list[Any]) -> Any:
     return lane_sums(builder, [builder.load(total) for total in sums])
 
 
-def _gains(builder: Any, a: _Arguments, scores: Any, count: int) -> Any:
+def _used(builder: Any, a: _Arguments) -> Any:
     lanes, addresses = Lanes(builder, LANES), Lanes(builder, LANES, kind=I64)
-    zero, labels = lanes.constant(0), lanes.load(a.labels)
     missed = builder.icmp_signed("!=", addresses.load(a.rows), addresses.splat(a.target))
-    used = builder.or_(missed, builder.fcmp_ordered(">", labels, zero))
+    return builder.or_(missed, builder.fcmp_ordered(">", lanes.load(a.labels), lanes.constant(0)))
+
+
+def _keep_sums(builder: Any, a: _Arguments, scores: Any, used: Any, count: int) -> None:
+    """Comes after the update, which the next step is waiting for."""
+    lanes = Lanes(builder, LANES)
 
     def accumulate(at: int, values: Any) -> None:
         doubles = Lanes(builder, LANES, I64(at), F64)
@@ -86,9 +90,13 @@ def _gains(builder: Any, a: _Arguments, scores: Any, count: int) -> Any:
 
     accumulate(LANES, builder.fsub(scores, scores))
     with builder.if_then(a.compute_loss):
-        loss = builder.select(used, _loss(lanes, scores, labels), zero)
+        loss = builder.select(used, _loss(lanes, scores, lanes.load(a.labels)), lanes.constant(0))
         accumulate(0, pick(builder, loss, [lane if lane < count else LANES for lane in range(LANES)]))
 
+
+def _gains(builder: Any, a: _Arguments, scores: Any, used: Any) -> Any:
+    lanes = Lanes(builder, LANES)
+    zero, labels = lanes.constant(0), lanes.load(a.labels)
     live = builder.and_(used, builder.fcmp_ordered("<", lanes.call("fabs", scores), lanes.constant(SATURATED)))
     step = lanes.call("floor", lanes.polynomial(scores, STEPS_PER_UNIT, SATURATED * STEPS_PER_UNIT))
     tanh = _tanh(lanes, lanes.polynomial(step, STEP / 2, -SATURATED / 2))
@@ -125,11 +133,13 @@ def descend_group(builder: Any, *values: Any) -> None:
         switch.add_case(I64(count), case)
         builder.position_at_end(case)
         rows = [item(builder, a.rows, I64, I64(k)) for k in range(count)]
-        gains = _gains(builder, a, _scores(builder, a, rows), count)
+        scores, used = _scores(builder, a, rows), _used(builder, a)
+        gains = _gains(builder, a, scores, used)
         with builder.if_else(a.frozen) as (frozen, learning):
             with frozen:
                 _update(builder, a, rows, gains, learn=False)
             with learning:
                 _update(builder, a, rows, gains, learn=True)
+        _keep_sums(builder, a, scores, used, count)
         builder.branch(done)
     builder.position_at_end(done)

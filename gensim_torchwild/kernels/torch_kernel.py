@@ -27,28 +27,24 @@ from .interface import Array, Inference, Job, Settings, Tally, empty_job
 DEFAULT_BATCH = 256
 
 
-def _objective_gradients(objective: Any, hidden: Tensor, rows: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-    """The user's loss, and its gradients for `hidden` (B, D) and the output `rows` (B, 1 + K, D)."""
-    with torch.enable_grad():
-        leaves = [part.detach().requires_grad_() for part in (hidden, rows[:, 0], rows[:, 1:])]
-        loss = objective(*leaves)
-        if not (isinstance(loss, Tensor) and loss.numel() == 1 and loss.requires_grad):
-            found = (
-                f"shape {tuple(loss.shape)}, requires_grad={loss.requires_grad}"
-                if isinstance(loss, Tensor)
-                else type(loss).__name__
-            )
-            raise TypeError(
-                f"the objective must return a differentiable scalar tensor, but returned {found}; "
-                "end it with .sum(), and do not call .item() or .detach() on the loss"
-            )
-        given = torch.autograd.grad(loss, leaves, allow_unused=True)
+def _objective_gradients(objective: Any, *leaves: Tensor) -> tuple[Tensor, list[Tensor]]:
+    """The user's loss, and its gradients for the hidden vectors, the positives and the negatives.
+
+    Needs autograd switched on.
+    """
+    loss = objective(*[leaf.requires_grad_() for leaf in leaves])
+    if not (isinstance(loss, Tensor) and loss.numel() == 1 and loss.requires_grad):
+        found = type(loss).__name__
+        if isinstance(loss, Tensor):
+            found = f"shape {tuple(loss.shape)}, requires_grad={loss.requires_grad}"
+        raise TypeError(
+            f"the objective must return a differentiable scalar tensor, but returned {found}; "
+            "end it with .sum(), and do not call .item() or .detach() on the loss"
+        )
+    given = torch.autograd.grad(loss, leaves, allow_unused=True)
     if all(gradient is None for gradient in given):
         raise TypeError("the objective must return a differentiable scalar that depends on its arguments")
-    of_hidden, of_positive, of_negatives = (
-        torch.zeros_like(leaf) if gradient is None else gradient for gradient, leaf in zip(given, leaves, strict=True)
-    )
-    return loss.detach(), of_hidden, torch.cat([of_positive.unsqueeze(1), of_negatives], 1)
+    return loss.detach(), [torch.zeros_like(leaf) if g is None else g for g, leaf in zip(given, leaves, strict=True)]
 
 
 def _hold_to_one_thread(dedicated: bool) -> None:
@@ -79,7 +75,6 @@ class TorchKernel:
         self._batch = int(settings.batch_size or DEFAULT_BATCH)
         self._maker = ExampleMaker(settings, arrays, self._batch)
         self._tables = {name: _tensor(arrays[name]) for name in ("words", "docs", "outputs")}
-        self._labels = torch.from_numpy(np.eye(1, settings.negative + 1, dtype=np.float32))
 
     @staticmethod
     def prepare(settings: Settings) -> None:
@@ -91,7 +86,8 @@ class TorchKernel:
         if settings.objective is not None:
             trial = np.random.default_rng(0).normal(0, 0.1, (3, settings.negative + 2, settings.size))
             rows = torch.from_numpy(trial.astype(np.float32))
-            _objective_gradients(settings.objective, rows[:, 0].clone(), rows[:, 1:].clone())
+            with torch.enable_grad():
+                _objective_gradients(settings.objective, rows[:, 0].clone(), rows[:, 1].clone(), rows[:, 2:].clone())
 
     def begin(self) -> None:
         _hold_to_one_thread(self._settings.dedicated)
@@ -118,79 +114,111 @@ class TorchKernel:
                 self._descend(examples, alpha, tables, frozen=True)
 
     def _descend(self, examples: Examples, alpha: float, tables: Mapping[str, Tensor], frozen: bool) -> float:
-        """Train batch by batch, and give the summed loss."""
+        """Train batch by batch, and give the summed loss, which is NaN once scores overflow."""
         # In inference every prediction moves the same row, so a larger batch would only be damped.
-        batch = MOST_REPEATS if frozen else self._batch
-        count, width = examples.outputs.shape
-        outputs, size = tables["outputs"], self._settings.size
-        chosen = torch.from_numpy(examples.outputs.reshape(-1))
-        counted = np.column_stack([np.ones(count, bool), examples.outputs[:, 1:] != examples.outputs[:, :1]])
-        used, shares = torch.from_numpy(counted.astype(np.float32)), torch.from_numpy(examples.output_shares)
-        inputs = [
-            _Input(tables[name], bags, alpha, batch, name == "docs" or not frozen)
-            for name, bags in examples.inputs.items()
-        ]
-        total = 0.0
-        for number, start in enumerate(range(0, count, batch)):
-            if self._stop[0]:
-                break
-            stop = min(start + batch, count)
-            hidden = inputs[0].gather(number, start, stop) if inputs else outputs.new_zeros(stop - start, size)
-            for other in inputs[1:]:
-                hidden += other.gather(number, start, stop)
-            ids = chosen[start * width : stop * width]
-            rows = outputs.index_select(0, ids).view(-1, width, size)
-            if self._settings.objective is None:
-                loss, of_hidden, of_rows = self._gradients(hidden, rows, used[start:stop], shares[start:stop])
-            else:
-                loss, of_hidden, of_rows = _objective_gradients(self._settings.objective, hidden, rows)
-                of_rows *= shares[start:stop].unsqueeze(2)
-            if not frozen:
-                outputs.index_add_(0, ids, of_rows.view(-1, size), alpha=-alpha)
-            for each in inputs:
-                each.scatter(number, of_hidden)
-            total += float(loss)
-            if stop == count:  # NaN once scores overflow, as the compiled kernel reports
-                total += 0 * float((rows * hidden.unsqueeze(1)).sum())
-        return total
+        batch, size = MOST_REPEATS if frozen else self._batch, self._settings.size
+        count, total = len(examples.outputs), 0.0
+        if not count:
+            return total
+        own = self._settings.objective is not None
+        # Everything that does not depend on the weights is cut into batches here, once for the job.
+        with torch.enable_grad() if own else torch.inference_mode():
+            inputs = [_Input(tables[name], bags, alpha, batch) for name, bags in examples.inputs.items()]
+            learners = [
+                each for name, each in zip(examples.inputs, inputs, strict=True) if name == "docs" or not frozen
+            ]
+            loss = (_OwnLoss if own else _LogisticLoss)(self._settings, tables["outputs"], examples, alpha, batch)
+            for number, start in enumerate(range(0, count, batch)):
+                if self._stop[0]:
+                    return total
+                hidden = (
+                    inputs[0].gather(number) if inputs else tables["outputs"].new_zeros(min(batch, count - start), size)
+                )
+                for other in inputs[1:]:
+                    hidden += other.gather(number)
+                value, gradient = loss.step(number, hidden, learn=not frozen)
+                for each in learners:
+                    each.scatter(number, gradient)
+                total += value
+            return total + 0 * float((hidden.detach() * gradient).sum())
 
-    def _gradients(self, hidden: Tensor, rows: Tensor, used: Tensor, shares: Tensor) -> tuple[Any, Tensor, Tensor]:
-        """The same as `_objective_gradients`, by hand, for the logistic loss."""
-        across = hidden.unsqueeze(1)
-        scores = (rows * across).sum(2)
-        slopes = (scores.sigmoid() - self._labels).mul_(used).mul_(scores.abs() < SATURATED)
-        loss: Any = 0.0
-        if self._settings.compute_loss:
-            loss = (functional.softplus(scores * (1 - 2 * self._labels)) * used).sum()
-        return loss, torch.bmm(slopes.unsqueeze(1), rows).squeeze(1), (slopes * shares).unsqueeze(2) * across
+
+def _cut(array: Array, sizes: int | list[int]) -> tuple[Tensor, ...]:
+    return torch.from_numpy(np.ascontiguousarray(array)).split(sizes)
+
+
+class _LogisticLoss:
+    """The textbook loss, with its gradients written out."""
+
+    def __init__(self, settings: Settings, outputs: Tensor, examples: Examples, alpha: float, batch: int) -> None:
+        self._outputs, self._compute_loss = outputs, settings.compute_loss
+        self._shape = -1, settings.negative + 1, settings.size
+        self._labels = torch.from_numpy(np.eye(1, settings.negative + 1, dtype=np.float32))
+        used = examples.outputs != examples.outputs[:, :1]  # a negative that hit the target is skipped
+        used[:, 0] = True
+        self._ids = _cut(examples.outputs.ravel(), batch * (settings.negative + 1))
+        self._limits = _cut(used[:, None] * np.float32(SATURATED), batch)
+        self._steps = _cut(examples.output_shares[:, None] * np.float32(-alpha), batch)
+
+    def step(self, batch: int, hidden: Tensor, learn: bool) -> tuple[float, Tensor]:
+        """Train the output rows. Gives the loss, and its gradient for `hidden`."""
+        ids, limits, across = self._ids[batch], self._limits[batch], hidden.unsqueeze(1)
+        rows = self._outputs.index_select(0, ids).view(self._shape)
+        scores = torch.bmm(across, rows.mT)
+        slopes = scores.sigmoid().sub_(self._labels).mul_(scores.abs().lt_(limits))
+        gradient = torch.bmm(slopes, rows).squeeze(1)
+        if learn:  # index_add_ is twice as slow when it is given the factor itself
+            torch.mul(slopes.mul_(self._steps[batch]).mT, across, out=rows)
+            self._outputs.index_add_(0, ids, rows.flatten(0, 1))
+        if not self._compute_loss:
+            return 0.0, gradient
+        return float((functional.softplus(scores * (1 - 2 * self._labels)) * limits).sum()) / SATURATED, gradient
+
+
+class _OwnLoss:
+    """The user's objective, by autograd on the gathered rows."""
+
+    def __init__(self, settings: Settings, outputs: Tensor, examples: Examples, alpha: float, batch: int) -> None:
+        self._outputs, self._objective = outputs, settings.objective
+        self._shape = -1, settings.negative, settings.size
+        steps = examples.output_shares[:, :, None] * np.float32(-alpha)
+        self._targets = _cut(examples.outputs[:, 0], batch)
+        self._negatives = _cut(examples.outputs[:, 1:].ravel(), batch * settings.negative)
+        self._target_steps, self._negative_steps = _cut(steps[:, 0], batch), _cut(steps[:, 1:], batch)
+
+    def step(self, batch: int, hidden: Tensor, learn: bool) -> tuple[float, Tensor]:
+        outputs, targets, negatives = self._outputs, self._targets[batch], self._negatives[batch]
+        rows = outputs.index_select(0, targets), outputs.index_select(0, negatives).view(self._shape)
+        loss, (gradient, of_targets, of_negatives) = _objective_gradients(self._objective, hidden, *rows)
+        if learn:
+            outputs.index_add_(0, targets, of_targets * self._target_steps[batch])
+            outputs.index_add_(0, negatives, (of_negatives * self._negative_steps[batch]).flatten(0, 1))
+        return float(loss), gradient
 
 
 class _Input:
     """One input table's part in the batches of a job."""
 
-    def __init__(self, table: Tensor, bags: Bags, alpha: float, batch: int, learns: bool) -> None:
-        self._table, self._learns = table, learns
+    def __init__(self, table: Tensor, bags: Bags, alpha: float, batch: int) -> None:
+        self._table = table
         self._one_each = bool((np.diff(bags.bounds) == 1).all() and (bags.forward == 1).all())
         edges = np.r_[bags.bounds[:-1:batch], bags.bounds[-1]]
-        self._edges: list[int] = edges.tolist()
-        self._rows, self._forward = torch.from_numpy(bags.rows), torch.from_numpy(bags.forward)
-        self._offsets = torch.from_numpy(bags.bounds[:-1] - edges[np.arange(len(bags.bounds) - 1) // batch])
-        self._owners = torch.from_numpy(bags.owners % batch)
-        self._steps = torch.from_numpy(bags.backward * np.float32(-alpha)).unsqueeze(1)
+        sizes = np.diff(edges).tolist()
+        self._rows, self._steps = _cut(bags.rows, sizes), _cut(bags.backward[:, None] * np.float32(-alpha), sizes)
+        if not self._one_each:
+            self._forward, self._owners = _cut(bags.forward, sizes), _cut(bags.owners % batch, sizes)
+            self._offsets = _cut(bags.bounds[:-1] - edges[np.arange(len(bags.bounds) - 1) // batch], batch)
 
-    def gather(self, batch: int, start: int, stop: int) -> Tensor:
-        part = slice(self._edges[batch], self._edges[batch + 1])
+    def gather(self, batch: int) -> Tensor:
         if self._one_each:
-            return self._table.index_select(0, self._rows[part])
+            return self._table.index_select(0, self._rows[batch])
         return functional.embedding_bag(
-            self._rows[part], self._table, self._offsets[start:stop], mode="sum", per_sample_weights=self._forward[part]
+            self._rows[batch], self._table, self._offsets[batch], mode="sum", per_sample_weights=self._forward[batch]
         )
 
     def scatter(self, batch: int, gradient: Tensor) -> None:
-        if self._learns:
-            part = slice(self._edges[batch], self._edges[batch + 1])
-            each = gradient if self._one_each else gradient.index_select(0, self._owners[part])
-            self._table.index_add_(0, self._rows[part], each * self._steps[part])
+        each = gradient if self._one_each else gradient.index_select(0, self._owners[batch])
+        self._table.index_add_(0, self._rows[batch], each * self._steps[batch])
 
 
 KERNEL = TorchKernel
