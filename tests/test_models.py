@@ -28,7 +28,7 @@ from helpers import (
 
 import gensim_torchwild
 from gensim_torchwild import Doc2Vec, Torchwild, Word2Vec
-from gensim_torchwild.engine import machine
+from gensim_torchwild.engine import machine, trainer
 from gensim_torchwild.engine.memory import Region
 from gensim_torchwild.models import stock
 
@@ -143,6 +143,13 @@ def test_small_jobs_stay_in_the_caller_and_large_ones_do_not():
         assert len(workers_of()) == 2
     """
     python(code)
+
+
+def test_a_finished_crew_stays_finished(monkeypatch):
+    """A progress report also asks whether the workers are done, and must not use up the answer."""
+    monkeypatch.setattr(trainer, "_REPORT_SECONDS", 1e-5)
+    for backend in ("torchwild", ALWAYS):
+        assert len(make("cbow", lee(9), epochs=200, workers=2, backend=backend).history) == 200
 
 
 def test_weights_are_shared_tensors():

@@ -87,9 +87,9 @@ class ThreadCrew:
     def wait(self, seconds: float) -> bool:
         # Not join(): before Python 3.13, Ctrl-C inside it can mark a running thread as finished.
         try:
-            error = self._endings.get(timeout=seconds)
+            error = self._endings.get(timeout=seconds if self._running else 0)
         except queue.Empty:
-            return False
+            return not self._running
         self._running -= 1
         if error:
             raise error
