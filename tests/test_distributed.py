@@ -87,7 +87,8 @@ def test_two_ranks_under_torchrun(tmp_path):
     assert first.comment == second.comment and len(first.comment) == 4
     for found, expected in zip(first.history, alone.history, strict=True):
         assert found["effective_words"] == expected["effective_words"]  # the same jobs with the same seeds
-        assert found["loss"] == pytest.approx(expected["loss"], rel=0.1)
+    # Replicas leave the all-zero start later than one model does, so it is the loss they reach that must agree.
+    assert first.history[-1]["loss"] == pytest.approx(alone.history[-1]["loss"], rel=0.05)
     assert first.get_latest_training_loss() == second.get_latest_training_loss()
     assert (np.linalg.norm(first.dv.vectors, axis=1) > 0.4 * np.linalg.norm(alone.dv.vectors, axis=1)).all()
 

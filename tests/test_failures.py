@@ -29,6 +29,7 @@ from helpers import (
 
 from gensim_torchwild import Doc2Vec, WorkerError
 from gensim_torchwild.engine import machine, pool
+from gensim_torchwild.engine.memory import Region
 
 
 def assert_recovers(model, tmp_path):
@@ -73,6 +74,26 @@ def test_a_killed_worker(tmp_path, stage):
     assert time.monotonic() - killed[0] < 2
     assert not workers_of()
     assert_recovers(model, tmp_path)
+
+
+def test_a_worker_killed_while_torch_is_still_loading():
+    python("""
+        from helpers import *
+        class Slow:
+            def find_spec(self, name, *_):
+                if name == "torch":
+                    wait_until(workers_of)[0].kill()
+                    killed.append(time.monotonic())
+                    time.sleep(3)
+        killed = []
+        sys.meta_path.insert(0, Slow())
+        try:
+            make("cbow", lee(9), backend=ALWAYS)
+        except gensim_torchwild.WorkerError:
+            killed.append(time.monotonic())
+        assert killed[1] - killed[0] < 2
+        trains_in_workers()
+    """)
 
 
 def test_a_worker_lost_while_idle_is_replaced():
@@ -169,6 +190,26 @@ def test_a_killed_caller_leaves_nothing_behind(tmp_path):
     wait_until(lambda: all(map(gone, workers)), seconds=2)
     child.communicate()
     assert not list((tmp_path / "scratch").iterdir())
+
+
+def test_a_shortage_halfway_through_a_move_loses_nothing(monkeypatch, tmp_path):
+    model = built("dbow", tagged(lee()), vector_size=2000, backend=ALWAYS)
+    before, reserve = weights(model), Region.reserve
+
+    def only_the_first_chunk(region, size):
+        if size > 20e6:
+            raise MemoryError("no more")
+        reserve(region, size)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(Region, "reserve", only_the_first_chunk)
+        for writeable in (True, False):
+            model.wv.vectors.flags.writeable = writeable
+            with pytest.raises(MemoryError, match="no more"):
+                train(model, tagged(lee()))
+            assert_same(model, before)
+    train(model, tagged(lee()))
+    assert_recovers(model, tmp_path)
 
 
 def test_too_little_memory_gives_the_size(monkeypatch, tmp_path):

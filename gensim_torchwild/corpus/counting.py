@@ -11,7 +11,7 @@ import numpy as np
 from ..kernels.interface import Array
 from .files import Range, TextFiles, blocks, sentence_ends
 from .lexicon import WordCounter
-from .tokens import split_lines
+from .tokens import split_joined, split_lines
 
 
 class Counts(NamedTuple):
@@ -32,20 +32,16 @@ def count_range(part: Range) -> Counts:
 
 def add_up(files: TextFiles, parts: Iterable[Counts]) -> tuple[defaultdict[str, int], int, int]:
     """Word counts in order of first appearance, the number of words, and the number of texts."""
-    totals: defaultdict[str, int] = defaultdict(int)
+    counter = WordCounter()
     words = texts = line_start = 0
     for part in parts:
-        found = zip(part.spellings.decode().split("\n")[:-1], part.counts.tolist(), strict=True)
-        if totals:
-            for word, count in found:
-                totals[word] += count
-        else:
-            totals.update(found)
+        counter.add(split_joined(part.spellings), part.counts)
         ends = part.line_ends + words
         texts += len(ends if files.sentence_length is None else sentence_ends(ends, line_start, files.sentence_length))
         line_start = int(ends[-1]) if len(ends) else line_start
         words += int(part.counts.sum())
-    return totals, words, texts
+    spellings, counts = counter.result()
+    return defaultdict(int, zip(spellings.decode().split("\n")[:-1], counts.tolist(), strict=True)), words, texts
 
 
 def compile_counting() -> None:

@@ -13,6 +13,7 @@ import numpy as np
 
 from ..kernels.interface import Array
 from ..kernels.jit import Entry, inline
+from .jobs import NOTHING
 from .tokens import NEWLINE, PADDING, Words, eight_bytes, split_joined
 
 _U = np.uint64
@@ -100,7 +101,7 @@ def _look_up(lexicon: Lexicon, words: Words, ids: Array) -> None:
 
 
 @Entry
-def _count(lexicon: Lexicon, words: Words, counts: Array, distinct: int, used: int) -> tuple[int, int]:
+def _count(lexicon: Lexicon, words: Words, times: Array, counts: Array, distinct: int, used: int) -> tuple[int, int]:
     for i in range(len(words.starts)):
         start, length = words.starts[i], words.stops[i] - words.starts[i]
         slot = _slot(lexicon, words.data, start, length)
@@ -110,7 +111,7 @@ def _count(lexicon: Lexicon, words: Words, counts: Array, distinct: int, used: i
             lexicon.spellings[used + length] = NEWLINE
             _fill(lexicon, slot, distinct, used, length)
             distinct, used = distinct + 1, used + length + 1
-        counts[_id_at(lexicon, slot)] += 1
+        counts[_id_at(lexicon, slot)] += times[i] if len(times) else 1
     return distinct, used
 
 
@@ -122,16 +123,19 @@ class WordCounter:
         self._counts = np.zeros(0, np.int64)
         self._distinct = self._used = 0
 
-    def add(self, words: Words) -> None:
+    def add(self, words: Words, times: Array = NOTHING) -> None:
+        """Count each word once, or as many `times` as are given for it."""
+        if len(times) not in (0, len(words.starts)):
+            raise ValueError("one count is needed for each word")
         room, size = self._distinct + len(words.starts), self._used + len(words.data) + PADDING
         if room > len(self._counts):
             spellings = self._lexicon.spellings
             known = split_joined(spellings[: self._used])
-            self._lexicon = Lexicon.of(known, np.arange(self._distinct, dtype=np.int64), 2 * room)
-            self._counts = np.pad(self._counts, (0, 2 * room - len(self._counts)))
+            self._lexicon = Lexicon.of(known, np.arange(self._distinct, dtype=np.int64), room + room // 4)
+            self._counts = np.pad(self._counts, (0, room + room // 4 - len(self._counts)))
         if size > len(self._lexicon.spellings):
             self._lexicon = self._lexicon._replace(spellings=np.pad(self._lexicon.spellings, (0, size)))
-        self._distinct, self._used = _count(self._lexicon, words, self._counts, self._distinct, self._used)
+        self._distinct, self._used = _count(self._lexicon, words, times, self._counts, self._distinct, self._used)
 
     def result(self) -> tuple[bytes, Array]:
         """The distinct words, each ending in a newline, and their counts."""

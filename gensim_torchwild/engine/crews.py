@@ -116,8 +116,7 @@ def threaded_map(function: Callable[[Any], Any], items: Iterable[Any], threads: 
 
 
 class ProcessCrew:
-    def __init__(self, size: int, pin: bool, meanwhile: Callable[[], object]) -> None:
-        """`meanwhile` runs while new workers start up."""
+    def __init__(self, size: int, pin: bool) -> None:
         self.size = size
         self._workers: list[pool.Worker] = []
         self._busy: set[pool.Worker] = set()
@@ -125,8 +124,6 @@ class ProcessCrew:
         try:
             for _ in range(size):
                 self._workers.append(pool.take())
-            if any(worker.new for worker in self._workers):
-                meanwhile()
             for place, cpus in enumerate(_cpus(size, pin)):
                 worker = self._lease(place)
                 if cpus:
@@ -226,10 +223,10 @@ def _readable(workers: list[pool.Worker], seconds: float | None) -> list[pool.Wo
         return [key.data for key, _ in selector.select(seconds)]
 
 
-def hire(size: int, processes: bool, pin: bool, meanwhile: Callable[[], object] = object) -> Crew:
+def hire(size: int, processes: bool, pin: bool) -> Crew:
     if processes:
         try:
-            return ProcessCrew(size, pin, meanwhile)
+            return ProcessCrew(size, pin)
         except CannotStartError as reason:
             logger.warning("cannot start worker processes (%s); working on %i threads in this process", reason, size)
     return ThreadCrew(size, pin)

@@ -31,11 +31,12 @@ from .ring import Ring, Totals
 
 logger = logging.getLogger("gensim_torchwild")
 
-#: Words that a rank trains in a round, unless that makes too few rounds in an epoch or leaves workers idle.
-_ROUND_WORDS = 60_000
+#: Words in a round: of each rank, and of all together, whichever is more. Unless that makes too few rounds in
+#: an epoch, or leaves workers idle.
+_RANK_WORDS, _ROUND_WORDS = 60_000, 240_000
 _FEWEST_ROUNDS = 24
 #: A row is merged about when all ranks together have used it this often.
-_USES_PER_MERGE = 256
+_USES_PER_MERGE = 512
 _CHUNK_BYTES = 16 << 20
 _UNSEEN, _SHARED = -1, -2
 
@@ -53,8 +54,8 @@ class TorchCluster(Cluster):
         self._ranks = Ranks()
         self.share = Share(self._ranks.rank, self._ranks.size)
         self._workers, words = map(max, zip(*self._ranks.gather((workers, words_per_epoch)), strict=True))
-        self._epoch_words = words
-        self._round_words = min(_ROUND_WORDS, int(words / _FEWEST_ROUNDS / self.share.size))
+        self._epoch_words, size = words, self.share.size
+        self._round_words = min(max(_RANK_WORDS, _ROUND_WORDS // size), int(words / _FEWEST_ROUNDS / size))
 
     def begin_epoch(
         self,

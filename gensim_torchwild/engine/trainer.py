@@ -9,9 +9,12 @@ reports progress. So an exception from the corpus, a dead worker and Ctrl-C all 
 
 from __future__ import annotations
 
+import contextlib
 import dataclasses
 import importlib
 import logging
+import sys
+import threading
 from collections.abc import Callable, Mapping
 from time import perf_counter
 from types import TracebackType
@@ -64,7 +67,8 @@ class Trainer:
         self, source: Source, cluster: Cluster, workers: int, processes: bool, pin: bool, words_per_epoch: float
     ) -> None:
         self._source, self._cluster = source, cluster
-        self._crew = hire(workers, processes, pin, meanwhile=lambda: importlib.import_module("torch"))
+        self._torch_loaded = _load_torch() if processes else None
+        self._crew = hire(workers, processes, pin)
         self.in_processes = isinstance(self._crew, ProcessCrew)
         self._weights = Weights(share=self.in_processes)
         self._peers = workers if words_per_epoch >= _HOT_ROW_WORDS else 1
@@ -88,6 +92,8 @@ class Trainer:
                     region.close()
 
     def run_epoch(self, work: Work, schedule: Schedule, seed: int, report: Callable[[Totals, int], None]) -> Outcome:
+        while self._torch_loaded and not self._torch_loaded.wait(_REPORT_SECONDS):
+            self._crew.wait(0)
         settings = dataclasses.replace(work.settings, peers=self._peers, dedicated=self.in_processes)
         kernel_class(settings.kernel).prepare(settings)
         arrays = {name: np.zeros((0, settings.hidden), np.float32) for name in WEIGHTS}
@@ -161,6 +167,23 @@ class Trainer:
             logger.warning(
                 "workers waited for the corpus %.0f%% of the epoch; %s", 100 * (1 - busy), self._source.remedy
             )
+
+
+def _load_torch() -> threading.Event:
+    """The import takes seconds. On a thread it overlaps the workers' start, and the caller can still notice
+    a dead worker or Ctrl-C, which would otherwise leave torch half imported."""
+    loaded = threading.Event()
+
+    def load() -> None:
+        with contextlib.suppress(Exception):  # the import that needs torch will report it
+            importlib.import_module("torch")
+        loaded.set()
+
+    if "torch" in sys.modules:
+        load()
+    else:
+        threading.Thread(target=load).start()
+    return loaded
 
 
 def _check_finite(totals: Totals, arrays: Mapping[str, Array], schedule: Schedule) -> None:

@@ -55,7 +55,8 @@ class _Loan:
             try:
                 self._move_in(self.region)
             except BaseException:
-                self.original[: self._emptied] = self.live[: self._emptied] if self._emptied else self.original[:0]
+                if self._emptied:
+                    self.original[: self._emptied] = self.live[: self._emptied]
                 self._put(self.original)
                 raise
 

@@ -52,9 +52,10 @@ def _named(original: Callable[..., Any], model: Any, args: Any, kwargs: Any) -> 
 
 
 def _train(model: Any, options: Torchwild, named: dict[str, Any]) -> tuple[int, int]:
-    for unused in ("word_count", "queue_factor"):
-        named.pop(unused, None)
-    return training.train(model, options, **named)
+    unused = {"word_count", "queue_factor"}
+    if named.get("corpus_file") is not None:  # gensim lets unknown keywords pass in this mode
+        unused |= named.keys() - inspect.signature(training.train).parameters.keys()
+    return training.train(model, options, **{name: value for name, value in named.items() if name not in unused})
 
 
 class _History:
