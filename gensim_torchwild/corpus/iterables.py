@@ -2,6 +2,7 @@
 
 The caller does as little per word as it can: it joins a job's words into bytes, and the worker that takes
 the job looks them up. Words that cannot travel that way are looked up here, in the model's dictionary.
+Each text is joined as it arrives, so that a streaming corpus makes the next one in memory that is still cached.
 """
 
 from __future__ import annotations
@@ -17,9 +18,11 @@ import numpy as np
 from ..kernels.interface import Array
 from .errors import fault_of
 from .jobs import ELSEWHERE, IDS, NOTHING, TEXT, Limits, Parcel, Share, pieces
-from .tokens import NEWLINE
 
 _HEARTBEAT = 0.2
+
+#: A list of words, or one string with a newline between each two.
+_Text = Sequence[Any]
 
 
 @dataclass(frozen=True)
@@ -45,10 +48,12 @@ def parcels(corpus: Iterable[Any], vocabulary: Vocabulary, limits: Limits, share
     """One pass over the corpus. A slow corpus also yields None now and then, so that the engine can look up."""
     packer = _Packer(vocabulary, limits, share)
     tagged, (batch, piece) = vocabulary.tags is not None, limits
-    texts: list[Sequence[Any]] = []
+    texts: list[_Text] = []
+    lengths: list[int] = []
     tags: list[Sequence[Any]] = []
     labels: Sequence[Any] = ()
     size = tag_total = 0
+    joining = packer.sends_bytes()
     deadline = monotonic() + _HEARTBEAT
     for position, item in enumerate(corpus):
         try:
@@ -69,15 +74,44 @@ def parcels(corpus: Iterable[Any], vocabulary: Vocabulary, limits: Limits, share
         size += length
         tag_total += len(labels)
         if (size > batch or tag_total > piece or len(texts) == piece) and texts:
-            yield from packer.pack(texts, tags)
-            texts, tags, size, tag_total = [], [], length, len(labels)
+            yield from packer.pack(texts, lengths, tags)
+            texts, lengths, tags, size, tag_total = [], [], [], length, len(labels)
+            joining = packer.sends_bytes()
         elif monotonic() > deadline:
             yield None
             deadline = monotonic() + _HEARTBEAT
-        texts.append(words)
+        texts.append(_join(words) if joining and length <= piece else words)
+        lengths.append(length)
         tags.append(labels)
     if texts:
-        yield from packer.pack(texts, tags)
+        yield from packer.pack(texts, lengths, tags)
+
+
+def _join(words: Sequence[Any]) -> _Text:
+    """Words stay as they are if one is no string or holds a newline itself."""
+    try:
+        text = "\n".join(words)
+    except TypeError:
+        return words
+    return text if text.count("\n") == len(words) - 1 else words
+
+
+def _split(text: _Text) -> Sequence[Any]:
+    return text.split("\n") if isinstance(text, str) else text
+
+
+def _as_bytes(texts: list[_Text]) -> bytes | None:
+    """Every word and a newline, if all the texts that have words were joined."""
+    lines: list[Any] = [text for text in texts if text != []]
+    try:
+        return "\n".join([*lines, ""]).encode("utf-8", "surrogatepass")
+    except TypeError:
+        return None
+
+
+def joined(texts: list[Sequence[Any]]) -> bytes | None:
+    """Every word and a newline, if the words can travel that way."""
+    return _as_bytes(list(map(_join, texts)))
 
 
 @dataclass
@@ -91,38 +125,43 @@ class _Packer:
         self.vocabulary, self.limits, self.share = vocabulary, limits, share
         self.jobs = self.texts = self.words = 0
 
-    def pack(self, texts: list[Sequence[Any]], tags: list[Sequence[Any]]) -> Iterator[Parcel]:
+    def sends_bytes(self) -> bool:
+        """Whether the next job should be joined."""
+        return self.vocabulary.as_bytes and self.share.owner(self.jobs) == self.share.rank
+
+    def pack(self, texts: list[_Text], lengths: list[int], tags: list[Sequence[Any]]) -> Iterator[Parcel]:
         try:
             rows, tag_ends = self._tag_rows(tags)
-            if len(texts[0]) <= self.limits.piece:
-                yield self._parcel(texts, rows, tag_ends, 0.0, 0, 0)
+            if lengths[0] <= self.limits.piece:
+                yield self._parcel(texts, lengths, rows, tag_ends, 0.0, 0, 0)
             else:
-                for low, start, stop, high in pieces(len(texts[0]), self.limits.piece):
-                    done = start / len(texts[0])
-                    yield self._parcel([texts[0][low:high]], rows, tag_ends, done, start - low, high - stop)
+                for low, start, stop, high in pieces(lengths[0], self.limits.piece):
+                    part, done = texts[0][low:high], start / lengths[0]
+                    part = _join(part) if self.sends_bytes() else part
+                    yield self._parcel([part], [high - low], rows, tag_ends, done, start - low, high - stop)
         except TypeError as error:
             tagged = self.vocabulary.tags is not None
-            for position, (words, labels) in enumerate(zip(texts, tags, strict=True), self.texts):
+            for position, (words, labels) in enumerate(zip(map(_split, texts), tags, strict=True), self.texts):
                 if fault := fault_of(_Tagged(words, labels) if tagged else words, position, tagged):
                     raise fault from error
             raise
         self.texts += len(texts)
 
     def _parcel(
-        self, texts: list[Sequence[Any]], rows: Array, tag_ends: Array, done: float, lead: int, trail: int
+        self, texts: list[_Text], lengths: list[int], rows: Array, tag_ends: Array, done: float, lead: int, trail: int
     ) -> Parcel:
-        ends = np.fromiter(map(len, texts), np.int64, len(texts)).cumsum()
+        ends = np.array(lengths, np.int64).cumsum()
         count = int(ends[-1])
         parcel = Parcel(ELSEWHERE, self.jobs, self.texts + done, self.words, lead, trail, ends, tag_ends, rows)
         self.jobs += 1
         self.words += count - lead - trail
         if self.share.owner(parcel.number) != self.share.rank:
             return parcel
-        if self.vocabulary.as_bytes and (data := joined(texts, count)):
+        if self.vocabulary.as_bytes and (data := _as_bytes(texts)):
             as_text = parcel._replace(kind=TEXT, data=data)
             if as_text.fits(self.limits):
                 return as_text
-        return parcel._replace(kind=IDS, data=word_ids(self.vocabulary.words, texts, count))
+        return parcel._replace(kind=IDS, data=word_ids(self.vocabulary.words, map(_split, texts), count))
 
     def _tag_rows(self, tags: list[Sequence[Any]]) -> tuple[Array, Array]:
         index, limit = self.vocabulary.tags, self.vocabulary.tag_rows
@@ -146,12 +185,3 @@ class _Packer:
                 f"{self.limits.most_tags}; repeat the text with a part of the tags each time"
             )
         return rows, ends
-
-
-def joined(texts: list[Sequence[Any]], count: int) -> bytes | None:
-    """Every word and a newline, unless a word is no string or holds a newline itself."""
-    try:
-        data = "\n".join([*map("\n".join, filter(None, texts)), ""]).encode("utf-8", "surrogatepass")
-    except TypeError:
-        return None
-    return data if np.count_nonzero(np.frombuffer(data, np.uint8) == NEWLINE) == count else None

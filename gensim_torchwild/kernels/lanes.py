@@ -17,6 +17,8 @@ from numba.extending import intrinsic
 
 F32, F64, I32, I64 = ir.FloatType(), ir.DoubleType(), ir.IntType(32), ir.IntType(64)
 WIDEST = 16
+#: gensim's default `vector_size`.
+USUAL = 100
 
 
 class Lanes:
@@ -106,6 +108,11 @@ def sweep(builder: Any, size: Any) -> Iterator[Lanes]:
 def sweep_blocks(builder: Any, size: Any, vectors: int) -> Iterator[list[Lanes]]:
     """Like `sweep`, but first in blocks of several vectors, for a body with a loop of its own."""
     start = I64(0)
+    if vectors * WIDEST + 4 == USUAL:  # such a row is one block, so the body's loop runs only once
+        stop = builder.select(builder.icmp_signed("==", size, I64(USUAL)), size, start)
+        with loop(builder, start, stop, USUAL):
+            yield [Lanes(builder, min(WIDEST, USUAL - at), I64(at)) for at in range(0, USUAL, WIDEST)]
+        size = builder.sub(size, stop)
     for width, count in dict.fromkeys([(WIDEST, vectors), (WIDEST, 1), (4, 1), (1, 1)]):
         step = width * count
         stop = builder.sub(size, builder.urem(size, I64(step)))

@@ -46,9 +46,9 @@ def spread(builder: Any, rows: Any, factors: Any, count: Any, source: Any, size:
     for block in sweep_blocks(builder, size, _BLOCK):
         values = [lanes.load(source) for lanes in block]
         with loop(builder, I64(0), count) as k:
-            row, factor = item(builder, rows, I64, k), block[0].splat(item(builder, factors, F32, k))
+            row, factor = item(builder, rows, I64, k), item(builder, factors, F32, k)
             for lanes, value in zip(block, values, strict=True):
-                lanes.store(row, lanes.fma(factor, value, lanes.load(row)))
+                lanes.store(row, lanes.fma(lanes.splat(factor), value, lanes.load(row)))
 
 
 @primitive(void(int64, int64, int64, int64))

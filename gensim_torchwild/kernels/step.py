@@ -121,6 +121,7 @@ def _choose_path(model: Model, scratch: Scratch, target: Any) -> Choice:
 def _draw(outputs: Table, alias: Array, negative: int, streams: Array, drawn: Array) -> None:
     state = streams[NEGATIVES]
     for first in range(0, DRAWN_STEPS * (negative + 1), negative + 1):
+        drawn[_U(first)] = simd.address_of(drawn)  # until the target is known: cached, so free to prefetch
         for place in range(first + 1, first + 1 + negative):
             state = advance(state)
             drawn[_U(place)] = row(outputs, pick_negative(state, alias))

@@ -160,7 +160,7 @@ def _encoded(documents: Iterable[Any], index: Any) -> Iterator[tuple[Any, Array]
         count = int(ends[-1])
         if not decided and words > 10 * len(index):
             decided, lexicon = True, Lexicon.of_vocabulary(index) if lexicon_repays(index, words) else None
-        data = joined(batch, count) if lexicon else None
+        data = joined(batch) if lexicon else None
         yield (lexicon, data) if data else _ids(index, batch, count, texts), ends
         texts, words = texts + len(batch), words + count
 
