@@ -92,10 +92,20 @@ def test_bad_alpha(arguments):
     assert (model.alpha, model.min_alpha, model.epochs) == (0.025, 0.0001, 2)
 
 
-@pytest.mark.parametrize("backend", ["torchwild", ALWAYS, Torchwild(kernel="torch")], ids=["caller", "worker", "torch"])
-def test_divergence_points_at_alpha(backend):
+@pytest.mark.filterwarnings("ignore::RuntimeWarning")
+@pytest.mark.parametrize(
+    ("backend", "alpha"),
+    [
+        ("torchwild", 1e30),
+        (ALWAYS, 1e30),
+        (Torchwild(kernel="torch"), 1e39),  # with less, one batch saturates every score and the weights stay finite
+        (Torchwild(kernel="torch", objective=lambda hidden, positive, _: -(hidden * positive).sum()), 1e30),
+    ],
+    ids=["caller", "worker", "torch", "objective"],
+)
+def test_divergence_points_at_alpha(backend, alpha):
     with pytest.raises(FloatingPointError, match="alpha=1e"):
-        make("cbow", lee(50), alpha=1e30, backend=backend)
+        make("cbow", lee(50), alpha=alpha, backend=backend)
 
 
 @pytest.mark.parametrize(

@@ -57,6 +57,18 @@ def test_deltas_are_averaged_where_a_row_has_settled_and_summed_elsewhere():
     np.testing.assert_allclose(values, [[2, 3], [4, 4], [7, 8], [3, 4]], rtol=1e-5)
 
 
+def test_a_merge_keeps_what_workers_add_meanwhile():
+    replica = Replica(np.ones((4, 3), np.float32))
+    replica.weights[2] = [1, 1, 4]
+    snapshot, deltas = replica.changes(np.array([0, 2, 3]))
+    assert (snapshot.ids.tolist(), snapshot.values.tolist(), deltas.values.tolist()) == ([2], [[1, 1, 4]], [[0, 0, 3]])
+    replica.adopt(Rows(np.array([1, 2]), np.full((2, 3), 7, np.float32)))
+    assert replica.weights[1:].tolist() == [[7, 7, 7], [7, 7, 10], [1, 1, 1]] and (replica.base[1:3] == 7).all()
+    for ids, width in (([4], 3), ([-1], 3), ([0], 2)):
+        with pytest.raises(ValueError, match="refusing"):
+            replica.adopt(Rows(np.array(ids), np.zeros((1, width), np.float32)))
+
+
 def test_without_a_job_the_error_shows_the_command():
     with pytest.raises(RuntimeError, match="torchrun --nnodes"):
         make("cbow", lee(5), backend=Torchwild(distributed=True))
@@ -87,7 +99,7 @@ def test_two_ranks_under_torchrun(tmp_path):
     assert first.comment == second.comment and len(first.comment) == 4
     for found, expected in zip(first.history, alone.history, strict=True):
         assert found["effective_words"] == expected["effective_words"]  # the same jobs with the same seeds
-    # Replicas leave the all-zero start later than one model does, so it is the loss they reach that must agree.
+        assert found["loss"] == pytest.approx(expected["loss"], rel=0.1)
     assert first.history[-1]["loss"] == pytest.approx(alone.history[-1]["loss"], rel=0.05)
     assert first.get_latest_training_loss() == second.get_latest_training_loss()
     assert (np.linalg.norm(first.dv.vectors, axis=1) > 0.4 * np.linalg.norm(alone.dv.vectors, axis=1)).all()

@@ -35,8 +35,9 @@ logger = logging.getLogger("gensim_torchwild")
 #: an epoch, or leaves workers idle.
 _RANK_WORDS, _ROUND_WORDS = 60_000, 240_000
 _FEWEST_ROUNDS = 24
-#: A row is merged about when all ranks together have used it this often.
-_USES_PER_MERGE = 512
+#: A row is merged about when all ranks together have used it this often. In a small corpus few rows ever
+#: are, so there the count is a share of the epoch's words.
+_USES_PER_MERGE, _USES_PER_EPOCH_WORD = 512, 1e-4
 _CHUNK_BYTES = 16 << 20
 _UNSEEN, _SHARED = -1, -2
 
@@ -98,11 +99,12 @@ class TorchCluster(Cluster):
         shares = {"words": arrays["word_share"], "outputs": arrays["output_share"], "nodes": arrays["node_share"]}
         self._uses = {"docs": (np.arange(0, tags, tags // 1000 + 1), np.broadcast_to(1.0, tags))} if tags else {}
         self._periods: dict[str, Array] = {}
+        patience = min(_USES_PER_MERGE, _USES_PER_EPOCH_WORD * self._epoch_words)
         for name, share in shares.items():
             if name not in self._replicas or not len(share) or (name, settings.mode) == ("words", "dbow"):
                 continue
             order, per_round = np.argsort(-share, kind="stable"), np.maximum(share * round_words, 1e-30)
-            periods = 2 ** np.floor(np.log2(np.maximum(_USES_PER_MERGE / per_round, 1)))
+            periods = 2 ** np.floor(np.log2(np.maximum(patience / per_round, 1)))
             self._uses[name], self._periods[name] = (order, share), periods[order]
             # A word is in the window of each of its neighbours, and in skip-gram is predicted from each.
             repeats = settings.window + 1 if name == "words" or settings.mode in ("skipgram", "dbow_words") else 1
@@ -146,7 +148,7 @@ class TorchCluster(Cluster):
             np.add.at(self._replicas["docs"].updates, parcel.tags, (words / self.share.size).astype(np.float32))
         turn, within = divmod(parcel.number + 1, self._round_jobs * self.share.size)
         if within == 0:
-            if turn % 4 == 0 or turn < 4:
+            if turn % 8 == 0 or turn <= 4:
                 self._estimate_curvature()
             longest = turn & -turn  # the longest period that divides this turn
             due = {
