@@ -18,10 +18,11 @@ import numpy as np
 from ..kernels.interface import Array
 from .errors import fault_of
 from .jobs import ELSEWHERE, IDS, NOTHING, TEXT, Limits, Parcel, Share, pieces
+from .tokens import count_newlines
 
 _HEARTBEAT = 0.2
 
-#: A list of words, or one string with a newline between each two.
+#: A list of words, or their bytes with a newline between each two.
 _Text = Sequence[Any]
 
 
@@ -90,21 +91,21 @@ def parcels(corpus: Iterable[Any], vocabulary: Vocabulary, limits: Limits, share
 def _join(words: Sequence[Any]) -> _Text:
     """Words stay as they are if one is no string or holds a newline itself."""
     try:
-        text = "\n".join(words)
+        text = "\n".join(words).encode("utf-8", "surrogatepass")
     except TypeError:
         return words
-    return text if text.count("\n") == len(words) - 1 else words
+    return text if count_newlines(text) == len(words) - 1 else words
 
 
 def _split(text: _Text) -> Sequence[Any]:
-    return text.split("\n") if isinstance(text, str) else text
+    return text.decode("utf-8", "surrogatepass").split("\n") if isinstance(text, bytes) else text
 
 
 def _as_bytes(texts: list[_Text]) -> bytes | None:
     """Every word and a newline, if all the texts that have words were joined."""
     lines: list[Any] = [text for text in texts if text != []]
     try:
-        return "\n".join([*lines, ""]).encode("utf-8", "surrogatepass")
+        return b"\n".join([*lines, b""])
     except TypeError:
         return None
 

@@ -13,6 +13,7 @@ import numpy as np
 
 from ..kernels.interface import Array
 from ..kernels.jit import Entry, inline
+from ..kernels.simd import address_of, prefetch_line
 from .jobs import NOTHING
 from .tokens import NEWLINE, PADDING, Words, eight_bytes, split_joined
 
@@ -51,14 +52,27 @@ class Lexicon(NamedTuple):
 
 
 @inline
+def _home(lexicon: Lexicon, digest: Any) -> Any:
+    return (((digest ^ (digest >> _U(32))) * _ODD) >> _U(30)) & _U(len(lexicon.slots) - 2)
+
+
+@inline
+def _look_ahead(lexicon: Lexicon, words: Words, i: int) -> None:
+    """Prefetch the slot of a later word. For one of more than eight bytes it is the wrong slot, and harmless."""
+    later = _U(min(i + 12, len(words.starts) - 1))
+    length = words.stops[later] - words.starts[later]
+    digest = (eight_bytes(words.data, words.starts[later], length) + _U(length)) * _ODD
+    prefetch_line((address_of(lexicon.slots) + 8 * np.int64(_home(lexicon, digest)),))
+
+
+@inline
 def _slot(lexicon: Lexicon, data: Array, start: int, length: int) -> Any:
     """Where a word is, or the empty slot where it would go. The table is never more than half full."""
     head = eight_bytes(data, start, length)
     digest = (head + _U(length)) * _ODD
     for at in range(8, length, 8):
         digest = ((digest >> _U(29)) ^ digest ^ eight_bytes(data, start + at, length - at)) * _ODD
-    mask = _U(len(lexicon.slots) - 2)
-    slot = (((digest ^ (digest >> _U(32))) * _ODD) >> _U(30)) & mask
+    slot, mask = _home(lexicon, digest), _U(len(lexicon.slots) - 2)
     while True:
         tail = lexicon.slots[slot + _U(1)]
         if lexicon.slots[slot] == head and tail >> _U(32) == _U(length) and tail:
@@ -90,6 +104,7 @@ def _fill(lexicon: Lexicon, slot: Any, word: int, offset: int, length: int) -> N
 @Entry
 def _insert(lexicon: Lexicon, words: Words, ids: Array) -> None:
     for i in range(len(ids)):
+        _look_ahead(lexicon, words, i)
         start, length = words.starts[i], words.stops[i] - words.starts[i]
         _fill(lexicon, _slot(lexicon, words.data, start, length), ids[i], start, length)
 
@@ -97,12 +112,14 @@ def _insert(lexicon: Lexicon, words: Words, ids: Array) -> None:
 @Entry
 def _look_up(lexicon: Lexicon, words: Words, ids: Array) -> None:
     for i in range(len(ids)):
+        _look_ahead(lexicon, words, i)
         ids[i] = _id_at(lexicon, _slot(lexicon, words.data, words.starts[i], words.stops[i] - words.starts[i]))
 
 
 @Entry
 def _count(lexicon: Lexicon, words: Words, times: Array, counts: Array, distinct: int, used: int) -> tuple[int, int]:
     for i in range(len(words.starts)):
+        _look_ahead(lexicon, words, i)
         start, length = words.starts[i], words.stops[i] - words.starts[i]
         slot = _slot(lexicon, words.data, start, length)
         if _id_at(lexicon, slot) < 0:

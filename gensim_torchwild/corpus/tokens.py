@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -80,6 +81,15 @@ def _blank_wide_spaces(data: Array) -> None:
             code = (np.int64(data[i]) & 15) << 12 | (np.int64(data[i + 1]) & 63) << 6 | np.int64(data[i + 2]) & 63
             if 0x2000 <= code <= 0x200A or code in (0x1680, 0x2028, 0x2029, 0x202F, 0x205F, 0x3000):
                 data[i] = data[i + 1] = data[i + 2] = SPACE
+
+
+@functools.partial(Entry, release_gil=False)
+def count_newlines(text: bytes) -> int:
+    """Unlike `bytes.count`, it does not branch at every one."""
+    count = 0
+    for i in range(len(text)):
+        count += text[_U(i)] == NEWLINE
+    return count
 
 
 def _padded(text: Any) -> Array:

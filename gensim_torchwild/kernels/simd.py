@@ -73,6 +73,12 @@ def prefetch(builder: Any, row: Any, size: Any) -> None:
         lines(256, 320, 384, 396)  # the last is the end of the usual row, of 100 floats
 
 
+@primitive(void(int64))
+def prefetch_line(builder: Any, address: Any) -> None:
+    """Start fetching one cache line."""
+    Lanes(builder, 1).prefetch(address)
+
+
 @primitive(int64(int64))
 def peek(builder: Any, address: Any) -> Any:
     """Read an int64 that another thread or process writes, and see all that it wrote before."""
