@@ -62,11 +62,11 @@ def measure(case: Case, path: Path, labels: Path, arguments: Any) -> dict[str, l
             for name, contender in contenders(case).items():
                 if name == "gensim, file" and seed > arguments.file_rounds:
                     continue
-                spec = {"model": f"{folder}/model", "path": str(path), "seed": seed, "epochs": arguments.epochs}
+                epochs = (name == "gensim, file" and arguments.file_epochs) or arguments.epochs
+                spec = {"model": f"{folder}/model", "path": str(path), "seed": seed, "epochs": epochs}
                 spec |= {"input": contender.input, "options": contender.options}
-                runs[name].append(
-                    in_process("benchmarks.one_run", {**spec, "labels": contender.scored and str(labels)})
-                )
+                run = in_process("benchmarks.one_run", {**spec, "labels": contender.scored and str(labels)})
+                runs[name].append(run | {key: run[key] * arguments.epochs / epochs for key in ("seconds", "words")})
     return {name: found for name, found in runs.items() if found}
 
 
@@ -101,6 +101,7 @@ def main() -> None:
     options.add_argument(
         "--file-rounds", type=int, default=99, help="run gensim's corpus_file mode in only this many rounds"
     )
+    options.add_argument("--file-epochs", type=int, help="and for only this many epochs, scaling its time up")
     options.add_argument("--save", type=Path, help="add the runs to this JSON file, for benchmarks.chart")
     arguments = options.parse_args()
     for name in arguments.cases:

@@ -67,7 +67,7 @@ def main() -> None:
         with plain_file(arguments.data, "mix") as path:
 
             def speed(ranks: int) -> float:
-                return launch(ranks, "skip-gram", path, 1)["M words/s"]
+                return launch(ranks, "skip-gram", path, 5)["M words/s"]
 
             found = alternate(arguments.rounds, one=partial(speed, 1), two=partial(speed, 2))
         print(

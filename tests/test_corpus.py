@@ -150,6 +150,18 @@ def test_a_file_trains_like_its_texts(tmp_path, form, mode):
     assert model.history[0]["effective_words"] == model.corpus_total_words + (len(texts) if mode == "dm" else 0)
 
 
+@pytest.mark.parametrize("exponent", [0.75, 0, 1, -0.5])
+def test_parallel_vocab_gives_gensims_own_tables(tmp_path, exponent):
+    (tmp_path / "texts").write_bytes(joined(lee()))
+    model, expected = (
+        make("cbow", corpus_file=str(tmp_path / "texts"), backend=backend, ns_exponent=exponent, epochs=1)
+        for backend in (Torchwild(parallel_vocab=True), "gensim")
+    )
+    assert model.wv.key_to_index == expected.wv.key_to_index
+    np.testing.assert_array_equal(model.cum_table, expected.cum_table, strict=True)
+    np.testing.assert_equal(model.wv.expandos, expected.wv.expandos)
+
+
 def test_urls_and_open_files(tmp_path):
     (tmp_path / "texts").write_bytes(joined(lee(20)))
     expected = make("dm", tagged(lee(20)))

@@ -35,9 +35,10 @@ logger = logging.getLogger("gensim_torchwild")
 #: an epoch, or leaves workers idle.
 _RANK_WORDS, _ROUND_WORDS = 60_000, 240_000
 _FEWEST_ROUNDS = 24
-#: A row is merged about when all ranks together have used it this often. In a small corpus few rows ever
-#: are, so there the count is a share of the epoch's words.
-_USES_PER_MERGE, _USES_PER_EPOCH_WORD = 512, 1e-4
+#: A row is merged once all ranks together have used it a number of times between these two.
+_FEWEST_USES, _MOST_USES = 32, 512
+#: Within them, it is this share of all the row's uses so far, over the number of other ranks: a young row moves fast.
+_SHARE_HELD_BACK = 0.4
 _CHUNK_BYTES = 16 << 20
 _UNSEEN, _SHARED = -1, -2
 
@@ -99,12 +100,14 @@ class TorchCluster(Cluster):
         shares = {"words": arrays["word_share"], "outputs": arrays["output_share"], "nodes": arrays["node_share"]}
         self._uses = {"docs": (np.arange(0, tags, tags // 1000 + 1), np.broadcast_to(1.0, tags))} if tags else {}
         self._periods: dict[str, Array] = {}
-        patience = min(_USES_PER_MERGE, _USES_PER_EPOCH_WORD * self._epoch_words)
+        words_so_far = self._epoch_words * (self._schedule.epoch + 0.5)
+        held_back = _SHARE_HELD_BACK * words_so_far / max(self.share.size - 1, 1)
         for name, share in shares.items():
             if name not in self._replicas or not len(share) or (name, settings.mode) == ("words", "dbow"):
                 continue
             order, per_round = np.argsort(-share, kind="stable"), np.maximum(share * round_words, 1e-30)
-            periods = 2 ** np.floor(np.log2(np.maximum(patience / per_round, 1)))
+            rounds = np.clip(held_back / round_words, _FEWEST_USES / per_round, _MOST_USES / per_round)
+            periods = 2 ** np.floor(np.log2(np.maximum(rounds, 1)))
             self._uses[name], self._periods[name] = (order, share), periods[order]
             # A word is in the window of each of its neighbours, and in skip-gram is predicted from each.
             repeats = settings.window + 1 if name == "words" or settings.mode in ("skipgram", "dbow_words") else 1

@@ -152,6 +152,11 @@ class Word2Vec(stock.Word2Vec):
         check = inputs.check_corpus if engine_options(self) else stock.word2vec["_check_corpus_sanity"]
         check(self, corpus_iterable, corpus_file, passes)
 
+    def make_cum_table(self, domain: int = 2**31 - 1) -> None:
+        """As in gensim."""
+        if not vocabulary.fill_sampling_table(self, domain):
+            stock.word2vec["make_cum_table"](self, domain)
+
     def _scan_vocab(self, sentences: Any, progress_per: int, trim_rule: Any) -> Any:
         return vocabulary.scan(self, stock.word2vec["_scan_vocab"], sentences, progress_per, trim_rule)
 

@@ -76,6 +76,19 @@ def _count_in_workers(model: Any, options: Torchwild, files: TextFiles) -> tuple
     return words, texts
 
 
+def fill_sampling_table(model: Any, domain: int) -> bool:
+    """With `parallel_vocab`, gensim's loop over the words for `cum_table` would take half as long as counting them."""
+    options = engine_options(model)
+    counts = model.wv.expandos.get("count", ()) if options and options.parallel_vocab else ()
+    if not len(counts) or len(counts) != len(model.wv) or counts.dtype.kind != "i" or counts.min() < 1:
+        return False
+    distinct, places = np.unique(counts, return_inverse=True)
+    # One at a time, because NumPy's power of a whole array may round otherwise.
+    totals = np.array([count ** float(model.ns_exponent) for count in distinct])[places].cumsum()
+    model.cum_table = np.rint(totals / totals[-1] * domain).astype(np.uint32)
+    return True
+
+
 def grow(model: Any, build: Callable[[], Any]) -> None:
     """Run gensim's `build_vocab(update=True)` on a Doc2Vec, and keep the tags that it would forget."""
     if not len(model.wv.vectors):
