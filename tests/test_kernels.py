@@ -14,6 +14,7 @@ from gensim_torchwild.kernels.compiled import CompiledKernel
 from gensim_torchwild.kernels.descent import GROUP
 from gensim_torchwild.kernels.interface import Job, Settings, never_stop
 from gensim_torchwild.kernels.sampling import alias_table, draw_negatives
+from gensim_torchwild.kernels.tables import HotRows, tick_length
 from gensim_torchwild.models.describe import tables_of
 
 WORDS = 40
@@ -130,6 +131,15 @@ def test_negative_sampling_matches_numpy(case, size, negative, peers):
     assert tally.effective_words == (job.words >= 0).sum() + len(tags)
     for name in ("words", "docs", "outputs"):
         assert distance(found[name] - before[name], expected[name] - before[name]) < 5e-3, name
+
+
+@pytest.mark.parametrize("peers", [3, 4, 16, 48])
+def test_many_workers_hold_back_few_updates_in_all(peers):
+    touches = 1 / np.arange(1, 2001)
+    hot = HotRows(np.zeros((2000, 4), np.float32), touches, peers)
+    ticks = 2.0 ** (np.arange(2000)[:, None] < hot.due[:, 1]).argmax(axis=1)
+    held_back = peers * touches * ticks * tick_length(peers)
+    assert hot.table.hot_rows == 2000 and 48 <= held_back.min() <= held_back.max() <= 96
 
 
 def test_hot_rows_of_two_workers_add_up():

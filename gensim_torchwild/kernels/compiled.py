@@ -11,7 +11,7 @@ from .descent import AHEAD, LANES
 from .interface import WEIGHTS, Array, Inference, Job, Settings, Tally, empty_job, never_stop
 from .modes import ENTRIES
 from .step import CURSOR, DRAWN_STEPS, NEXT_TICK, Model, Scratch
-from .tables import HotRows, Table, aligned
+from .tables import HotRows, Table, aligned, tick_length
 
 _NO_VECTORS = np.zeros((0, 0), np.float32)
 
@@ -111,6 +111,7 @@ def _model(settings: Settings, arrays: Mapping[str, Array], hot: list[HotRows]) 
         path_ends=arrays["path_ends"],
         paths=arrays["paths"],
         due=np.stack([rows.due for rows in hot]),
+        tick=tick_length(settings.peers),
         size=settings.size,
         hidden=settings.hidden,
         window=settings.window,

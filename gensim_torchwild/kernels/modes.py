@@ -172,6 +172,7 @@ def _run(
     """Go over a job's texts, `schedule.epochs` times each. Training is the case of one epoch."""
     seed_streams(scratch.streams, job.seed)
     discard_draws(scratch)
+    pace = max(int(min(schedule.alpha / 0.025, 16.0) + 0.5), 1)  # larger steps are merged sooner
     for index in range(len(job.word_ends)):
         start, stop = job.word_ends[index - 1] if index else 0, job.word_ends[index]
         first_tag = job.tag_ends[index - 1] if index else 0
@@ -193,7 +194,7 @@ def _run(
                 if simd.peek((simd.address_of(scratch.stop),)):
                     return
                 expect(model, kept[_U(min(centre + 2, length - 1))])
-                keep_time(model, scratch, train_position(model, scratch, text, centre))
+                keep_time(model, scratch, train_position(model, scratch, text, centre), pace)
             scratch.counters[EFFECTIVE] += last - first + (tag_count if job.lead == 0 else 0)
 
 

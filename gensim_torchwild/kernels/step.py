@@ -14,7 +14,7 @@ from .descent import AHEAD, GROUP, LANES, descend_group
 from .interface import Array
 from .jit import CHECKED, inline, shared
 from .sampling import NEGATIVES, advance, pick_negative
-from .tables import TICK, Table, merge_rows, row, tier_of
+from .tables import Table, merge_rows, row, tier_of
 
 _F = np.float32
 _U = np.uint64
@@ -40,6 +40,7 @@ class Model(NamedTuple):
     path_ends: Array
     paths: Array
     due: Array  # merge schedules of words, nodes and outputs
+    tick: int
     size: int
     hidden: int
     window: int
@@ -174,11 +175,11 @@ def expect(model: Model, target: Any) -> None:
 
 
 @inline
-def keep_time(model: Model, scratch: Scratch, predictions: int) -> None:
+def keep_time(model: Model, scratch: Scratch, predictions: int, pace: int) -> None:
     """Move the clock on, and merge the hot rows that have come due."""
     scratch.counters[PREDICTIONS] += predictions
-    scratch.counters[CLOCK] += predictions
-    while scratch.counters[CLOCK] >= scratch.counters[NEXT_TICK] * TICK:
+    scratch.counters[CLOCK] += predictions * pace
+    while scratch.counters[CLOCK] >= scratch.counters[NEXT_TICK] * model.tick:
         tier = tier_of(scratch.counters[NEXT_TICK])
         scratch.counters[NEXT_TICK] += 1
         merge_rows(model.words, model.due[0, tier, 0], model.due[0, tier, 1])

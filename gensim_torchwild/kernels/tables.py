@@ -5,7 +5,7 @@ most used rows in a private copy, and adds its changes to the common table from 
 
     common += private - base;  private = base = common
 
-Time is counted in ticks of `TICK` predictions. Rows are ranked by use and merged every 1, 2, 4, ...
+Time is counted in ticks of a few predictions. Rows are ranked by use and merged every 1, 2, 4, ...
 ticks, so that each gathers about the same small number of updates between two merges.
 """
 
@@ -19,12 +19,23 @@ from . import simd
 from .interface import Array
 from .jit import CHECKED, Entry, inline, shared
 
-TICK = 32
 _TIERS = 20
-#: The updates of one row that all workers together may hold back.
-_HELD_BACK = 256
 _PRIVATE_BYTES = 2 << 20
 _LINE = 64
+
+
+def _budget(peers: int) -> float:
+    """The updates of one row that a worker may hold back, at the default alpha.
+
+    Workers that have not seen each other's updates all correct the same error. Two can at worst do it twice,
+    which is stable. Sixteen that hold back 256 in all cost skip-gram five points on analogies; with 128, none.
+    """
+    return 128 if peers <= 2 else 96 / peers
+
+
+def tick_length(peers: int) -> int:
+    """In predictions. The root of the Huffman tree is updated in every one."""
+    return max(min(int(_budget(peers)), 32), 1)
 
 
 class Table(NamedTuple):
@@ -48,14 +59,14 @@ class HotRows:
         self.table = Table(weights.ctypes.data, rows, size)
         #: `due[k]` is the range of rows to merge on a tick that is an odd multiple of 2**k.
         self.due = np.zeros((_TIERS, 2), np.int64)
-        if touches is None or peers < 2:
+        if touches is None or peers < 2 or _budget(peers) < 2:  # to merge after every update saves nothing
             return
         stride = -(-4 * size // _LINE) * _LINE
         ranked = touches[::-1] if from_end else touches
         count = min(len(ranked), _PRIVATE_BYTES // stride)
         # An unsorted vocabulary may hide a frequent word among rare ones: rank by the worst still to come.
-        per_tick = np.maximum.accumulate(ranked[:count][::-1])[::-1] * TICK
-        budget = max(_HELD_BACK / peers, 2)
+        per_tick = np.maximum.accumulate(ranked[:count][::-1])[::-1] * tick_length(peers)
+        budget = _budget(peers)
         counts = np.array([np.count_nonzero(per_tick * 2.0 ** (k + 1) > budget) for k in range(_TIERS)])
         counts[-1] = count
         end = len(ranked)
