@@ -14,7 +14,7 @@ from gensim_torchwild import Torchwild
 from gensim_torchwild.kernels import compiled
 
 HALVES = [text[: len(text) // 2] for text in lee()] + [text[len(text) // 2 :] for text in lee()]
-#: Three times the usual gap between two of gensim's own seeds.
+#: Room for the luck of one seed. The damaged kernels below lose more.
 MARGIN = 0.04
 
 

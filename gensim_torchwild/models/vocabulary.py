@@ -79,7 +79,7 @@ def _count_in_workers(model: Any, options: Torchwild, files: TextFiles) -> tuple
 def fill_sampling_table(model: Any, domain: int) -> bool:
     """With `parallel_vocab`, gensim's loop over the words for `cum_table` would take half as long as counting them."""
     options = engine_options(model)
-    counts = model.wv.expandos.get("count", ()) if options and options.parallel_vocab else ()
+    counts: Any = model.wv.expandos.get("count", ()) if options and options.parallel_vocab else ()
     if not len(counts) or len(counts) != len(model.wv) or counts.dtype.kind != "i" or counts.min() < 1:
         return False
     distinct, places = np.unique(counts, return_inverse=True)
