@@ -138,7 +138,9 @@ def test_an_exception_in_a_worker_arrives_with_its_traceback(tmp_path):
 
 #: Each job of this model takes many seconds.
 LONG_RUN = """
+    import signal
     from helpers import *
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # a shell's background job inherits it as ignored
     corpus = tagged(lee())
     model = built("dbow_words", corpus, workers=2, negative=900, window=50, vector_size=300,
                   backend=Torchwild(processes=sys.argv[1], cache_corpus=True))

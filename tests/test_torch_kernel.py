@@ -155,3 +155,22 @@ def test_a_thread_in_the_caller_starts_no_pool():
         assert counts[-1] <= counts[1] + 1, counts
     """
     python(code, OMP_NUM_THREADS="4", MKL_NUM_THREADS="4")
+
+
+def test_inference_uses_one_thread_and_restores_the_callers():
+    python("""
+        import torch
+        from helpers import *
+        torch.set_num_threads(2)
+        seen = []
+        def objective(hidden, positive, negatives):
+            seen.append(torch.get_num_threads())
+            return -(hidden * positive).sum()
+        model = make("dbow", tagged(lee(9)))
+        model.backend = gensim_torchwild.Torchwild(kernel="torch", objective=objective)
+        model.infer_vector(lee()[0])
+        seen.clear()
+        before = torch.__config__.parallel_info()
+        model.infer_vector(lee()[0])
+        assert set(seen) == {1} and torch.__config__.parallel_info() == before and torch.get_num_threads() == 2
+    """)

@@ -55,11 +55,18 @@ def _hold_to_one_thread(dedicated: bool) -> None:
             with contextlib.suppress(RuntimeError):  # too late, if the objective's module has used the pool
                 torch.set_num_interop_threads(1)
         return
-    # torch's own setting would change the caller's too. These two belong to this thread alone.
-    torch.get_num_threads()  # makes torch set this thread up now, and not later over our setting
-    for name in ("omp_set_num_threads", "MKL_Set_Num_Threads_Local"):
-        with contextlib.suppress(AttributeError, OSError):
-            getattr(ctypes.CDLL(torch._C.__file__), name)(1)
+    _set_own_threads(1, 1)
+
+
+def _set_own_threads(openmp: int, mkl: int) -> tuple[int, int]:
+    """Unlike torch's own setting, these two belong to this thread alone. Gives what they were."""
+    openmp_before = torch.get_num_threads()  # also makes torch set this thread up now, and not later over our setting
+    mkl_before = 0
+    with contextlib.suppress(AttributeError, OSError):
+        library = ctypes.CDLL(torch._C.__file__)
+        library.omp_set_num_threads(openmp)
+        mkl_before = library.MKL_Set_Num_Threads_Local(mkl)
+    return openmp_before, mkl_before
 
 
 def _tensor(array: Array) -> Tensor:
@@ -102,6 +109,13 @@ class TorchKernel:
         return Tally(examples.effective_words, len(examples.outputs), loss, diverged=not math.isfinite(loss))
 
     def infer(self, job: Job, schedule: Inference, out: Array) -> None:
+        before = _set_own_threads(1, 1)  # this may be the user's own thread
+        try:
+            self._infer(job, schedule, out)
+        finally:
+            _set_own_threads(*before)
+
+    def _infer(self, job: Job, schedule: Inference, out: Array) -> None:
         check_job(job, len(self._arrays["keep"]), len(out))
         one = np.ones(1, np.int64)
         maker = ExampleMaker(self._settings, {**self._arrays, "doc_locks": np.ones(1, np.float32)}, MOST_REPEATS)
