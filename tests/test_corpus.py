@@ -25,8 +25,10 @@ from gensim_torchwild import Doc2Vec, Torchwild, Word2Vec
 from gensim_torchwild.corpus import files, index, sources
 from gensim_torchwild.corpus.decoding import Decoder
 from gensim_torchwild.corpus.iterables import Vocabulary
-from gensim_torchwild.corpus.jobs import Limits, Parcel, Share
-from gensim_torchwild.corpus.tokens import split_lines
+from gensim_torchwild.corpus.jobs import IDS, Limits, Parcel, Share
+from gensim_torchwild.corpus.lexicon import Lexicon, WordCounter
+from gensim_torchwild.corpus.tokens import split_joined, split_lines
+from gensim_torchwild.engine.ring import Ring, Shape
 from gensim_torchwild.models import inputs
 
 WORDS = ["a", "bb", "é", "中文", "\0", "eightchr", "eightchr9", "x" * 30 + "1", "x" * 30 + "2", "\ufeffa", "…"]
@@ -110,10 +112,51 @@ def test_workers_train_each_text_once_under_its_tag(tmp_path_factory, lengths, w
     assert np.round(model.dv.vectors.diagonal() / 0.506e-6).tolist() == lengths
 
 
+# Words that differ in one place only, on either side of what a slot holds and of the longest length it records.
+near_twins = st.builds(
+    lambda length, letter, place: ("x" * place + letter).ljust(length, "x")[:length],
+    st.sampled_from([0, 1, 7, 8, 9, 10, 11, 12, 13, 19, 20, 254, 255, 256, 263, 600]),
+    st.sampled_from("x\0 y"),
+    st.sampled_from([0, 7, 8, 10, 11, 12, 18, 19, 254, 255, 599]),
+)
+
+
+@given(st.lists(near_twins, max_size=30, unique=True), st.lists(near_twins, max_size=80))
+def test_the_lexicon_answers_as_a_dictionary_does(known, asked):
+    def split(words):
+        return split_joined("".join(word + "\n" for word in words).encode())
+
+    rows, asked = {word: row for row, word in enumerate(known)}, known + asked
+    lexicon = Lexicon.of_vocabulary(rows)
+    assert lexicon.encode(split(asked)).tolist() == [rows.get(word, -1) for word in asked]
+    counter = WordCounter()
+    for part in (known, asked):
+        counter.add(split(part))
+    spellings, counts = counter.result()
+    assert list(zip(spellings.decode().split("\n")[:-1], counts, strict=True)) == list(Counter(known + asked).items())
+
+
+def test_long_words_that_share_a_slot_are_told_apart():
+    """These all have the same first bytes and recorded length, and a table for one word has only four slots."""
+    words = ["x" * length + end for length in (255, 256, 263, 264, 600) for end in ("", "a", "b", "\0")]
+    asked = split_joined("".join(word + "\n" for word in words).encode())
+    for known in words:
+        assert Lexicon.of_vocabulary({known: 0}).encode(asked).tolist() == [0 if w == known else -1 for w in words]
+
+
+@pytest.mark.parametrize(("waiting", "taken"), [(0, 0), (1, 1), (11, 1), (12, 4), (30, 4)])
+def test_a_worker_takes_several_jobs_only_if_the_others_can_too(waiting, taken):
+    shape = Shape(workers=3, slot_bytes=128)
+    ring = Ring(np.zeros(shape.size, np.uint8), shape)
+    assert all(ring.offer(Parcel(IDS, number, 0, 0)) for number in range(waiting))
+    ring.close()
+    assert [parcel.number for parcel in ring.take_several(4)] == list(range(taken))
+
+
 def test_every_whitespace_character_splits_as_in_python():
     text = "x".join(chr(code) for code in range(sys.maxunicode + 1) if not 0xD800 <= code < 0xE000)
     words, _ = split_lines(text.encode())
-    assert [words.data[a:b].tobytes().decode() for a, b in zip(words.starts, words.stops, strict=True)] == text.split()
+    assert [words.data[a:b].tobytes().decode() for a, b in words.edges.reshape(-1, 2)] == text.split()
 
 
 def joined(texts, space=" ", newline="\n"):

@@ -1,7 +1,7 @@
 """A hash table from the bytes of a word to its id, in plain arrays that workers can share.
 
-A slot is two uint64: the word's first eight bytes, then `length << 32 | id + 1`. Most words are settled
-by that one cache line; longer ones are compared with their full spelling.
+A slot is two uint64: the word's first eight bytes; then its next three, its length up to 255, and `id + 1`.
+That settles nearly every word of running text. Longer ones are compared with their full spelling.
 """
 
 from __future__ import annotations
@@ -19,16 +19,18 @@ from .tokens import NEWLINE, PADDING, Words, eight_bytes, split_joined
 
 _U = np.uint64
 _ODD = _U(0x9E3779B97F4A7C15)
+_SHORT = 11  # the bytes of a word that its slot holds
+_AHEAD = 24  # words
 
 
 class Lexicon(NamedTuple):
     slots: Array
-    spellings: Array
+    spellings: Array  # each ends in a newline
     offsets: Array  # by id, into spellings
 
     @classmethod
     def of(cls, words: Words, ids: Array, room: int = 0) -> Lexicon:
-        """Index distinct words, in a table with space for `room` words in all."""
+        """Index distinct words from `split_joined`, in a table with space for `room` words in all."""
         if len(ids) != len(words.starts) or (len(ids) and not 0 <= ids.min() <= ids.max() < 2**31):
             raise ValueError("wv.key_to_index holds an index that is no row of wv.vectors; build the vocabulary again")
         room = max(room, len(ids))
@@ -52,41 +54,32 @@ class Lexicon(NamedTuple):
 
 
 @inline
-def _home(lexicon: Lexicon, digest: Any) -> Any:
-    return (((digest ^ (digest >> _U(32))) * _ODD) >> _U(30)) & _U(len(lexicon.slots) - 2)
+def _span(words: Words, i: int) -> tuple[int, int]:
+    """Where a word starts, and its length."""
+    start = words.edges[_U(2 * i)]
+    return start, words.edges[_U(2 * i + 1)] - start
 
 
 @inline
-def _look_ahead(lexicon: Lexicon, words: Words, i: int) -> None:
-    """Prefetch the slot of a later word. For one of more than eight bytes it is the wrong slot, and harmless."""
-    later = _U(min(i + 12, len(words.starts) - 1))
-    length = words.stops[later] - words.starts[later]
-    digest = (eight_bytes(words.data, words.starts[later], length) + _U(length)) * _ODD
-    prefetch_line((address_of(lexicon.slots) + 8 * np.int64(_home(lexicon, digest)),))
+def _key(data: Array, start: int, length: int) -> tuple[Any, Any]:
+    """The 64 and 32 bits by which a slot knows a word."""
+    more = eight_bytes(data, start + 8, min(length, _SHORT) - 8)
+    return eight_bytes(data, start, length), more << _U(8) | _U(min(length, 255))
 
 
 @inline
-def _slot(lexicon: Lexicon, data: Array, start: int, length: int) -> Any:
-    """Where a word is, or the empty slot where it would go. The table is never more than half full."""
-    head = eight_bytes(data, start, length)
-    digest = (head + _U(length)) * _ODD
-    for at in range(8, length, 8):
-        digest = ((digest >> _U(29)) ^ digest ^ eight_bytes(data, start + at, length - at)) * _ODD
-    slot, mask = _home(lexicon, digest), _U(len(lexicon.slots) - 2)
-    while True:
-        tail = lexicon.slots[slot + _U(1)]
-        if lexicon.slots[slot] == head and tail >> _U(32) == _U(length) and tail:
-            difference = _U(0)
-            for at in range(8, length, 8):
-                known = lexicon.offsets[np.uint32(tail) - np.uint32(1)] + at
-                difference |= eight_bytes(lexicon.spellings, known, length - at) ^ eight_bytes(
-                    data, start + at, length - at
-                )
-            if not difference:
-                return slot
-        elif not tail:
-            return slot
-        slot = (slot + _U(2)) & mask
+def _home(lexicon: Lexicon, words: Words, i: int) -> Any:
+    """The number of the first slot to try for a word. The slot is prefetched."""
+    start, length = _span(words, i)
+    head, tail = _key(words.data, start, length)
+    digest = (head ^ (head >> _U(29)) ^ (tail << _U(17))) * _ODD
+    at = _SHORT
+    while at < length:
+        digest = (digest ^ (digest >> _U(29)) ^ eight_bytes(words.data, start + at, length - at)) * _ODD
+        at += 8
+    home = ((digest >> _U(33)) * _U(len(lexicon.slots))) >> _U(32)
+    prefetch_line((address_of(lexicon.slots) + 16 * np.int64(home),))
+    return home
 
 
 @inline
@@ -95,33 +88,62 @@ def _id_at(lexicon: Lexicon, slot: Any) -> Any:
 
 
 @inline
+def _spelled(lexicon: Lexicon, word: int, data: Array, start: int, length: int) -> bool:
+    """No word holds a newline, so the comparison stops at the end of a shorter spelling."""
+    known, at = lexicon.offsets[_U(word)], _SHORT
+    while at < length:
+        if eight_bytes(lexicon.spellings, known + at, length - at) != eight_bytes(data, start + at, length - at):
+            return False
+        at += 8
+    return bool(lexicon.spellings[_U(known + length)] == NEWLINE)
+
+
+@inline
+def _slot(lexicon: Lexicon, words: Words, i: int, home: Any) -> Any:
+    """Where a word is, or the empty slot where it would go. The table is never more than half full."""
+    start, length = _span(words, i)
+    head, tail = _key(words.data, start, length)
+    slot = _U(2) * _U(home)
+    while True:
+        word = _id_at(lexicon, slot)
+        same = (lexicon.slots[slot] == head) & (lexicon.slots[slot + _U(1)] >> _U(32) == tail)
+        if word < 0 or (same and (length <= _SHORT or _spelled(lexicon, word, words.data, start, length))):
+            return slot
+        slot = (slot + _U(2)) & _U(len(lexicon.slots) - 2)
+
+
+@inline
 def _fill(lexicon: Lexicon, slot: Any, word: int, offset: int, length: int) -> None:
-    lexicon.slots[slot] = eight_bytes(lexicon.spellings, offset, length)
-    lexicon.slots[slot + _U(1)] = _U(length) << _U(32) | _U(word + 1)
+    lexicon.slots[slot], tail = _key(lexicon.spellings, offset, length)
+    lexicon.slots[slot + _U(1)] = tail << _U(32) | _U(word + 1)
     lexicon.offsets[word] = offset
 
 
 @Entry
 def _insert(lexicon: Lexicon, words: Words, ids: Array) -> None:
     for i in range(len(ids)):
-        _look_ahead(lexicon, words, i)
-        start, length = words.starts[i], words.stops[i] - words.starts[i]
-        _fill(lexicon, _slot(lexicon, words.data, start, length), ids[i], start, length)
+        _home(lexicon, words, min(i + _AHEAD, len(ids) - 1))
+        start, length = _span(words, i)
+        _fill(lexicon, _slot(lexicon, words, i, _home(lexicon, words, i)), ids[i], start, length)
 
 
 @Entry
 def _look_up(lexicon: Lexicon, words: Words, ids: Array) -> None:
-    for i in range(len(ids)):
-        _look_ahead(lexicon, words, i)
-        ids[i] = _id_at(lexicon, _slot(lexicon, words.data, words.starts[i], words.stops[i] - words.starts[i]))
+    """Each word's home waits in `ids` while its slot is fetched."""
+    for i in range(-_AHEAD, len(ids)):
+        if i + _AHEAD < len(ids):
+            ids[_U(i + _AHEAD)] = _home(lexicon, words, i + _AHEAD)
+        if i >= 0:
+            ids[_U(i)] = _id_at(lexicon, _slot(lexicon, words, i, np.uint32(ids[_U(i)])))
 
 
 @Entry
 def _count(lexicon: Lexicon, words: Words, times: Array, counts: Array, distinct: int, used: int) -> tuple[int, int]:
-    for i in range(len(words.starts)):
-        _look_ahead(lexicon, words, i)
-        start, length = words.starts[i], words.stops[i] - words.starts[i]
-        slot = _slot(lexicon, words.data, start, length)
+    count = len(words.edges) // 2
+    for i in range(count):
+        _home(lexicon, words, min(i + _AHEAD, count - 1))
+        start, length = _span(words, i)
+        slot = _slot(lexicon, words, i, _home(lexicon, words, i))
         if _id_at(lexicon, slot) < 0:
             for k in range(length):
                 lexicon.spellings[used + k] = words.data[start + k]

@@ -18,15 +18,21 @@ from ..kernels.simd import address_of
 #: Compiled code reads up to this far past the end of the text.
 PADDING = 128
 NEWLINE, SPACE = 10, 32
+#: Edges are listed this many at a time, spare ones and all, which is cheaper than a mispredicted branch.
+_BURST = 32
 _U = np.uint64
+_MASKS = np.array([(1 << 8 * max(count, 0)) - 1 for count in range(-8, 9)], np.uint64)
 
 
 class Words(NamedTuple):
-    """Word `i` is `data[starts[i]:stops[i]]`."""
+    """Word `i` is `data[edges[2 * i] : edges[2 * i + 1]]`."""
 
     data: Array
-    starts: Array
-    stops: Array
+    edges: Array
+
+    @property
+    def starts(self) -> Array:
+        return self.edges[0::2]
 
 
 @primitive(uint64(int64, uint8, uint8))
@@ -42,33 +48,60 @@ def _load_eight(builder: Any, address: Any) -> Any:
     return builder.load(builder.inttoptr(address, I64.as_pointer()), align=1)
 
 
+@primitive(int64(uint64))
+def _count_ones(builder: Any, bits: Any) -> Any:
+    return builder.ctpop(bits)
+
+
 @inline
 def eight_bytes(data: Array, at: int, left: int) -> Any:
-    """The next `min(left, 8)` bytes as a number."""
+    """The next `left` bytes as a number, but at most 8. From -8 to 0, none."""
     if CHECKED and not 0 <= at <= len(data) - 8:
         raise IndexError("text out of bounds")
-    bits = _U(4 * min(left, 8))
-    return _load_eight((address_of(data) + at,)) & (((_U(1) << bits) << bits) - _U(1))
+    return _load_eight((address_of(data) + at,)) & _MASKS[_U(min(left, 8) + 8)]
+
+
+@inline
+def _block_at(data: Array, block: int) -> Any:
+    if CHECKED and block + 64 > len(data):
+        raise IndexError("text out of bounds")
+    return address_of(data) + block
 
 
 @Entry
-def _find(data: Array, edges: bool, out: Array) -> int:
-    """List the newlines, or else the places where a word starts or stops."""
-    count, carry = 0, _U(1)
-    for block in range(0, len(data) - PADDING + 1, 64):
-        if CHECKED and block + 64 > len(data):
-            raise IndexError("text out of bounds")
-        at = address_of(data) + block
-        if edges:
-            blank = _bytes_between((at, 9, 13)) | _bytes_between((at, 28, SPACE))
-            found, carry = blank ^ ((blank << _U(1)) | carry), blank >> _U(63)
-        else:
-            found = _bytes_between((at, NEWLINE, NEWLINE))
+def _find_joined(data: Array, edges: Array) -> int:
+    """Every newline stops a word and starts the next. Gives the number of edges."""
+    count = edges[0] = 0
+    for block in range(0, len(data) - PADDING, 64):
+        found = _bytes_between((_block_at(data, block), NEWLINE, NEWLINE))
         while found:
-            out[_U(count)] = block + np.int64(trailing_zeros(found))
+            stop = block + np.int64(trailing_zeros(found))
+            edges[_U(count + 1)], edges[_U(count + 2)] = stop, stop + 1
             found &= found - _U(1)
-            count += 1
+            count += 2
     return count
+
+
+@Entry
+def _find_words(data: Array, edges: Array, line_ends: Array) -> tuple[int, int]:
+    """Gives the numbers of edges and of lines."""
+    count, lines, carry = 0, 0, _U(1)
+    for block in range(0, len(data) - PADDING + 1, 64):
+        at = _block_at(data, block)
+        blank = _bytes_between((at, 9, 13)) | _bytes_between((at, 28, SPACE))
+        found, carry = blank ^ ((blank << _U(1)) | carry), blank >> _U(63)
+        newlines = _bytes_between((at, NEWLINE, NEWLINE))
+        while newlines:
+            rest = newlines & (newlines - _U(1))
+            line_ends[_U(lines)] = (count + _count_ones((found & (newlines ^ (newlines - _U(1))),))) >> 1
+            newlines, lines = rest, lines + 1
+        total = _count_ones((found,))
+        for first in range(count, count + total, _BURST):
+            for k in range(_BURST):
+                edges[_U(first + k)] = block + np.int64(trailing_zeros(found))
+                found &= found - _U(1)
+        count += total
+    return count, lines
 
 
 @Entry
@@ -93,23 +126,15 @@ def count_newlines(text: bytes) -> int:
 
 
 def _padded(text: Any) -> Array:
-    data = np.full(len(text) + PADDING, SPACE, np.uint8)
-    data[: len(text)] = np.frombuffer(text, np.uint8)
+    data = np.empty(len(text) + PADDING, np.uint8)
+    data[:-PADDING], data[-PADDING:] = np.frombuffer(text, np.uint8), SPACE
     return data
-
-
-def _positions(data: Array, edges: bool) -> Array:
-    out = np.empty(len(data), np.int64)
-    return out[: _find(data, edges, out)]
 
 
 def split_joined(text: Any) -> Words:
     """Split words that each end in a newline. They may be empty or hold spaces."""
-    data = _padded(text)
-    stops = _positions(data, False)
-    starts = np.zeros_like(stops)
-    starts[1:] = stops[:-1] + 1
-    return Words(data, starts, stops)
+    data, edges = _padded(text), np.empty(2 * len(text) + 1, np.int64)
+    return Words(data, edges[: _find_joined(data, edges)])
 
 
 def split_lines(text: bytes) -> tuple[Words, Array]:
@@ -117,6 +142,6 @@ def split_lines(text: bytes) -> tuple[Words, Array]:
     data = _padded(text)
     if not text.isascii():
         _blank_wide_spaces(data)
-    edges = _positions(data, True)
-    words = Words(data, edges[0::2].copy(), edges[1::2].copy())
-    return words, np.searchsorted(words.starts, _positions(data, False)).astype(np.int64, copy=False)
+    edges, line_ends = np.empty(len(text) + 1 + _BURST, np.int64), np.empty(len(text), np.int64)
+    count, lines = _find_words(data, edges, line_ends)
+    return Words(data, edges[:count]), line_ends[:lines].copy()

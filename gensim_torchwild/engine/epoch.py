@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import contextlib
-from collections.abc import Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from itertools import chain, islice
 from time import perf_counter
 from typing import NamedTuple
 
@@ -43,6 +44,14 @@ class Order(NamedTuple):
     ring: Shape
     files: TextFiles | None
     tag_rows: int
+    #: Jobs that a worker decodes in one go. Training in between would push the lexicon out of the cache.
+    burst: int
+
+
+def _read_ahead(jobs: Iterable[Parcel], count: int) -> Iterator[Parcel]:
+    jobs = iter(jobs)
+    while ready := list(islice(jobs, count)):
+        yield from ready
 
 
 def work(order: Order, arrays: Mapping[str, Array], worker: int) -> None:
@@ -51,9 +60,9 @@ def work(order: Order, arrays: Mapping[str, Array], worker: int) -> None:
     kernel = kernel_class(order.settings.kernel)(order.settings, arrays, ring.stop_flag)
     with contextlib.closing(Decoder(arrays, order.files, order.tag_rows)) as decoder:
         kernel.begin()
-        while parcel := ring.take():
+        while parcels := ring.take_several(order.burst):
             started = perf_counter()
-            for ids in decoder.jobs(parcel):
+            for ids in _read_ahead(chain.from_iterable(map(decoder.jobs, parcels)), order.burst):
                 words = np.asarray(ids.data).view(np.int32)
                 alpha, seed = order.schedule.at(ids), order.seed + ids.number
                 tally = kernel.train(

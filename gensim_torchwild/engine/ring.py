@@ -10,6 +10,7 @@ and happens only inside an epoch. Every counter has two cache lines to itself, a
 from __future__ import annotations
 
 import functools
+import itertools
 import time
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -22,6 +23,7 @@ from ..kernels.interface import Array
 from ..kernels.jit import Entry
 
 _STRIDE = 16
+_SHORTEST_PAUSE = 50e-6
 _STOP, _CLOSED, _PUBLISHED, _CLAIMED, _FIRST_SLOT = range(5)
 
 
@@ -45,7 +47,7 @@ class Shape(NamedTuple):
 
     @property
     def slots(self) -> int:
-        return 8 + 6 * self.workers
+        return 16 + 8 * self.workers
 
     @property
     def header_bytes(self) -> int:
@@ -64,7 +66,7 @@ def _add(counters: Array, line: int, amount: int) -> int:
 
 
 def pauses(longest: float) -> Iterator[float]:
-    pause = 50e-6
+    pause = _SHORTEST_PAUSE
     while True:
         yield pause
         pause = min(2 * pause, longest)
@@ -121,6 +123,20 @@ class Ring:
                 break
             time.sleep(pause)
         return None
+
+    def take_several(self, most: int) -> list[Parcel]:
+        """More than one only while every worker could have as many. None when the epoch is over."""
+        count = most if self.waiting() >= most * self._shape.workers else 1
+        return list(itertools.islice(iter(self.take, None), count))
+
+    def slack(self) -> float:
+        """How long the caller may sleep: until about a third of the queue is done.
+
+        Every time it wakes it takes a core, and part of its cache, from a worker.
+        """
+        done = self.totals()
+        seconds_a_job = done.busy_seconds / max(done.jobs, 1) / self._shape.workers
+        return min(max(self.waiting() * seconds_a_job / 3, _SHORTEST_PAUSE), 0.02)
 
     def waiting(self) -> int:
         return max(self._get(_PUBLISHED) - self._get(_CLAIMED), 0)

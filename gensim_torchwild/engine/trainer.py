@@ -38,6 +38,7 @@ from .weights import Place, Weights
 logger = logging.getLogger("gensim_torchwild")
 
 _REPORT_SECONDS = 0.1
+_BURST = 6
 #: Private hot rows cost a copy in every epoch, which a shorter one does not repay.
 _HOT_ROW_WORDS = 500_000
 
@@ -111,7 +112,7 @@ class Trainer:
         ring.reset()
         regions = self._weights.regions() | ({id(arrays["ring"]): region} if region else {})
         started = perf_counter()
-        order = Order(settings, schedule, seed, shape, self._source.files, work.vocabulary.tag_rows)
+        order = Order(settings, schedule, seed, shape, self._source.files, work.vocabulary.tag_rows, self._burst())
         self._crew.start(order, arrays, regions)
         last, reading = self._feed(ring, report)
         totals = ring.totals()
@@ -121,6 +122,11 @@ class Trainer:
         totals = self._cluster.end_epoch(totals)
         _check_finite(totals, arrays, schedule)
         return Outcome(totals, perf_counter() - started, busy, schedule.at(last))
+
+    def _burst(self) -> int:
+        """One where a parcel is a whole file, or where jobs held back would escape a merge between machines."""
+        files = self._source.files
+        return 1 if self._cluster.share.size > 1 or (files and any(files.compressed)) else _BURST
 
     def _memory_for(self, shape: Shape) -> tuple[Array, Region | None]:
         if not self._ring_memory or self._ring_memory[0] != shape:
@@ -135,6 +141,7 @@ class Trainer:
         last, reading = Parcel(ELSEWHERE, 0, 0, 0), 0.0
         mark = perf_counter()
         next_report = mark + _REPORT_SECONDS
+        alone = self._cluster.share.size == 1  # merges are timed by the feeding, so it has to be even
 
         def look_up() -> None:
             nonlocal next_report
@@ -149,7 +156,7 @@ class Trainer:
                 last = parcel
                 waits = pauses(0.004)
                 while parcel.kind != ELSEWHERE and not (self._cluster.may_queue(ring) and ring.offer(parcel)):
-                    self._crew.wait(next(waits))
+                    self._crew.wait(ring.slack() if alone else next(waits))
                     look_up()
                 self._cluster.after(parcel)
             look_up()
