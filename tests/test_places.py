@@ -250,6 +250,34 @@ def test_idle_workers_use_no_cpu_and_hold_no_model():
     assert not any("memfd:" in Path(f"/proc/{worker.pid}/maps").read_text() for worker in workers)
 
 
+@pytest.mark.skipif(machine.usable_cpus() < 2, reason="one CPU gets no worker processes")
+def test_workers_start_during_the_scan_of_a_large_corpus():
+    python("""
+        from helpers import *
+        documents = tagged(lee())
+        built("dbow", documents, workers=2, epochs=5)
+        built("dbow", documents, workers=1, epochs=500)
+        built("dbow", documents, workers=2, epochs=500, backend=Torchwild(processes="never"))
+        built("dbow", documents, workers=2, epochs=500, backend="gensim")
+        assert not workers_of()
+        for _ in range(2):
+            built("dbow", documents, workers=2, epochs=500)
+        early = sorted(worker.pid for worker in workers_of())
+        assert trains_in_workers() == early
+    """)
+
+
+def test_a_worker_that_fails_to_start_early_stops_nothing():
+    done = python("""
+        import shutil
+        from helpers import *
+        for sys.executable in ("/no/such/python", shutil.which("false")):
+            model = built("cbow", lee(), workers=2, epochs=500, backend=ALWAYS)
+            assert train(model, lee())[1] == model.corpus_total_words
+    """)
+    assert done.stderr.count("cannot start worker processes") == 2
+
+
 def test_too_little_disk_gives_the_size(tmp_path):
     code = """
         import os; del os.memfd_create

@@ -53,7 +53,8 @@ def working_folder() -> str | None:
 
 
 class Worker:
-    def __init__(self) -> None:
+    def __init__(self, early: bool = False) -> None:
+        """An `early` worker is not needed yet: it gets ready, and then waits as an idle one does."""
         if os.name != "posix":
             raise CannotStartError("worker processes need Linux or macOS")
         if not sys.executable or getattr(sys, "frozen", False):
@@ -69,7 +70,7 @@ class Worker:
             try:
                 # In a session of its own, Ctrl-C reaches only the caller, which then stops the workers in order.
                 self.process = subprocess.Popen(
-                    [sys.executable, "-c", f"{program}main({theirs.fileno()})"],
+                    [sys.executable, "-c", f"{program}main({theirs.fileno()}, {early})"],
                     stdin=subprocess.PIPE,
                     pass_fds=[theirs.fileno()],
                     env={**os.environ, **_ONE_THREAD},
@@ -78,7 +79,7 @@ class Worker:
             except (OSError, RuntimeError) as error:
                 self.end.close()
                 raise CannotStartError(str(error)) from error
-        self.new = True
+        self.new = not early
         _alive.add(self)
 
     def send(self, *command: Any, descriptors: Sequence[int] = ()) -> None:
@@ -120,6 +121,14 @@ def take() -> Worker:
         if _idle:
             return _idle.pop()
     return Worker()
+
+
+def start_early(count: int) -> None:
+    """Have this many idle workers, without waiting for them. A failure is left for `take` to meet again."""
+    put_back([])
+    with contextlib.suppress(CannotStartError):
+        for _ in range(count - len(_idle)):
+            put_back([Worker(early=True)])
 
 
 def put_back(workers: list[Worker]) -> None:

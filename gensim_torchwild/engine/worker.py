@@ -14,6 +14,7 @@ from collections.abc import Callable
 from typing import Any
 
 from ..kernels.interface import Array
+from ..kernels.jit import warm_up
 from . import channel, epoch
 from .errors import Failure
 from .memory import Layout, map_array
@@ -64,10 +65,13 @@ def _leave_with_caller() -> None:
     os._exit(0)
 
 
-def main(descriptor: int) -> None:
+def main(descriptor: int, early: bool) -> None:
     threading.Thread(target=_leave_with_caller, daemon=True).start()
     end = socket.socket(fileno=descriptor)
     commands = _Commands(end)
+    if early:
+        warm_up()
+        commands.release()
     with contextlib.suppress(EOFError, OSError):
         while True:
             (name, *arguments), commands.descriptors = channel.receive(end)

@@ -47,6 +47,11 @@ def shared(function: F) -> F:
     return cast(F, numba.njit(no_cpython_wrapper=True, **_OPTIONS)(function))
 
 
+def warm_up() -> None:
+    """numba sets itself up on first use, which takes longer than loading a cached kernel."""
+    numba.njit(lambda: None)()
+
+
 class Entry:
     """A function that Python calls.
 

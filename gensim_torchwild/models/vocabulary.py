@@ -16,7 +16,7 @@ from ..corpus.files import TextFiles, ranges
 from ..engine.crews import hire
 from . import inputs, stock
 from .attachment import engine_options
-from .workers import staffing
+from .workers import SMALL_JOB, staffing, start_early
 
 logger = logging.getLogger("gensim_torchwild")
 
@@ -34,20 +34,29 @@ def scan(model: Any, stock_scan: Callable[..., Any], corpus: Any, progress_per: 
                 return _count_in_workers(model, options, files)
             why = "max_vocab_size prunes in the order of reading" if files else "the corpus is not a local file"
             logger.info("parallel_vocab does not apply: %s", why)
-        return _scan_with_positions(model, stock_scan, corpus, progress_per, trim_rule)
+        return _scan_with_positions(model, options, stock_scan, corpus, progress_per, trim_rule)
     except UnicodeDecodeError as error:
         raise locate_bad_utf8(inputs.origins(corpus), error) from error.__cause__
 
 
 def _scan_with_positions(
-    model: Any, stock_scan: Callable[..., Any], corpus: Iterable[Any], progress_per: int, trim_rule: Any
+    model: Any,
+    options: Torchwild,
+    stock_scan: Callable[..., Any],
+    corpus: Iterable[Any],
+    progress_per: int,
+    trim_rule: Any,
 ) -> Any:
+    """gensim's scan uses one core. Once the corpus has proved large, workers start up on the others."""
     current: tuple[int, Any] | None = None  # None while the corpus itself is running
 
     def watched() -> Iterator[Any]:
         nonlocal current
+        words_left = SMALL_JOB / max(model.epochs or 1, 1)
         for current in enumerate(corpus):
             yield current[1]
+            if words_left > 0 and (words_left := words_left - model._raw_word_count([current[1]])) <= 0:
+                start_early(model, options)
             current = None
 
     try:

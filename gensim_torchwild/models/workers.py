@@ -6,6 +6,7 @@ import logging
 from typing import Any
 
 from .._options import Torchwild
+from ..engine import pool
 from ..engine.machine import usable_cpus
 
 logger = logging.getLogger("gensim_torchwild")
@@ -22,6 +23,13 @@ def worker_count(workers: Any) -> int:
     if count < 1:
         raise ValueError(f"workers must be at least 1, or -1 for all usable CPUs, not {workers}")
     return count
+
+
+def start_early(model: Any, options: Torchwild) -> None:
+    """Start the processes that a large job on this model would get. `train()` reports a bad `workers`."""
+    workers = min(int(model.workers), usable_cpus())
+    if options.processes != "never" and workers > 1:
+        pool.start_early(workers)
 
 
 def staffing(model: Any, options: Torchwild, predictions: float) -> tuple[int, bool]:
