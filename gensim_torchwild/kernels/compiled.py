@@ -144,7 +144,7 @@ def _scratch(settings: Settings, longest_path: int, stop: Array) -> Scratch:
         sums=aligned(2 * LANES, np.float64),
         stop=stop,
     )
-    scratch.drawn[:] = scratch.zeros.ctypes.data  # prefetching an unmapped address is slow
+    scratch.drawn[:] = scratch.path[:] = scratch.zeros.ctypes.data  # prefetching an unmapped address is slow
     scratch.drawn_labels[0] = scratch.counters[NEXT_TICK] = 1
     return scratch
 

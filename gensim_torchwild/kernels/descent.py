@@ -1,12 +1,13 @@
 """One gradient step on a group of output rows, as vector code.
 
-score = hidden . row                          first pass, all rows at once
-gain  = (label - sigmoid(score)) * alpha      one lane a row
-error = sum(gain * row);  row += gain * hidden;  result = base + factor * error      second pass
+score = hidden . row                           first pass, all rows at once
+gain  = (label - sigmoid(score)) * alpha       one lane a row
+error = sum(gain * row); row += gain * hidden  second pass
 """
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from numba.core import cgutils
@@ -46,6 +47,21 @@ class _Arguments(NamedTuple):
     compute_loss: Any
 
 
+class _Coming(NamedTuple):
+    """Rows to prefetch during a sweep. They go a line at a time, because a CPU drops most of a burst."""
+
+    rows: list[Any]
+    cache_level: int = 1
+
+    def fetch(self, lanes: Lanes) -> None:
+        for row in self.rows:
+            lanes.prefetch(row, self.cache_level)
+
+
+def _listed(builder: Any, rows: Any, count: int) -> list[Any]:
+    return [item(builder, rows, I64, I64(k)) for k in range(count)]
+
+
 def _tanh(lanes: Lanes, x: Any) -> Any:
     """The [7/6] Pade approximant: within 1e-6 up to 3, and 2e-5 up to 4."""
     square = lanes.builder.fmul(x, x)
@@ -64,10 +80,11 @@ def _loss(lanes: Lanes, scores: Any, labels: Any) -> Any:
     return lanes.fma(u, lanes.polynomial(builder.fmul(u, u), 2 / 7, 2 / 5, 2 / 3, 2), hinge)  # 2 atanh(u)
 
 
-def _scores(builder: Any, a: _Arguments, rows: list[Any]) -> Any:
+def _scores(builder: Any, a: _Arguments, rows: list[Any], coming: _Coming) -> Any:
     wide = Lanes(builder, WIDEST)
     sums = [cgutils.alloca_once_value(builder, wide.type(None)) for _ in rows]
     for lanes in sweep(builder, a.size):
+        coming.fetch(lanes)
         hidden = widen(builder, lanes.load(a.hidden))
         for row, total in zip(rows, sums, strict=True):
             builder.store(wide.fma(hidden, widen(builder, lanes.load(row)), builder.load(total)), total)
@@ -104,42 +121,68 @@ def _gains(builder: Any, a: _Arguments, scores: Any, used: Any) -> Any:
     return builder.select(live, builder.fmul(miss, lanes.splat(a.alpha)), zero)
 
 
-def _update(builder: Any, a: _Arguments, rows: list[Any], gains: Any, learn: bool) -> None:
+def _update(builder: Any, a: _Arguments, rows: list[Any], gains: Any, coming: _Coming) -> Iterator[tuple[Lanes, Any]]:
+    """Emit the second pass. The body of the caller's `for` gets each part of the error."""
     spread = [pick(builder, gains, [k] * WIDEST) for k in range(len(rows))]
-    # The rows of a later step are prefetched a line at a time, because a CPU drops most of a burst.
-    later = builder.add(a.rows, builder.mul(a.step_bytes, I64(AHEAD)))
-    coming = [item(builder, later, I64, I64(k)) for k in range(len(rows))]
-    for lanes in sweep(builder, a.size):
-        for row in coming:
-            lanes.prefetch(row)
-        hidden, error = lanes.load(a.hidden), None
-        for row, wide_gain in zip(rows, spread, strict=True):
-            # Each row is stored before the next is loaded, so one that is listed twice gets both updates.
-            gain, value = pick(builder, wide_gain, range(lanes.width)), lanes.load(row)
-            error = builder.fmul(gain, value) if error is None else lanes.fma(gain, value, error)
-            if learn:
-                lanes.store(row, lanes.fma(gain, hidden, value))
-        lanes.store(a.result, lanes.fma(lanes.splat(a.factor), error, lanes.load(a.base)))
+    with builder.if_else(a.frozen) as branches:
+        for branch, learn in zip(branches, (False, True), strict=True):
+            with branch:
+                for lanes in sweep(builder, a.size):
+                    coming.fetch(lanes)
+                    yield lanes, _exchange(lanes, lanes.load(a.hidden), rows, spread, learn)
 
 
-@primitive(void(*[int64] * 8, float32, float32, int64, int64, boolean, boolean))
-def descend_group(builder: Any, *values: Any) -> None:
-    """Takes `_Arguments`. There is one copy of the code for each size of group."""
-    a = _Arguments(*values)
+def _exchange(lanes: Lanes, hidden: Any, rows: list[Any], gains: list[Any], learn: bool) -> Any:
+    error = None
+    for row, wide_gain in zip(rows, gains, strict=True):
+        # Each row is stored before the next is loaded, so one that is listed twice gets both updates.
+        gain, value = pick(lanes.builder, wide_gain, range(lanes.width)), lanes.load(row)
+        error = lanes.builder.fmul(gain, value) if error is None else lanes.fma(gain, value, error)
+        if learn:
+            lanes.store(row, lanes.fma(gain, hidden, value))
+    return error
+
+
+def _groups(builder: Any, a: _Arguments) -> Iterator[list[Any]]:
+    """Emit the body of the caller's `for` once for each size of group, and choose one by `a.count`."""
     done = builder.append_basic_block("done")
     switch = builder.switch(a.count, done)
     for count in range(1, GROUP + 1):
         case = builder.append_basic_block(f"group{count}")
         switch.add_case(I64(count), case)
         builder.position_at_end(case)
-        rows = [item(builder, a.rows, I64, I64(k)) for k in range(count)]
-        scores, used = _scores(builder, a, rows), _used(builder, a)
-        gains = _gains(builder, a, scores, used)
-        with builder.if_else(a.frozen) as (frozen, learning):
-            with frozen:
-                _update(builder, a, rows, gains, learn=False)
-            with learning:
-                _update(builder, a, rows, gains, learn=True)
-        _keep_sums(builder, a, scores, used, count)
+        yield _listed(builder, a.rows, count)
         builder.branch(done)
     builder.position_at_end(done)
+
+
+_SIGNATURE = void(*[int64] * 8, float32, float32, int64, int64, boolean, boolean)
+
+
+@primitive(_SIGNATURE)
+def descend_group(builder: Any, *values: Any) -> None:
+    """Takes `_Arguments`, and sets `result = base + factor * error`."""
+    a = _Arguments(*values)
+    for rows in _groups(builder, a):
+        scores, used = _scores(builder, a, rows, _Coming([])), _used(builder, a)
+        gains = _gains(builder, a, scores, used)
+        later = _listed(builder, builder.add(a.rows, builder.mul(a.step_bytes, I64(AHEAD))), len(rows))
+        for lanes, error in _update(builder, a, rows, gains, _Coming(later)):
+            lanes.store(a.result, lanes.fma(lanes.splat(a.factor), error, lanes.load(a.base)))
+        _keep_sums(builder, a, scores, used, len(rows))
+
+
+@primitive(_SIGNATURE)
+def descend_wide_group(builder: Any, *values: Any) -> None:
+    """Takes `_Arguments`, and sets `result = factor * base + error`.
+
+    It is for rows so long that one group fills the first-level cache. So the rows listed next are fetched
+    only into the second, and during both passes.
+    """
+    a = _Arguments(*values)
+    for rows in _groups(builder, a):
+        following = _listed(builder, builder.add(a.rows, I64(8 * len(rows))), GROUP)
+        scores, used = _scores(builder, a, rows, _Coming(following[:2], 2)), _used(builder, a)
+        for lanes, error in _update(builder, a, rows, _gains(builder, a, scores, used), _Coming(following[2:], 2)):
+            lanes.store(a.result, lanes.fma(lanes.splat(a.factor), lanes.load(a.base), error))
+        _keep_sums(builder, a, scores, used, len(rows))

@@ -19,9 +19,11 @@ from .step import (
     Scratch,
     choose,
     descend,
+    descend_wide,
     discard_draws,
     expect,
     keep_time,
+    list_next_target,
     losses,
     train_row,
 )
@@ -47,11 +49,17 @@ def _lock(locks: Array, index: Any) -> Any:
 
 
 @inline
-def _window(model: Model, scratch: Scratch, text: Text, centre: int) -> tuple[int, int]:
-    """Draw the window around a position, and prefetch the word that is about to enter one."""
-    radius = draw_radius(scratch.streams, model.window, model.shrink_windows)
+def _expect_input(model: Model, scratch: Scratch, text: Text, centre: int) -> None:
+    """Prefetch the word that is about to enter a window."""
     coming = scratch.kept[_U(min(centre + model.window + 2, text.length - 1))]
     simd.prefetch((row(model.words, coming), model.size))
+
+
+@inline
+def _window(model: Model, scratch: Scratch, text: Text, centre: int) -> tuple[int, int]:
+    """Draw the window around a position."""
+    radius = draw_radius(scratch.streams, model.window, model.shrink_windows)
+    _expect_input(model, scratch, text, centre)
     return max(centre - radius, 0), min(centre + radius + 1, text.length)
 
 
@@ -154,11 +162,16 @@ def _concat(model: Model, scratch: Scratch, text: Text, centre: int) -> int:
         position = centre - model.window + k + (k >= model.window)
         word = np.int64(scratch.kept[_U(position)]) if 0 <= position < text.length else model.null_word
         _list_word(model, scratch, text.tag_count + k, word)
-    hidden, error, stride = simd.address_of(scratch.hidden), simd.address_of(scratch.error), 4 * model.size
+    _expect_input(model, scratch, text, centre)
+    hidden, error, stride = simd.address_of(scratch.hidden), simd.address_of(scratch.zeros), 4 * model.size
     slots = text.tag_count + 2 * model.window
     for slot in range(slots):
         simd.copy((hidden + slot * stride, scratch.inputs[_U(slot)], model.size))
-    _predict(model, scratch, text, centre, losses(model), _F(1))
+    for loss in losses(model):
+        choice = choose(model, scratch, scratch.kept[_U(centre)], loss)
+        if loss:
+            list_next_target(model, scratch, scratch.kept[_U(min(centre + 1, text.length - 1))])
+        error = descend_wide(model, scratch, choice, text.alpha, error, loss == 1 or not model.negative)
     for slot in range(text.tag_count if model.frozen else slots):
         simd.add_scaled((scratch.inputs[_U(slot)], scratch.factors[_U(slot)], error + slot * stride, model.size))
     return 1

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from . import simd
-from .descent import AHEAD, GROUP, LANES, descend_group
+from .descent import AHEAD, GROUP, LANES, descend_group, descend_wide_group
 from .interface import Array
 from .jit import CHECKED, inline, shared
 from .sampling import NEGATIVES, advance, pick_negative
@@ -98,6 +98,25 @@ def descend(
 
 
 @inline
+def descend_wide(model: Model, scratch: Scratch, choice: Choice, alpha: Any, error: int, last: bool) -> int:
+    """Train long rows on `scratch.hidden`. Takes the address of the error so far, and gives that of the new sum.
+
+    The cache has no room to spare: `scratch.zeros` is not read, and the `last` choice overwrites the hidden vector.
+    """
+    hidden = simd.address_of(scratch.hidden)
+    for k in range(0, choice.length, GROUP):
+        result = hidden if last and k + GROUP >= choice.length else simd.address_of(scratch.error)
+        base, carry = (hidden, _F(0)) if error == simd.address_of(scratch.zeros) else (error, _F(1))
+        descend_wide_group((
+            hidden, choice.rows + 8 * k, choice.labels + 4 * k, min(choice.length - k, GROUP), choice.step_bytes,
+            choice.target, result, base, carry, alpha, model.hidden,
+            simd.address_of(scratch.sums), model.frozen, model.compute_loss,
+        ))  # fmt: skip
+        error = result
+    return error
+
+
+@inline
 def train_row(model: Model, scratch: Scratch, choice: Choice, source: int, alpha: Any, lock: Any) -> None:
     """One input row is the hidden vector, and takes the error."""
     error, zeros = simd.address_of(scratch.error), simd.address_of(scratch.zeros)
@@ -143,6 +162,12 @@ def _choose_negatives(model: Model, scratch: Scratch, target: Any) -> Choice:
     own = scratch.drawn[_U(step * width)] = row(model.outputs, target)
     rows = simd.address_of(scratch.drawn) + 8 * step * width
     return Choice(rows, simd.address_of(scratch.drawn_labels), width, own, 8 * width)
+
+
+@inline
+def list_next_target(model: Model, scratch: Scratch, target: Any) -> None:
+    """Put it with the negatives of the next step, so that `descend_wide` prefetches it too."""
+    scratch.drawn[_U(scratch.counters[CURSOR] * (model.negative + 1))] = row(model.outputs, target)
 
 
 @inline
