@@ -32,6 +32,14 @@ def test_one_epoch_of_several_jobs(mode, backend):
     both(mode, corpus_for(mode, lee(30)), backend=backend, vector_size=23)
 
 
+@pytest.mark.parametrize("mode", MODES)
+def test_both_losses_together(mode):
+    def draw_only_the_first_word(model):
+        model.cum_table[:] = 2**31 - 1
+
+    both(mode, corpus_for(mode, lee(20)), adjust=draw_only_the_first_word, negative=1)
+
+
 @pytest.mark.parametrize("size", [1, 3, 4, 16, 100, 197])
 def test_vector_sizes(size):
     both("dm", corpus_for("dm", lee(20)), vector_size=size, window=2)
