@@ -35,7 +35,7 @@ def whole_script(title: str, path: str, epochs: int, workers: int, rounds: int, 
         rounds, ours=partial(script_seconds, "gensim_torchwild", corpora["file"], epochs, workers), **measures
     )
     theirs = min(found[name] for name in gensim_inputs)
-    print(f"{title}: gensim {theirs:.1f} s, torchwild {found['ours']:.1f} s, {theirs / found['ours']:.1f}x", flush=True)
+    print(f"{title}: gensim {theirs:.2f} s, torchwild {found['ours']:.2f} s, {theirs / found['ours']:.2f}x", flush=True)
 
 
 def first_run() -> None:

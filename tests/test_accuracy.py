@@ -12,6 +12,7 @@ from helpers import MODES, corpus_for, lee, make
 
 from gensim_torchwild import Torchwild
 from gensim_torchwild.kernels import compiled
+from gensim_torchwild.kernels.tables import peers_for
 
 HALVES = [text[: len(text) // 2] for text in lee()] + [text[len(text) // 2 :] for text in lee()]
 #: Room for the luck of one seed. The damaged kernels below lose more.
@@ -54,6 +55,13 @@ def test_private_hot_rows_with_many_workers():
         for workers in (1, 4)
     ]
     assert losses[1] == pytest.approx(losses[0], rel=0.05)
+
+
+@pytest.mark.parametrize("mode", ["dbow", "dm"])
+def test_private_hot_rows_in_a_long_run_of_short_epochs(mode):
+    words = sum(map(len, HALVES))
+    assert peers_for(2, words, 15) == 1 < peers_for(2, words, 40)
+    assert score(mode, Torchwild(processes="always"), workers=2, epochs=40) > bar(mode, epochs=40)
 
 
 DAMAGE = {

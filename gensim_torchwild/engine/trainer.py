@@ -39,8 +39,6 @@ logger = logging.getLogger("gensim_torchwild")
 
 _REPORT_SECONDS = 0.1
 _BURST = 6
-#: Private hot rows cost a copy in every epoch, which a shorter one does not repay.
-_HOT_ROW_WORDS = 500_000
 
 
 @dataclasses.dataclass(frozen=True)
@@ -64,15 +62,13 @@ class Outcome(NamedTuple):
 class Trainer:
     """The workers and the borrowed weights of one `train()` call."""
 
-    def __init__(
-        self, source: Source, cluster: Cluster, workers: int, processes: bool, pin: bool, words_per_epoch: float
-    ) -> None:
+    def __init__(self, source: Source, cluster: Cluster, workers: int, processes: bool, pin: bool, peers: int) -> None:
         self._source, self._cluster = source, cluster
         self._torch_loaded = _load_torch() if processes else None
         self._crew = hire(workers, processes, pin)
         self.in_processes = isinstance(self._crew, ProcessCrew)
         self._weights = Weights(share=self.in_processes)
-        self._peers = workers if words_per_epoch >= _HOT_ROW_WORDS else 1
+        self._peers = peers
         self._ring: Ring | None = None
         self._ring_memory: tuple[Shape, Array, Region | None] | None = None
         self._advised = False

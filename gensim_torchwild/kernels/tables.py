@@ -33,6 +33,17 @@ def _budget(peers: int) -> float:
     return 128 if peers <= 2 else 96 / peers
 
 
+def peers_for(workers: int, words: float, epochs: int) -> int:
+    """The number of workers to plan hot rows for, given the words of an epoch. With 1 there are none.
+
+    They cost a copy in every epoch, and updates that are held back slow the start of learning. A short run
+    does not make up for that; a long run of short epochs does, if it holds back as little as four workers would.
+    """
+    if workers < 2 or words >= 500_000:
+        return workers
+    return max(workers, 4) if words >= 50_000 and words * epochs >= 2_000_000 else 1
+
+
 def tick_length(peers: int) -> int:
     """In predictions. The root of the Huffman tree is updated in every one."""
     return max(min(int(_budget(peers)), 32), 1)

@@ -15,6 +15,7 @@ from ..engine.cluster import Cluster
 from ..engine.epoch import Schedule
 from ..engine.trainer import Outcome, Trainer
 from ..kernels.interface import kernel_class
+from ..kernels.tables import peers_for
 from . import inputs
 from .attachment import FORMAT, attachment_of, check_format
 from .describe import describe, mode_of, settings_of
@@ -172,9 +173,11 @@ class Run:
             model, self.corpus, options, workers, words * len(epochs), len(epochs) > 1 and not callbacks
         )
         progress = Progress(model, options.progress if self.rank == 0 else False, report_delay, cluster.share.size)
+        # Most rows of a small corpus would stay private all epoch, and miss the merges between machines.
+        peers = peers_for(workers, words, 1 if options.distributed else len(epochs))
         with contextlib.ExitStack() as stack:
             stack.callback(progress.close)
-            trainer = stack.enter_context(Trainer(source, cluster, workers, processes, options.pin_workers, words))
+            trainer = stack.enter_context(Trainer(source, cluster, workers, processes, options.pin_workers, peers))
             stack.callback(self._forget_inference)
             where = "worker processes" if trainer.in_processes else "threads in this process"
             logger.info("training on the %s kernel with %i %s", options.kernel, workers, where)
