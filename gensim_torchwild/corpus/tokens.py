@@ -55,7 +55,7 @@ def _count_ones(builder: Any, bits: Any) -> Any:
 
 @inline
 def eight_bytes(data: Array, at: int, left: int) -> Any:
-    """The next `left` bytes as a number, but at most 8. From -8 to 0, none."""
+    """The next `min(left, 8)` bytes as a number. With `left` from -8 to 0, that is zero."""
     if CHECKED and not 0 <= at <= len(data) - 8:
         raise IndexError("text out of bounds")
     return _load_eight((address_of(data) + at,)) & _MASKS[_U(min(left, 8) + 8)]
@@ -92,9 +92,9 @@ def _find_words(data: Array, edges: Array, line_ends: Array) -> tuple[int, int]:
         found, carry = blank ^ ((blank << _U(1)) | carry), blank >> _U(63)
         newlines = _bytes_between((at, NEWLINE, NEWLINE))
         while newlines:
-            rest = newlines & (newlines - _U(1))
-            line_ends[_U(lines)] = (count + _count_ones((found & (newlines ^ (newlines - _U(1))),))) >> 1
-            newlines, lines = rest, lines + 1
+            so_far = newlines ^ (newlines - _U(1))  # the bytes up to the first newline, and itself
+            line_ends[_U(lines)] = (count + _count_ones((found & so_far,))) >> 1
+            newlines, lines = newlines & ~so_far, lines + 1
         total = _count_ones((found,))
         for first in range(count, count + total, _BURST):
             for k in range(_BURST):

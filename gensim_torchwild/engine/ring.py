@@ -125,7 +125,7 @@ class Ring:
         return None
 
     def take_several(self, most: int) -> list[Parcel]:
-        """More than one only while every worker could have as many. None when the epoch is over."""
+        """More than one only while every worker could have as many. Empty when the epoch is over."""
         count = most if self.waiting() >= most * self._shape.workers else 1
         return list(itertools.islice(iter(self.take, None), count))
 
