@@ -142,6 +142,15 @@ def test_many_workers_hold_back_few_updates_in_all(peers):
     assert hot.table.hot_rows == 2000 and 48 <= held_back.min() <= held_back.max() <= 96
 
 
+@pytest.mark.parametrize("from_end", [False, True])
+@pytest.mark.parametrize(("peers", "rows"), [(2, 18_724), (3, 4681), (48, 4681), (49, 0)])
+def test_a_large_table_is_private_only_in_part(peers, rows, from_end):
+    touches = 1 / np.arange(1, 30_001)
+    hot = HotRows(np.zeros((30_000, 100), np.float32), touches[::-1] if from_end else touches, peers, from_end)
+    assert hot.table.hot_rows == rows
+    assert hot.due[-1].tolist() == ([30_000 - rows, 30_000] if from_end and rows else [0, rows])
+
+
 def test_hot_rows_of_two_workers_add_up():
     settings = Settings("dbow", 10, 0, 5, False, peers=2)
     before, together = arrays_for(settings), arrays_for(settings)

@@ -53,9 +53,10 @@ class _Coming(NamedTuple):
     rows: list[Any]
     cache_level: int = 1
 
-    def fetch(self, lanes: Lanes) -> None:
+    def fetch(self, lanes: Lanes, write: bool = False) -> None:
         for row in self.rows:
-            lanes.prefetch(row, self.cache_level)
+            # x86 fetches for writing only into the first level.
+            lanes.prefetch(row, self.cache_level, write and self.cache_level == 1)
 
 
 def _listed(builder: Any, rows: Any, count: int) -> list[Any]:
@@ -128,7 +129,7 @@ def _update(builder: Any, a: _Arguments, rows: list[Any], gains: Any, coming: _C
         for branch, learn in zip(branches, (False, True), strict=True):
             with branch:
                 for lanes in sweep(builder, a.size):
-                    coming.fetch(lanes)
+                    coming.fetch(lanes, write=learn)
                     yield lanes, _exchange(lanes, lanes.load(a.hidden), rows, spread, learn)
 
 

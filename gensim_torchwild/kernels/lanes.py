@@ -38,12 +38,16 @@ class Lanes:
     def store(self, row: Any, value: Any) -> None:
         self.builder.store(value, self._pointer(row), align=1)
 
-    def prefetch(self, row: Any, level: int = 1) -> None:
-        """A hint to fill the cache of that level, harmless at any address."""
+    def prefetch(self, row: Any, level: int = 1, write: bool = False) -> None:
+        """A hint to fill the cache of that level, harmless at any address.
+
+        `write` also takes the line from other cores now, which saves the store a second trip to them.
+        """
         byte = ir.IntType(8).as_pointer()
         kind = ir.FunctionType(ir.VoidType(), [byte, I32, I32, I32])
         fetch = self.builder.module.declare_intrinsic("llvm.prefetch", [byte], kind)
-        self.builder.call(fetch, [self.builder.bitcast(self._pointer(row), byte), I32(0), I32(4 - level), I32(1)])
+        line = self.builder.bitcast(self._pointer(row), byte)
+        self.builder.call(fetch, [line, I32(int(write)), I32(4 - level), I32(1)])
 
     def constant(self, value: float) -> Any:
         return self.type([value] * self.width)

@@ -52,7 +52,7 @@ def _lock(locks: Array, index: Any) -> Any:
 def _expect_input(model: Model, scratch: Scratch, text: Text, centre: int) -> None:
     """Prefetch the word that is about to enter a window."""
     coming = scratch.kept[_U(min(centre + model.window + 2, text.length - 1))]
-    simd.prefetch((row(model.words, coming), model.size))
+    simd.prefetch((row(model.words, coming), model.size, model.frozen))
 
 
 @inline

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from numba.core import cgutils
-from numba.core.types import float32, int64, void
+from numba.core.types import boolean, float32, int64, void
 from numba.extending import intrinsic
 
 from .lanes import F32, I64, Lanes, item, loop, primitive, sweep, sweep_blocks
@@ -60,17 +60,20 @@ def merge(builder: Any, common: Any, private: Any, base: Any, size: Any) -> None
             lanes.store(row, merged)
 
 
-@primitive(void(int64, int64))
-def prefetch(builder: Any, row: Any, size: Any) -> None:
-    """Start fetching a row. Past 400 bytes the CPU's own prefetcher takes over."""
+@primitive(void(int64, int64, boolean))
+def prefetch(builder: Any, row: Any, size: Any, frozen: Any) -> None:
+    """Start fetching a row, to be written unless it is `frozen`. Past 400 bytes the CPU's own prefetcher takes over."""
 
-    def lines(*offsets: int) -> None:
+    def lines(write: bool, *offsets: int) -> None:
         for offset in offsets:
-            Lanes(builder, 1, I64(offset // 4)).prefetch(row)
+            Lanes(builder, 1, I64(offset // 4)).prefetch(row, write=write)
 
-    lines(0, 64, 128, 192)
-    with builder.if_then(builder.icmp_signed(">", size, I64(48)), likely=True):
-        lines(256, 320, 384, 396)  # the last is the end of the usual row, of 100 floats
+    with builder.if_else(frozen) as branches:
+        for branch, write in zip(branches, (False, True), strict=True):
+            with branch:
+                lines(write, 0, 64, 128, 192)
+                with builder.if_then(builder.icmp_signed(">", size, I64(48)), likely=True):
+                    lines(write, 256, 320, 384, 396)  # the last is the end of the usual row, of 100 floats
 
 
 @primitive(void(int64))

@@ -193,10 +193,10 @@ def discard_draws(scratch: Scratch) -> None:
 def expect(model: Model, target: Any) -> None:
     """Prefetch the output rows of a word that is about to be predicted."""
     if model.negative:
-        simd.prefetch((row(model.outputs, target), model.hidden))
+        simd.prefetch((row(model.outputs, target), model.hidden, model.frozen))
     if model.hs:  # the nodes near the root are in the cache already
         for k in range(model.path_ends[_U(target)] + 8, model.path_ends[_U(target + 1)]):
-            simd.prefetch((row(model.nodes, model.paths[_U(k)] >> 1), model.hidden))
+            simd.prefetch((row(model.nodes, model.paths[_U(k)] >> 1), model.hidden, model.frozen))
 
 
 @inline

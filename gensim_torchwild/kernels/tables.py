@@ -20,7 +20,6 @@ from .interface import Array
 from .jit import CHECKED, Entry, inline, shared
 
 _TIERS = 20
-_PRIVATE_BYTES = 2 << 20
 _LINE = 64
 
 
@@ -31,6 +30,11 @@ def _budget(peers: int) -> float:
     which is stable. Sixteen that hold back 256 in all cost skip-gram five points on analogies; with 128, none.
     """
     return 128 if peers <= 2 else 96 / peers
+
+
+def _private_bytes(peers: int) -> int:
+    """How much of one table a worker copies. All workers' copies together compete for the last-level cache."""
+    return (8 if peers <= 2 else 2) << 20
 
 
 def peers_for(workers: int, words: float, epochs: int) -> int:
@@ -74,7 +78,7 @@ class HotRows:
             return
         stride = -(-4 * size // _LINE) * _LINE
         ranked = touches[::-1] if from_end else touches
-        count = min(len(ranked), _PRIVATE_BYTES // stride)
+        count = min(len(ranked), _private_bytes(peers) // stride)
         # An unsorted vocabulary may hide a frequent word among rare ones: rank by the worst still to come.
         per_tick = np.maximum.accumulate(ranked[:count][::-1])[::-1] * tick_length(peers)
         budget = _budget(peers)
@@ -124,7 +128,7 @@ def merge_rows(table: Table, start: int, stop: int) -> None:
         raise IndexError("hot row out of bounds")
     for index in range(start, stop):
         common = table.address + index * table.size * 4
-        simd.prefetch((common + 16 * table.size, table.size))
+        simd.prefetch((common + 16 * table.size, table.size, False))
         private = row(table, index)
         simd.merge((common, private, private + table.hot_rows * table.hot_stride, table.size))
 
