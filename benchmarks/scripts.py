@@ -20,6 +20,7 @@ _LIST = "list(__import__('gensim').models.doc2vec.TaggedLineDocument({!r}))"
 
 
 def script_seconds(library: str, corpus: str, epochs: int, workers: int, **variables: str) -> float:
+    variables["PYTHONDONTWRITEBYTECODE"] = ""  # an installed package has its bytecode, as gensim has here
     with tempfile.TemporaryDirectory() as folder:
         code = SCRIPT.format(library, corpus, epochs, workers, f"{folder}/model")
         return timed(subprocess.run, [sys.executable, "-c", code], check=True, env={**os.environ, **variables})

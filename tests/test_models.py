@@ -145,6 +145,17 @@ def test_small_jobs_stay_in_the_caller_and_large_ones_do_not():
     python(code)
 
 
+def test_cached_kernels_load_without_numbas_compiler(tmp_path):
+    code = """
+        from helpers import *
+        model = make("dbow", tagged(lee(30)))
+        print("numba.np.linalg" in sys.modules, model.dv.vectors.tobytes().hex())
+    """
+    compiling, loading = (python(code, NUMBA_CACHE_DIR=str(tmp_path)).stdout.split() for _ in range(2))
+    assert (compiling[0], loading[0]) == ("True", "False")
+    assert compiling[1] == loading[1]
+
+
 def test_a_finished_crew_stays_finished(monkeypatch):
     """A progress report also asks whether the workers are done, and must not use up the answer."""
     monkeypatch.setattr(trainer, "_REPORT_SECONDS", 1e-5)

@@ -18,6 +18,8 @@ from typing import Any, TypeVar, cast
 import numba
 from llvmlite.binding import get_host_cpu_name
 from numba.core import event
+from numba.core.registry import cpu_target
+from numba.core.runtime import rtsys
 
 logger = logging.getLogger("gensim_torchwild")
 
@@ -48,8 +50,8 @@ def shared(function: F) -> F:
 
 
 def warm_up() -> None:
-    """numba sets itself up on first use, which takes longer than loading a cached kernel."""
-    numba.njit(lambda: None)()
+    """Set up as much of numba as cached code needs."""
+    rtsys.initialize(cpu_target.target_context)
 
 
 class Entry:
@@ -87,10 +89,22 @@ class Entry:
             compiled = numba.njit(cache=bool(folder), nogil=self._release_gil, **_OPTIONS)(self.function)
         finally:
             numba.config.CACHE_DIR = before
+        _load_without_the_compiler(compiled)
         with _one_compiler(folder, self.function), event.install_listener("numba:compile", _Announcer(compiled)):
             compiled.compile(signature)
         compiled.disable_compile()
         return compiled
+
+
+def _load_without_the_compiler(compiled: Any) -> None:
+    """Before it reads its cache, numba imports all that it can compile, which takes as long as a small job.
+
+    Cached code needs none of that, and a compilation imports it anyway.
+    """
+    cache: Any = getattr(compiled, "_cache", None)
+    if hasattr(cache, "_load_overload"):
+        warm_up()
+        cache.load_overload = cache._load_overload
 
 
 class _Announcer(event.Listener):
