@@ -12,16 +12,19 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from ._config import show_config
     from ._options import Torchwild
+    from ._patch import patch, unpatch
     from .engine.errors import WorkerError
     from .models.callbacks import Checkpoint, EarlyStopping
     from .models.classes import Doc2Vec, Word2Vec
+    from .models.corpus import Corpus
     from .models.embedding import to_embedding
-    from .models.patching import is_patched, patch, unpatch
+    from .models.patching import is_patched
 
 __version__ = "0.1.0"
 
 __all__ = [
     "Checkpoint",
+    "Corpus",
     "Doc2Vec",
     "EarlyStopping",
     "Torchwild",
@@ -36,16 +39,17 @@ __all__ = [
 
 _HOMES = {
     "Checkpoint": "models.callbacks",
+    "Corpus": "models.corpus",
     "Doc2Vec": "models.classes",
     "EarlyStopping": "models.callbacks",
     "Torchwild": "_options",
     "Word2Vec": "models.classes",
     "WorkerError": "engine.errors",
     "is_patched": "models.patching",
-    "patch": "models.patching",
+    "patch": "_patch",
     "show_config": "_config",
     "to_embedding": "models.embedding",
-    "unpatch": "models.patching",
+    "unpatch": "_patch",
 }
 
 

@@ -15,7 +15,7 @@ import runpy
 import sys
 import types
 
-from ._deferred import patch_on_import
+from ._patch import patch_on_import
 
 _USAGE = __doc__
 

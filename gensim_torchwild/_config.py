@@ -8,8 +8,8 @@ import platform
 from llvmlite import binding
 
 from . import __version__
-from .engine import machine, memory
-from .kernels.jit import cache_folder
+from .engine.processes import machine, memory
+from .native import cache
 
 
 def _version(package: str) -> str:
@@ -38,8 +38,8 @@ def show_config() -> None:
         "usable CPUs": f"{limits[tightest]} of {limits['the machine']}, limited by {tightest}",
         "CPU": binding.get_host_cpu_name(),
         "vector instructions": _vector_instructions(),
-        "shared memory": memory.kind(),
-        "kernel cache": cache_folder() or "none: no folder is writable, so every process compiles",
+        "shared memory": "memfd" if memory.available() else "none, so workers are threads",
+        "kernel cache": cache.root() or "none: no folder is writable, so every process compiles",
     }
     for name, value in rows.items():
         print(f"{name + ':':21}{value}")

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numbers
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from typing import Any, Literal, TypeAlias
 
 from .kernels.interface import KERNELS
@@ -15,11 +15,13 @@ class Torchwild:
     """The engine with options: `Doc2Vec(documents, backend=Torchwild(cache_corpus=True))`.
 
     Attributes:
-        processes: `"auto"` trains small jobs and `workers=1` in the calling process. `"always"` starts
-            exactly `workers` processes, even more than there are CPUs. `"never"` uses threads in the caller.
+        processes: `"auto"` uses worker processes where they repay their start, and threads in the caller otherwise.
+            `"always"` starts exactly `workers` processes, even more than there are CPUs. `"never"` uses threads.
         cache_corpus: Read an iterable once in each `train()`, and replay its word ids in later epochs.
         share_negatives: Draw one set of negatives for each skip-gram window (Ji et al. 2016).
-        parallel_vocab: Count a file's words in the workers, then hand the counts to gensim.
+        reuse_negatives: Use each drawn negative several times, while its row is in the cache.
+        private_rows: Let each worker train contended rows in a copy of its own, and merge them often.
+        parallel_vocab: Count words in compiled code, then hand the counts to gensim. `None` does where it repays.
         pin_workers: Bind each worker to a core of its own, inside the caller's affinity mask.
         progress: Show a progress bar. `None` shows it on a terminal or in a notebook, after two seconds.
         kernel: `"compiled"`, or `"torch"` to train with torch operations.
@@ -30,10 +32,13 @@ class Torchwild:
 
     __module__ = "gensim_torchwild"
 
+    # Every field needs a plain default: the class supplies it to pickles from before the field existed.
     processes: Literal["auto", "always", "never"] = "auto"
     cache_corpus: bool = False
     share_negatives: bool = False
-    parallel_vocab: bool = False
+    reuse_negatives: bool = True
+    private_rows: bool = True
+    parallel_vocab: bool | None = None
     pin_workers: bool = False
     progress: bool | None = None
     kernel: Literal["compiled", "torch"] = "compiled"
@@ -42,13 +47,13 @@ class Torchwild:
     distributed: bool = False
 
     def __post_init__(self) -> None:
-        for name, known in (("processes", ("auto", "always", "never")), ("kernel", tuple(KERNELS))):
+        for name, known in (("processes", ("auto", "always", "never")), ("kernel", KERNELS)):
             if getattr(self, name) not in known:
                 raise ValueError(f"{name} must be one of {', '.join(map(repr, known))}, not {getattr(self, name)!r}")
-        for name in ("cache_corpus", "share_negatives", "parallel_vocab", "pin_workers", "distributed", "progress"):
-            value = getattr(self, name)
-            if value not in (True, False) and not (name == "progress" and value is None):
-                raise TypeError(f"{name} must be True or False, not {value!r}")
+        for field in fields(self):
+            value = getattr(self, field.name)
+            if str(field.type).startswith("bool") and value not in (True, False, field.default):
+                raise TypeError(f"{field.name} must be True or False, not {value!r}")
         if self.objective is not None and not callable(self.objective):
             raise TypeError(f"objective must be a function fn(hidden, positive, negatives), not {self.objective!r}")
         if self.batch_size is not None:

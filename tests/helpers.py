@@ -4,8 +4,8 @@ import functools
 import os
 import subprocess
 import sys
-import textwrap
 import time
+from pathlib import Path
 
 import gensim
 import numpy as np
@@ -17,6 +17,9 @@ import gensim_torchwild
 from gensim_torchwild import Torchwild
 
 ALWAYS = Torchwild(processes="always")
+ACROSS = Torchwild(distributed=True)
+ROOT = Path(__file__).parent.parent
+PROGRAMS = ROOT / "tests/programs"
 
 MODES = {
     "skipgram": ("Word2Vec", {"sg": 1}),
@@ -100,7 +103,7 @@ def workers_of(process=None):
     found = []
     for child in (process or psutil.Process()).children(recursive=True):
         try:
-            if "engine.worker" in " ".join(child.cmdline()):
+            if "processes.worker" in " ".join(child.cmdline()):
                 found.append(child)
         except psutil.Error:
             pass
@@ -126,21 +129,49 @@ def environment(**more):
     return {**os.environ, "PYTHONPATH": os.path.dirname(__file__), **more}
 
 
-def script(folder, code, name="script.py"):
-    path = folder / name
-    path.write_text(textwrap.dedent(code), encoding="utf-8")
-    return str(path)
-
-
-def run(*arguments, status=0, prefix=(), cwd=None, **variables):
+def run(*arguments, status=0, prefix=(), cwd=None, timeout=200, **variables):
     command = [*prefix, sys.executable, *map(str, arguments)]
-    done = subprocess.run(command, capture_output=True, text=True, timeout=200, env=environment(**variables), cwd=cwd)
+    done = subprocess.run(
+        command, capture_output=True, text=True, timeout=timeout, env=environment(**variables), cwd=cwd
+    )
     assert done.returncode == status, done.stdout[-3000:] + done.stderr[-6000:]
     return done
 
 
-def python(code, **more):
-    return run("-c", textwrap.dedent(code), **more)
+def program(name, *arguments, **more):
+    """Run one of `tests/programs`."""
+    return run(PROGRAMS / f"{name}.py", *arguments, **more)
+
+
+def start(name, *arguments, cwd=None, variables=None, **more):
+    """Start one of `tests/programs`, with its output in pipes."""
+    command, pipes = [sys.executable, PROGRAMS / f"{name}.py", *map(str, arguments)], subprocess.PIPE
+    return subprocess.Popen(
+        command, stdout=pipes, stderr=pipes, text=True, cwd=cwd, env=environment(**variables or {}), **more
+    )
+
+
+def warnings_in(caplog):
+    """This package's own."""
+    return [each.getMessage() for each in caplog.records if each.name == "gensim_torchwild" and each.levelno >= 30]
+
+
+def joined(texts, space=" ", newline="\n"):
+    return "".join(space.join(text) + newline for text in texts).encode()
+
+
+class Counted:
+    """A corpus class as users write them, which counts how often it is read."""
+
+    def __init__(self, texts, pause=0.0):
+        self.texts, self.pause, self.passes = texts, pause, 0
+
+    def __iter__(self):
+        self.passes += 1
+        for text in self.texts:
+            if self.pause:
+                time.sleep(self.pause)
+            yield text
 
 
 def trains_in_workers(seed=1):

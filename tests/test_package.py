@@ -3,15 +3,12 @@
 import os
 import shutil
 import subprocess
-from pathlib import Path
 
 import pytest
 from gensim_suite import run_suite
-from helpers import run
+from helpers import ROOT, program, run
 
 import gensim_torchwild
-
-ROOT = Path(__file__).parent.parent
 
 
 @pytest.mark.timeout(900)
@@ -43,15 +40,13 @@ def test_installs_and_trains_outside_the_checkout(tmp_path, source):
     run(
         "-m", "pip", "install", "--no-deps", "--no-build-isolation", "--no-index", "--target", tmp_path / "site", target
     )
-    code = "from helpers import *; trains_in_workers(); print(gensim_torchwild.__file__)"
-    done = run(
-        "-c",
-        code,
+    done = program(
+        "shows_config",
+        tmp_path,
         cwd=tmp_path,
         PYTHONPATH=f"{tmp_path / 'site'}{os.pathsep}{ROOT / 'tests'}",
-        NUMBA_CACHE_DIR=str(tmp_path),
     )
-    assert done.stdout.startswith(str(tmp_path / "site")) and (tmp_path / "site/gensim_torchwild/py.typed").exists()
+    assert str(tmp_path / "site") in done.stdout and (tmp_path / "site/gensim_torchwild/py.typed").exists()
 
 
 @pytest.mark.parametrize(

@@ -2,48 +2,52 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
 from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
 
-from ..kernels.interface import Array
+from ..native.arrays import Array
 from .files import Range, TextFiles, blocks, sentence_ends
 from .lexicon import WordCounter
+from .recording import Recording
+from .spool import Spool
 from .tokens import split_joined, split_lines
 
 
-class Counts(NamedTuple):
+class Counted(NamedTuple):
+    """One range. Its codes are places in its own list of spellings."""
+
     spellings: bytes
     counts: Array
     line_ends: Array
+    codes: list[Array]
 
 
-def count_range(part: Range) -> Counts:
-    counter, line_ends, seen = WordCounter(), [np.zeros(0, np.int64)], 0
+def count_range(part: Range, keep_codes: bool) -> Counted:
+    counter, line_ends, codes, seen = WordCounter(), [np.zeros(0, np.int64)], [], 0
     for block in blocks(part):
         words, ends = split_lines(block)
-        counter.add(words)
+        found, _ = counter.add(words)
+        codes += [found] * keep_codes
         line_ends.append(seen + ends)
-        seen += len(words.starts)
-    return Counts(*counter.result(), np.concatenate(line_ends))
+        seen += len(found)
+    return Counted(counter.spellings(), counter.counts, np.concatenate(line_ends), codes)
 
 
-def add_up(files: TextFiles, parts: Iterable[Counts]) -> tuple[defaultdict[str, int], int, int]:
-    """Word counts in order of first appearance, the number of words, and the number of texts."""
-    counter = WordCounter()
-    words = texts = line_start = 0
+def add_up(files: TextFiles, parts: Iterable[Counted]) -> Recording:
+    """The ranges, in order, as one corpus. It has codes if they do, and never tags."""
+    counter, codes, word_bounds = WordCounter(), Spool(np.int32), Spool(np.int64)
+    word_bounds.append([0])
+    words = line_start = 0
     for part in parts:
-        counter.add(split_joined(part.spellings), part.counts)
+        common, _ = counter.add(split_joined(part.spellings), part.counts)
+        for own in part.codes:
+            codes.append(common.take(own))
         ends = part.line_ends + words
-        texts += len(ends if files.sentence_length is None else sentence_ends(ends, line_start, files.sentence_length))
+        longest = files.sentence_length
+        word_bounds.append(ends if longest is None else sentence_ends(ends, line_start, longest))
         line_start = int(ends[-1]) if len(ends) else line_start
         words += int(part.counts.sum())
-    spellings, counts = counter.result()
-    return defaultdict(int, zip(spellings.decode().split("\n")[:-1], counts.tolist(), strict=True)), words, texts
-
-
-def compile_counting() -> None:
-    """Once in the caller, so that workers find it in the cache."""
-    WordCounter().add(split_lines("é".encode())[0])
+    spellings = counter.spellings().decode().split("\n")[:-1]
+    return Recording(spellings, counter.counts, word_bounds.finish(), codes.finish())

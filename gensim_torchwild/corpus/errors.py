@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+import contextlib
+import io
+import os
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 
@@ -40,17 +43,53 @@ def _fault_of_list(items: Any, where: str, noun: str) -> Exception | None:
     return None
 
 
-def locate_bad_utf8(sources: Iterable[Any], error: UnicodeDecodeError) -> UnicodeDecodeError:
-    """Read the files again to find the line behind a decoding error."""
-    from .files import open_binary
+@contextlib.contextmanager
+def open_source(source: Any) -> Iterator[Any]:
+    """Open whatever smart_open does, or rewind a file that is open already."""
+    if hasattr(source, "seek"):
+        source.seek(0)
+        yield source
+    else:
+        import smart_open
 
-    for source in sources:
-        with open_binary(source) as file:
-            for number, line in enumerate(file, 1):
-                try:
-                    if isinstance(line, bytes):
-                        line.decode()
-                except UnicodeDecodeError as bad:
-                    advice = f"{bad.reason} on line {number} of {source}; convert the file to UTF-8"
-                    return UnicodeDecodeError(bad.encoding, bad.object, bad.start, bad.end, advice)
-    return error
+        with smart_open.open(source, "rb") as file:
+            yield file
+
+
+@contextlib.contextmanager
+def naming_bad_files(sources: Iterable[Any]) -> Iterator[None]:
+    """Around the reading of these files: a decoding error will name the file, the line and the fix."""
+    try:
+        yield
+    except UnicodeDecodeError as error:
+        for source in sources:
+            if located := _undecodable(source):
+                raise located from error.__cause__
+        raise
+
+
+def _undecodable(source: Any) -> UnicodeDecodeError | None:
+    number, name = 0, getattr(source, "name", source) if hasattr(source, "seek") else source
+    try:
+        with open_source(source) as file:
+            for number, line in enumerate(file, 1):  # noqa: B007
+                if isinstance(line, bytes):
+                    line.decode()
+    except UnicodeDecodeError as bad:
+        where = f"in {name}" if isinstance(source, io.TextIOBase) else f"on line {number} of {name}"
+        return UnicodeDecodeError(bad.encoding, bad.object, bad.start, bad.end, f"{bad.reason} {where}; {_fix(name)}")
+    return None
+
+
+def is_stray(path: Any) -> bool:
+    """Whether a file is one of those that macOS and Windows leave in folders."""
+    name = os.path.basename(str(path)).lower()
+    return name.startswith("._") or name in (".ds_store", "thumbs.db", "desktop.ini")
+
+
+def _fix(name: Any) -> str:
+    if is_stray(name):
+        return "it is a stray file that the system made, and no text: remove it from the folder"
+    if str(name).lower().endswith(".zip"):
+        return "it is a zip archive: unpack it, and pass the text files"
+    return "convert the file to UTF-8 (from UTF-16, if Windows saved it as 'Unicode'), or unpack it if it is an archive"

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import codecs
 import contextlib
+import importlib
 import os
 import re
 from collections.abc import Iterator
@@ -11,30 +13,38 @@ from typing import IO, Any, NamedTuple
 
 import numpy as np
 
-from ..kernels.interface import Array
+from ..native.arrays import Array
 
 _BLOCK = 1 << 18
 _BLANKS = b" \n\t"
+#: The suffixes that a worker can decompress with no help from the caller, and the module for each.
+DECOMPRESSORS = {".gz": "gzip", ".bz2": "bz2", ".xz": "lzma"}
+#: About how much text a compressed byte holds.
+_EXPANSION = 3
 
 
 @dataclass(frozen=True)
 class TextFiles:
-    """Local files with one text a line, read as one stream in which every file ends with a newline."""
+    """Local files with one text a line, read as one stream in which every file ends with a newline.
+
+    A byte-order mark is no part of the stream.
+    """
 
     paths: tuple[str, ...]
-    compressed: tuple[bool, ...]
+    compressed: tuple[str, ...]  # for each path: one of `DECOMPRESSORS`, or ""
     #: Lines are cut into sentences of this many words, and blank ones dropped. With None, each line is a
     #: document, tagged with its number.
     sentence_length: int | None
 
-    def stamp(self) -> list[tuple[int, int, int]]:
+    def stamp(self) -> tuple[tuple[int, int, int], ...]:
         """Changes when a file does."""
-        return [(found.st_ino, found.st_size, found.st_mtime_ns) for found in map(os.stat, self.paths)]
+        return tuple((found.st_ino, found.st_size, found.st_mtime_ns) for found in map(os.stat, self.paths))
 
     def size(self) -> int:
         """Roughly the bytes of text."""
         return sum(
-            os.path.getsize(p) * (3 if packed else 1) for p, packed in zip(self.paths, self.compressed, strict=True)
+            os.path.getsize(p) * (_EXPANSION if packed else 1)
+            for p, packed in zip(self.paths, self.compressed, strict=True)
         )
 
 
@@ -43,26 +53,19 @@ class Range(NamedTuple):
 
     file: int
     path: str
-    compressed: bool
+    compressed: str
     start: int
     stop: int | None
 
 
 @contextlib.contextmanager
-def open_binary(source: Any) -> Iterator[IO[bytes]]:
-    """Open whatever smart_open does, or rewind a file that is open already."""
-    if hasattr(source, "seek"):
-        source.seek(0)
-        yield source
-    else:
-        import smart_open
-
-        with smart_open.open(source, "rb") as file:
-            yield file
-
-
-def _open(path: str, compressed: bool) -> contextlib.AbstractContextManager[IO[bytes]]:
-    return open_binary(path) if compressed else open(path, "rb")
+def open_text(path: str, compressed: str) -> Iterator[IO[bytes]]:
+    """Open a file's bytes, after its byte-order mark if it has one."""
+    opener: Any = importlib.import_module(DECOMPRESSORS[compressed]).open if compressed else open
+    with opener(path, "rb") as file:
+        if file.read(len(codecs.BOM_UTF8)) != codecs.BOM_UTF8:
+            file.seek(0)
+        yield file
 
 
 def ranges(files: TextFiles, size: int) -> Iterator[Range]:
@@ -72,7 +75,7 @@ def ranges(files: TextFiles, size: int) -> Iterator[Range]:
         if not compressed and os.path.getsize(path) > size:
             with open(path, "rb") as file:
                 while (stop := _after_blank(file, start + size)) is not None:
-                    yield Range(number, path, False, start, stop)
+                    yield Range(number, path, "", start, stop)
                     start = stop
         yield Range(number, path, compressed, start, None)
 
@@ -96,10 +99,10 @@ def blocks(part: Range) -> Iterator[bytes]:
 
 
 def _blocks(part: Range) -> Iterator[bytes]:
-    with _open(part.path, part.compressed) as file:
+    with open_text(part.path, part.compressed) as file:
         if part.start:
             file.seek(part.start)
-        left = float("inf") if part.stop is None else part.stop - part.start
+        left = float("inf") if part.stop is None else part.stop - file.tell()
         held: list[bytes] = []
         last = b"\n"
         while left and (chunk := file.read(int(min(_BLOCK, left)))):
@@ -132,7 +135,7 @@ class Stream:
         self._files, self._ends = files, file_ends
         self._stack = contextlib.ExitStack()
         self._file: IO[bytes]
-        self._number, self._position = -1, 0
+        self._number, self._position, self._origin = -1, 0, 0
         self._last_start, self._last = 0, b""
 
     def read(self, start: int, stop: int) -> bytes:
@@ -153,13 +156,13 @@ class Stream:
         compressed = self._files.compressed[number]
         if number != self._number or (compressed and position < self._position):
             self.close()
-            self._file = self._stack.enter_context(_open(self._files.paths[number], compressed))
-            self._number, self._position = number, 0
+            self._file = self._stack.enter_context(open_text(self._files.paths[number], compressed))
+            self._number, self._position, self._origin = number, 0, self._file.tell()
         if compressed:
             for skipped in range(self._position, position, _BLOCK):
                 self._file.read(min(_BLOCK, position - skipped))
         else:
-            self._file.seek(position)
+            self._file.seek(self._origin + position)
         self._position = position
 
     def close(self) -> None:

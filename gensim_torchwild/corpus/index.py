@@ -1,6 +1,6 @@
 """The index of a file's jobs: the same jobs that its texts would make as a list.
 
-Workers `survey` ranges of the files side by side. The caller packs the line lengths that they report into
+Threads `survey` ranges of the files side by side. The caller packs the line lengths that they report into
 jobs, and keeps one row a job. A job is found again from an anchor: the byte offset of every 128th word.
 """
 
@@ -11,9 +11,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..kernels.interface import Array
+from ..native.arrays import Array
 from .files import Range, TextFiles, blocks, sentence_ends
-from .jobs import Limits, Piece, pieces
+from .jobs import NO_TAGS, Limits, job_stops, spans
 from .tokens import split_lines
 
 _ANCHOR_WORDS = 128
@@ -46,6 +46,7 @@ class FileJob(NamedTuple):
 
 
 class FileIndex(NamedTuple):
+    files: TextFiles
     jobs: Array  # one `FileJob` a row
     file_ends: Array  # in bytes of the stream
 
@@ -73,7 +74,7 @@ def build_index(files: TextFiles, surveys: Iterable[Survey], limits: Limits) -> 
         packer.add(ends, found.anchors + origin)
         file_ends[found.file] = packer.anchors[-1, _BYTE]
     packer.pack(final=True)
-    return FileIndex(np.concatenate(packer.rows), file_ends)
+    return FileIndex(files, np.concatenate(packer.rows), file_ends)
 
 
 class _Packer:
@@ -92,27 +93,22 @@ class _Packer:
         self.pack(final=False)
 
     def pack(self, final: bool) -> None:
-        bounds, (batch, piece) = self.bounds, self.limits
-        anchored = self.anchors[:, _WORD].copy()
-        first, count, jobs = 0, len(bounds) - 1, []
-        while first < count:
-            start = int(bounds[first])
-            stop = min(max(int(bounds.searchsorted(start + batch, "right")) - 1, first + 1), first + piece)
-            if stop == count and not final:
-                break  # texts still to come may belong in this job
-            length = int(bounds[stop]) - start
-            for cut in pieces(length, piece) if length > piece else [Piece(0, 0, length, length)]:
-                byte, word, line = self.anchors[anchored.searchsorted(start + cut.low, "right") - 1].tolist()
-                end = max(byte, int(self.anchors[anchored.searchsorted(start + cut.high), _BYTE]))
-                text = self.first_text + first
-                jobs.append(
-                    FileJob(
-                        byte, end, start + cut.low - word, cut.high - cut.low, cut.start - cut.low,
-                        cut.high - cut.stop, text, stop - first, text - line, start + cut.start, cut.start, length,
-                    )
-                )  # fmt: skip
-            first = stop
+        bounds, anchored, jobs = self.bounds, self.anchors[:, _WORD].copy(), []
+        stops = job_stops(bounds, NO_TAGS, self.limits, final)  # one tag a text never ends a job
+        for span in spans(bounds, stops, self.limits):
+            byte, word, line = self.anchors[anchored.searchsorted(span.low, "right") - 1].tolist()
+            text, text_start = self.first_text + span.first, int(bounds[span.first])
+            jobs.append(
+                FileJob(
+                    start=byte, stop=max(byte, int(self.anchors[anchored.searchsorted(span.high), _BYTE])),
+                    skip=span.low - word, words=span.high - span.low, lead=span.start - span.low,
+                    trail=span.high - span.end, first_text=text, texts=span.stop - span.first, first_line=text - line,
+                    words_before=span.start, piece_start=span.start - text_start,
+                    text_length=int(bounds[span.stop]) - text_start,
+                )
+            )  # fmt: skip
         self.rows.append(np.array(jobs, np.int64).reshape(-1, len(FileJob._fields)))
-        self.first_text += first
-        self.bounds = bounds[first:]
+        packed = stops[-1] if stops else 0
+        self.first_text += packed
+        self.bounds = bounds[packed:]
         self.anchors = self.anchors[anchored.searchsorted(self.bounds[0], "right") - 1 :]

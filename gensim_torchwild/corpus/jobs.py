@@ -1,95 +1,113 @@
-"""Where jobs begin and end, and the form in which they travel.
+"""Where jobs begin and end. Every kind of corpus uses this one rule, so the same texts make the same jobs.
 
-Whole texts are packed into a job while they fit in `batch` words, which is gensim's rule. A text of more
-than `piece` words is cut into pieces, each a job, that carry their neighbours as context. Iterables and
-files follow the same rule, so a job's number, alpha and seed do not depend on the kind of input.
+Whole texts are packed into a *batch* while they fit in `batch_words`, as in gensim, and a batch has one alpha.
+A job is one batch, or several if they are small. A text of more than `Limits.job` words is cut into pieces, each a
+job, that carry their neighbours as context.
+
+Texts are given by their bounds: text `i` has words `word_bounds[i]` to `word_bounds[i + 1]`, and tags likewise.
 """
 
 from __future__ import annotations
 
-import struct
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..kernels.interface import Array
+from ..native.arrays import Array, for_reading
+from ..native.jit import BriefEntry, inline
 
-#: What a parcel holds: word ids; words joined by newlines; a run of rows in a file index; nothing.
-IDS, TEXT, FILE_JOBS, ELSEWHERE = range(4)
+#: A smaller job would spend its time in Python, and a larger one would not fit a slot of the ring.
+_FEWEST_JOB_WORDS, _MOST_BATCH_WORDS = 10_000, 100_000
 
-NOTHING = np.zeros(0, np.int64)
-_HEADER = struct.Struct("=qqdqqq4q")
+#: The tag bounds of texts that have no tags.
+NO_TAGS = np.zeros(0, np.int64)
 
 
 class Limits(NamedTuple):
     batch: int
-    piece: int  # also the most texts in a job, and the most tags in a job of several texts
+    job: int  # also the most texts in a job, and the most tags in a job of several texts
 
     @classmethod
     def of(cls, batch_words: int) -> Limits:
-        batch = int(min(max(batch_words, 0), 100_000))
-        return cls(batch, max(batch, 10_000))
+        batch = int(min(max(batch_words, 0), _MOST_BATCH_WORDS))
+        return cls(batch, max(batch, _FEWEST_JOB_WORDS))
 
     @property
     def most_tags(self) -> int:
-        return 2 * self.piece
-
-    @property
-    def parcel_bytes(self) -> int:
-        """Enough for any job as ids: three pieces and `most_tags`, or full lists of words, texts and tags."""
-        return 32 * self.piece
+        return 2 * self.job
 
 
-class Share(NamedTuple):
-    """The jobs of one machine among several: every `size`-th, from number `rank`."""
+class Span(NamedTuple):
+    """A job: texts `first` to `stop`. Words `start` to `end` train, and the rest of `low` to `high` is context."""
 
-    rank: int = 0
-    size: int = 1
-
-    def owner(self, job: int) -> int:
-        return job % self.size
-
-
-class Piece(NamedTuple):
-    """Positions in a text: `[start, stop)` trains, and the rest of `[low, high)` is context."""
-
+    first: int
+    stop: int
     low: int
     start: int
-    stop: int
+    end: int
     high: int
+    done: float  # the part of a long text that comes before this piece
 
 
-def pieces(length: int, piece: int) -> Iterator[Piece]:
-    for start in range(0, length, piece):
-        yield Piece(max(start - piece, 0), start, min(start + piece, length), min(start + 2 * piece, length))
+def bounds_of(lengths: Any) -> Array:
+    bounds = np.zeros(len(lengths) + 1, np.int64)
+    bounds[1:] = lengths
+    return bounds.cumsum(out=bounds)
 
 
-class Parcel(NamedTuple):
-    kind: int
-    number: int
-    texts_before: float  # fractional inside a long text
-    words_before: int
-    lead: int = 0
-    trail: int = 0
-    word_ends: Array = NOTHING
-    tag_ends: Array = NOTHING
-    tags: Array = NOTHING
-    data: Any = b""
+@inline
+def _fit(word_bounds: Array, tag_bounds: Array, first: int, stop: int, words: int, items: int) -> bool:
+    tags = tag_bounds[stop] - tag_bounds[first] if len(tag_bounds) else 0
+    return bool(word_bounds[stop] - word_bounds[first] <= words and max(tags, stop - first) <= items)
 
-    def buffers(self) -> list[Any]:
-        """The parcel as consecutive runs of bytes."""
-        parts = [np.frombuffer(part, np.uint8) for part in self[6:]]
-        return [np.frombuffer(_HEADER.pack(*self[:6], *map(len, parts)), np.uint8), *parts]
 
-    @classmethod
-    def read(cls, memory: Any) -> Parcel:
-        """Copy a parcel out of the memory that `buffers` were written to."""
-        header = _HEADER.unpack_from(memory)
-        body = np.frombuffer(memory, np.uint8, sum(header[6:]), _HEADER.size).copy()
-        numbers = body[: len(body) - header[-1]].view(np.int64)
-        texts, tags = header[6] // 8, (header[6] + header[7]) // 8
-        return cls._make((*header[:6], numbers[:texts], numbers[texts:tags], numbers[tags:], body[numbers.nbytes :]))
+@inline
+def _end_of_batch(word_bounds: Array, tag_bounds: Array, first: int, batch: int, job: int) -> int:
+    stop = first + 1
+    while stop + 1 < len(word_bounds) and _fit(word_bounds, tag_bounds, first, stop + 1, batch, job):
+        stop += 1
+    return stop
 
-    def fits(self, limits: Limits) -> bool:
-        return _HEADER.size + sum(np.frombuffer(part, np.uint8).size for part in self[6:]) <= limits.parcel_bytes
+
+@BriefEntry
+def _pack(word_bounds: Array, tag_bounds: Array, batch: int, job: int, merge: bool, stops: Array) -> int:
+    """Write where each job ends, or without `merge` each batch, and give their number."""
+    first = stop = count = 0
+    while stop + 1 < len(word_bounds):
+        further = _end_of_batch(word_bounds, tag_bounds, stop, batch, job)
+        if stop == 0 or not (merge and _fit(word_bounds, tag_bounds, first, further, job, job)):
+            first, count = stop, count + 1
+        stop = stops[count - 1] = further
+    return count
+
+
+def _stops(word_bounds: Array, tag_bounds: Array, limits: Limits, merge: bool) -> Array:
+    if len(tag_bounds) not in (0, len(word_bounds)):
+        raise ValueError("every text needs its tags")
+    stops = np.empty(len(word_bounds), np.int64)
+    return stops[: _pack(for_reading(word_bounds, np.int64), for_reading(tag_bounds, np.int64), *limits, merge, stops)]
+
+
+def job_stops(word_bounds: Array, tag_bounds: Array, limits: Limits, final: bool = True) -> list[int]:
+    """After how many texts each job ends. Unless they are `final`, only those that more texts could not change."""
+    stops: list[int] = _stops(word_bounds, tag_bounds, limits, True).tolist()
+    return stops if final else stops[:-1]
+
+
+def batch_starts(word_bounds: Array, tag_bounds: Array, limits: Limits) -> Array:
+    """For each text of one job, the first text of its batch."""
+    bounds = np.concatenate([[0], _stops(word_bounds, tag_bounds, limits, False)])
+    return bounds[:-1].repeat(np.diff(bounds))
+
+
+def spans(word_bounds: Array, stops: list[int], limits: Limits) -> Iterator[Span]:
+    """The jobs that end at `stops`, with long texts in pieces."""
+    edges, size = word_bounds[[0, *stops]].tolist(), limits.job
+    for first, stop, low, high in zip([0, *stops], stops, edges, edges[1:], strict=False):
+        if high - low <= size:
+            yield Span(first, stop, low, low, high, high, 0.0)
+            continue
+        for start in range(low, high, size):
+            around = max(start - size, low), start, min(start + size, high), min(start + 2 * size, high)
+            yield Span(first, stop, *around, (start - low) / (high - low))

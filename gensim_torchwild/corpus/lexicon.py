@@ -11,10 +11,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..kernels.interface import Array
-from ..kernels.jit import Entry, inline
-from ..kernels.simd import address_of, prefetch_line
-from .jobs import NOTHING
+from ..native.arrays import Array
+from ..native.jit import Entry, inline
+from ..native.simd import address_of, prefetch_line
+from .parcels import NOTHING
 from .tokens import NEWLINE, PADDING, Words, eight_bytes, split_joined
 
 _U = np.uint64
@@ -138,44 +138,63 @@ def _look_up(lexicon: Lexicon, words: Words, ids: Array) -> None:
 
 
 @Entry
-def _count(lexicon: Lexicon, words: Words, times: Array, counts: Array, distinct: int, used: int) -> tuple[int, int]:
-    count = len(words.edges) // 2
-    for i in range(count):
-        _home(lexicon, words, min(i + _AHEAD, count - 1))
-        start, length = _span(words, i)
-        slot = _slot(lexicon, words, i, _home(lexicon, words, i))
+def _count(
+    lexicon: Lexicon, words: Words, times: Array, counts: Array, codes: Array, firsts: Array, distinct: int, used: int
+) -> tuple[int, int]:
+    """Each word's home waits in `codes` while its slot is fetched."""
+    known = distinct
+    for i in range(-_AHEAD, len(codes)):
+        if i + _AHEAD < len(codes):
+            codes[_U(i + _AHEAD)] = _home(lexicon, words, i + _AHEAD)
+        if i < 0:
+            continue
+        slot = _slot(lexicon, words, i, np.uint32(codes[_U(i)]))
         if _id_at(lexicon, slot) < 0:
+            start, length = _span(words, i)
             for k in range(length):
                 lexicon.spellings[used + k] = words.data[start + k]
             lexicon.spellings[used + length] = NEWLINE
             _fill(lexicon, slot, distinct, used, length)
+            firsts[distinct - known] = i
             distinct, used = distinct + 1, used + length + 1
-        counts[_id_at(lexicon, slot)] += times[i] if len(times) else 1
+        codes[_U(i)] = _id_at(lexicon, slot)
+    for i in range(len(codes)):
+        counts[_U(codes[_U(i)])] += times[_U(i)] if len(times) else 1
     return distinct, used
 
 
 class WordCounter:
-    """Counts words, and remembers the order in which they first appeared."""
+    """Counts words, and numbers them in the order in which they first appear."""
 
     def __init__(self) -> None:
         self._lexicon = Lexicon.of_vocabulary({})
         self._counts = np.zeros(0, np.int64)
         self._distinct = self._used = 0
 
-    def add(self, words: Words, times: Array = NOTHING) -> None:
-        """Count each word once, or as many `times` as are given for it."""
-        if len(times) not in (0, len(words.starts)):
+    def add(self, words: Words, times: Array = NOTHING) -> tuple[Array, Array]:
+        """Count each word once, or as many `times` as are given for it.
+
+        Gives the number of each, and the places of those that are new.
+        """
+        count, known = len(words.starts), self._distinct
+        if len(times) not in (0, count):
             raise ValueError("one count is needed for each word")
-        room, size = self._distinct + len(words.starts), self._used + len(words.data) + PADDING
+        room, size = known + count, self._used + len(words.data) + PADDING
         if room > len(self._counts):
-            spellings = self._lexicon.spellings
-            known = split_joined(spellings[: self._used])
-            self._lexicon = Lexicon.of(known, np.arange(self._distinct, dtype=np.int64), room + room // 4)
-            self._counts = np.pad(self._counts, (0, room + room // 4 - len(self._counts)))
+            room = (1 << room.bit_length()) - 1  # the most that a table of that size takes
+            spelt = split_joined(self._lexicon.spellings[: self._used])
+            self._lexicon = Lexicon.of(spelt, np.arange(known, dtype=np.int64), room)
+            self._counts = np.pad(self._counts, (0, room - len(self._counts)))
         if size > len(self._lexicon.spellings):
             self._lexicon = self._lexicon._replace(spellings=np.pad(self._lexicon.spellings, (0, size)))
-        self._distinct, self._used = _count(self._lexicon, words, times, self._counts, self._distinct, self._used)
+        codes, firsts = np.empty(count, np.int32), np.empty(count, np.int64)
+        self._distinct, self._used = _count(self._lexicon, words, times, self._counts, codes, firsts, known, self._used)
+        return codes, firsts[: self._distinct - known]
 
-    def result(self) -> tuple[bytes, Array]:
-        """The distinct words, each ending in a newline, and their counts."""
-        return self._lexicon.spellings[: self._used].tobytes(), self._counts[: self._distinct].copy()
+    def spellings(self) -> bytes:
+        """The distinct words, each ending in a newline."""
+        return self._lexicon.spellings[: self._used].tobytes()
+
+    @property
+    def counts(self) -> Array:
+        return self._counts[: self._distinct]

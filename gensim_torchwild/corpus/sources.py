@@ -2,29 +2,41 @@
 
 from __future__ import annotations
 
-import dataclasses
-import shutil
-import tempfile
 from collections.abc import Callable, Iterable, Iterator
-from typing import IO, Any, Protocol
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
-from ..kernels.interface import Array
-from . import iterables
-from .decoding import to_ids
-from .errors import locate_bad_utf8
+from .._memo import Memo, Same
+from ..native.arrays import Array
+from .arrays import IntegerTexts
+from .decoding import Lookups
+from .errors import naming_bad_files
 from .files import TextFiles, ranges
-from .index import FileIndex, FileJob, build_index, survey
-from .iterables import Vocabulary
-from .jobs import ELSEWHERE, FILE_JOBS, TEXT, Limits, Parcel, Share
-from .lexicon import Lexicon
-from .tokens import split_lines
+from .index import FileJob, build_index, survey
+from .iterables import Block, blocks
+from .jobs import Limits, job_stops, spans
+from .parcels import CODES, ELSEWHERE, FILE_JOBS, IDS, INTEGERS, NOTHING, TEXT, Parcel, Shard
+from .recording import Recorder, Recording
+from .spool import NoRoomError
+from .vocabulary import Vocabulary, known_tags
 
-#: Like the built-in `map`, but spread over the workers.
+#: Like the built-in `map`, but on several cores.
 Mapper = Callable[[Callable[[Any], Any], Iterable[Any]], Iterator[Any]]
 
 _RANGE_BYTES = 1 << 22
+_USE_A_FILE = "pass a plain text file as corpus_file, which the workers read for themselves"
+
+
+class Reading(NamedTuple):
+    """How an epoch is to be read."""
+
+    vocabulary: Vocabulary
+    limits: Limits
+    shard: Shard = Shard()
+    mapper: Mapper = map
+    #: Whether words are left for the workers to look up. Threads would only queue for the GIL to do it.
+    by_workers: bool = True
 
 
 class Source(Protocol):
@@ -33,119 +45,137 @@ class Source(Protocol):
     #: What would make this corpus faster to read.
     remedy: str
 
-    def prepare(self, vocabulary: Vocabulary, limits: Limits, mapper: Mapper) -> dict[str, Array]:
-        """Get ready for an epoch, and give the arrays that workers need for it."""
-
-    def parcels(self, share: Share) -> Iterator[Parcel | None]:
-        """Every job in order. Those of other machines are of kind `ELSEWHERE`."""
-
-    def close(self) -> None:
-        """Let go of anything kept between epochs."""
+    def epoch(self, reading: Reading) -> tuple[Lookups, Iterator[Parcel | None]]:
+        """What workers need to decode this epoch's jobs, and the jobs in order. None is a sign of life."""
 
 
 class IterableSource:
     """An iterable that is read afresh in every epoch, since its owner may shuffle it in between."""
 
     files: TextFiles | None = None
-    remedy = (
-        "pass a plain text file as corpus_file, which the workers read for themselves, "
-        "or use Torchwild(cache_corpus=True) to read the corpus only once"
-    )
+    remedy = f"{_USE_A_FILE}, or read the texts only once, into a Corpus"
 
-    def __init__(self, corpus: Iterable[Any], expected_words: float, origins: Iterable[Any] = ()) -> None:
-        """`origins` are the files behind the iterable, where they are known."""
-        self._corpus, self._expected_words, self._origins = corpus, expected_words, origins
-        self._vocabulary: Vocabulary | None = None
-        self._lexicon: Lexicon | None = None
+    def __init__(self, corpus: Iterable[Any], expected_words: float) -> None:
+        """`expected_words` is for all epochs together."""
+        self._corpus, self._words, self._memo = corpus, expected_words, Memo()
 
-    def prepare(self, vocabulary: Vocabulary, limits: Limits, mapper: Mapper) -> dict[str, Array]:
-        self._limits = limits
-        if vocabulary is not self._vocabulary:
-            self._vocabulary, words = vocabulary, vocabulary.words
-            worthwhile = iterables.lexicon_repays(words, self._expected_words)
-            self._lexicon = Lexicon.of_vocabulary(words) if worthwhile else None
-            if self._lexicon:
-                to_ids(Parcel(TEXT, 0, 0, 0), self._lexicon)  # compile once, before the workers need it
-        return self._lexicon._asdict() if self._lexicon else {}
+    def epoch(self, reading: Reading) -> tuple[Lookups, Iterator[Parcel | None]]:
+        vocabulary = reading.vocabulary
+        lookups = Lookups(self._memo.get("lexicon", [Same(vocabulary)], lambda: vocabulary.lexicon_for(self._words)))
 
-    def parcels(self, share: Share) -> Iterator[Parcel | None]:
-        assert self._vocabulary
-        vocabulary = dataclasses.replace(self._vocabulary, as_bytes=self._lexicon is not None)
-        try:
-            yield from iterables.parcels(self._corpus, vocabulary, self._limits, share)
-        except UnicodeDecodeError as error:
-            raise locate_bad_utf8(self._origins, error) from error.__cause__
+        def encode(block: Block, number: int) -> tuple[int, Any]:
+            whole = block.words <= reading.limits.job
+            if whole and not reading.shard.has(number):
+                return ELSEWHERE, b""
+            if lookups.lexicon and (text := block.joined()) is not None:
+                return (TEXT, text) if whole and reading.by_workers else (IDS, lookups.ids(TEXT, text))
+            return IDS, vocabulary.word_rows(block.texts, block.words)
 
-    def close(self) -> None:
-        pass
+        return lookups, self._parcels(reading, lookups, encode)
 
-
-class CachedSource(IterableSource):
-    """An iterable that is read once. Its ids go to an unnamed file, which the system spills to disk at need."""
-
-    remedy = "later epochs replay the cache; for the first, pass a plain text file as corpus_file"
-    _cache: IO[bytes] | None = None
-    _cached_for: Any = None
-
-    def parcels(self, share: Share) -> Iterator[Parcel | None]:
-        assert self._vocabulary
-        words, tags = self._vocabulary.words, self._vocabulary.tags
-        key = (id(words), len(words), id(tags), self._vocabulary.tag_rows, self._limits)
-        if self._cache and key == self._cached_for:
-            self._cache.seek(0)
-            while size := self._cache.read(8):
-                yield Parcel.read(self._cache.read(int.from_bytes(size, "little")))
-            return
-        self.close()
-        self._cache = tempfile.TemporaryFile(buffering=0)  # noqa: SIM115
-        for parcel in super().parcels(share):
-            if parcel is not None:
-                parcel = to_ids(parcel, self._lexicon)
-                self._append(self._cache, b"".join(parcel.buffers()))
-            yield parcel
-        self._cached_for = key
-
-    def _append(self, cache: IO[bytes], record: bytes) -> None:
-        rest = memoryview(len(record).to_bytes(8, "little") + record)
-        try:
-            while rest:
-                rest = rest[cache.write(rest) :]
-        except OSError as error:
-            raise OSError(
-                error.errno,
-                f"cache_corpus ran out of room in {tempfile.gettempdir()} after {cache.tell() / 1e6:.1f} MB; it needs "
-                "4 bytes a word and 24 a text. Point TMPDIR at a larger disk, or turn cache_corpus off",
-            ) from error
-
-    def close(self) -> None:
-        if self._cache:
-            self._cache.close()
-        self._cache = self._cached_for = None
+    def _parcels(
+        self, reading: Reading, lookups: Lookups, encode: Callable[[Block, int], tuple[int, Any]]
+    ) -> Iterator[Parcel | None]:
+        vocabulary, limits = reading.vocabulary, reading.limits
+        number = words = 0
+        for block in blocks(self._corpus, vocabulary.tags is not None, limits):
+            if block is None:
+                yield None
+                continue
+            with block.naming_faults():
+                kind, data = encode(block, number)
+                tags = np.zeros(len(block.texts), np.int64), NOTHING
+                if block.tags is not None:
+                    rows = vocabulary.rows_of_tags(block.flat_tags())
+                    tags = known_tags(rows, block.tag_bounds[1:], block.position, limits)
+            for span in spans(block.word_bounds, [len(block.texts)], limits):
+                parcel = Parcel.of(number, span, block.word_bounds, tags, block.position, words)
+                if reading.shard.has(number):
+                    parcel = parcel.holding(kind, data if kind == TEXT else data[span.low : span.high])
+                    if kind == TEXT and not parcel.fits(limits):
+                        parcel = parcel.holding(IDS, lookups.ids(TEXT, data))
+                yield parcel
+                number += 1
+            words += block.words
 
 
-class ListSource(CachedSource):
-    """A list that nothing can change between epochs, so that replaying it is the same as reading it again."""
+class StoredSource:
+    """Texts that are numbers already. The caller only copies slices, and the workers look them up."""
 
-    remedy = "pass a plain text file as corpus_file, which the workers read for themselves"
-    _no_room = False
+    files: TextFiles | None = None
+    remedy = "keep the corpus on a faster disk"
 
-    def parcels(self, share: Share) -> Iterator[Parcel | None]:
-        if not self._no_room and not self._cache:
-            try:
-                self._no_room = shutil.disk_usage(tempfile.gettempdir()).free < 8 * self._expected_words
-            except OSError:
-                self._no_room = True
+    def __init__(self, texts: Recording | IntegerTexts) -> None:
+        self._texts, self._memo = texts, Memo()
+
+    def epoch(self, reading: Reading) -> tuple[Lookups, Iterator[Parcel | None]]:
+        texts, limits = self._texts, reading.limits
+        stops = self._memo.get("jobs", [limits], lambda: job_stops(texts.word_bounds, texts.tag_bounds, limits))
+        lookups, tag_rows = self._memo.get("rows", [Same(reading.vocabulary)], lambda: self._rows(reading.vocabulary))
+        return lookups, self._parcels(reading, stops, tag_rows)
+
+    def _rows(self, vocabulary: Vocabulary) -> tuple[Lookups, Array]:
+        """The tables for the words, and the row of each tag or -1."""
+        texts = self._texts
+        if isinstance(texts, IntegerTexts):
+            return Lookups(integers=vocabulary.integer_table(texts.unsigned)), NOTHING
+        rows, named = np.where(texts.tags < vocabulary.tag_rows, texts.tags, -1), texts.tags < 0
+        if vocabulary.tags:  # it is asked first, for integers too
+            numbers, places = np.unique(texts.tags[~named], return_inverse=True)
+            rows[~named] = vocabulary.rows_of_tags(numbers.tolist())[places]
+        rows[named] = vocabulary.rows_of_tags(texts.tag_names)[~texts.tags[named]]
+        return Lookups(rows_by_code=vocabulary.word_rows([texts.words], len(texts.words))), rows
+
+    def _parcels(self, reading: Reading, stops: list[int], tag_rows: Array) -> Iterator[Parcel]:
+        texts, limits = self._texts, reading.limits
+        kind = INTEGERS if isinstance(texts, IntegerTexts) else CODES
+        for number, span in enumerate(spans(texts.word_bounds, stops, limits)):
+            if len(bounds := texts.tag_bounds[span.first : span.stop + 1]):
+                tags = known_tags(tag_rows[bounds[0] : bounds[-1]], bounds[1:] - bounds[0], span.first, limits)
+            else:
+                tags = np.zeros(span.stop - span.first, np.int64), NOTHING
+            parcel = Parcel.of(number, span, texts.word_bounds, tags)
+            yield parcel.holding(kind, texts.values(span.low, span.high)) if reading.shard.has(number) else parcel
+
+
+class ReplayedSource(IterableSource):
+    """An iterable that is recorded while its first epoch trains, and replayed in the others."""
+
+    remedy = f"later epochs replay the first; for that one, {_USE_A_FILE}"
+
+    def __init__(self, corpus: Iterable[Any], expected_words: float, optional: bool) -> None:
+        """`optional` says that reading the corpus again would give the same, if there is no room to record it."""
+        super().__init__(corpus, expected_words)
+        self._optional, self._no_room = optional, False
+        self._replay: StoredSource | None = None
+
+    def epoch(self, reading: Reading) -> tuple[Lookups, Iterator[Parcel | None]]:
         if self._no_room:
-            self.close()
-            return IterableSource.parcels(self, share)
-        return super().parcels(share)
+            return super().epoch(reading)
+        return self._replay.epoch(reading) if self._replay else (Lookups(), self._record(reading))
 
-    def _append(self, cache: IO[bytes], record: bytes) -> None:
-        try:
-            if not self._no_room:
-                super()._append(cache, record)
-        except OSError:  # nobody asked for this cache, so its failure is no error
-            self._no_room = True
+    def _record(self, reading: Reading) -> Iterator[Parcel | None]:
+        recorder, rows = Recorder(reading.vocabulary.tags is not None), np.zeros(0, np.int32)
+        words = recorder.tokens.words
+
+        def encode(block: Block, number: int) -> tuple[int, Any]:
+            nonlocal rows
+            known, codes = len(words), recorder.tokens.add(block)
+            if len(words) > len(rows):
+                rows = np.pad(rows, (0, len(words)))
+            rows[known : len(words)] = reading.vocabulary.word_rows([words[known:]], len(words) - known)
+            try:
+                if not self._no_room:
+                    recorder.keep(block, codes)
+            except NoRoomError:
+                if not self._optional:
+                    raise
+                self._no_room = True
+            return IDS, rows.take(codes)
+
+        yield from self._parcels(reading, Lookups(), encode)
+        if not self._no_room:
+            self._replay = StoredSource(recorder.finish())
 
 
 class FileSource:
@@ -154,37 +184,29 @@ class FileSource:
     remedy = "split the corpus into more files of about the same size, or decompress it"
 
     def __init__(self, files: TextFiles) -> None:
-        self._files = files
+        self._files, self._memo = files, Memo()
         self.files: TextFiles | None = files
-        self._indexed_for: Any = None
-        self._vocabulary: Vocabulary | None = None
 
-    def prepare(self, vocabulary: Vocabulary, limits: Limits, mapper: Mapper) -> dict[str, Array]:
-        if vocabulary is not self._vocabulary:
-            self._vocabulary, self._lexicon = vocabulary, Lexicon.of_vocabulary(vocabulary.words)
-            self._lexicon.encode(split_lines("é".encode())[0])  # compile once, before the workers need it
-        if (key := (self._files.stamp(), limits)) != self._indexed_for:
-            try:
-                self._index: FileIndex = build_index(
-                    self._files, mapper(survey, ranges(self._files, _RANGE_BYTES)), limits
-                )
-            except UnicodeDecodeError as error:
-                raise locate_bad_utf8(self._files.paths, error) from None
-            self._indexed_for = key
-        return {**self._lexicon._asdict(), "file_jobs": self._index.jobs, "file_ends": self._index.file_ends}
+    def epoch(self, reading: Reading) -> tuple[Lookups, Iterator[Parcel | None]]:
+        files, vocabulary = self._files, reading.vocabulary
+        lexicon = self._memo.get("lexicon", [Same(vocabulary)], vocabulary.lexicon)
+        with naming_bad_files(files.paths):
+            index = self._memo.get(
+                "index",
+                [files.stamp(), reading.limits],
+                lambda: build_index(files, reading.mapper(survey, ranges(files, _RANGE_BYTES)), reading.limits),
+            )
+        lookups = Lookups(lexicon, files=index, tag_rows=vocabulary.tag_rows)
+        return lookups, self._parcels(index.jobs, index.file_ends, reading.shard)
 
-    def parcels(self, share: Share) -> Iterator[Parcel | None]:
-        jobs = self._index.jobs
-        homes = self._index.file_ends.searchsorted(jobs[:, 0], "right").clip(max=len(self._files.paths) - 1)
+    def _parcels(self, jobs: Array, file_ends: Array, shard: Shard) -> Iterator[Parcel]:
+        homes = file_ends.searchsorted(jobs[:, 0], "right").clip(max=len(self._files.paths) - 1)
         number = 0
         while number < len(jobs):
             # All the jobs that start in one compressed file go to one worker, which reads it through.
             home = homes[number]
             stop = int(homes.searchsorted(home, "right")) if self._files.compressed[home] else number + 1
             last = FileJob(*jobs[stop - 1].tolist())
-            kind = FILE_JOBS if share.owner(number) == share.rank else ELSEWHERE
+            kind = FILE_JOBS if shard.has(number) else ELSEWHERE
             yield Parcel(kind, number, last.texts_before, last.words_before, data=np.array([number, stop], np.int64))
             number = stop
-
-    def close(self) -> None:
-        pass

@@ -2,18 +2,14 @@
 
 from __future__ import annotations
 
-import functools
 from typing import Any, NamedTuple
 
 import numpy as np
-from llvmlite import ir
-from numba.core.types import int64, uint8, uint64
-from numba.cpython.unsafe.numbers import trailing_zeros
 
-from ..kernels.interface import Array
-from ..kernels.jit import CHECKED, Entry, inline
-from ..kernels.lanes import I64, Lanes, primitive
-from ..kernels.simd import address_of
+from ..native.arrays import Array
+from ..native.bits import bytes_between, count_ones, load_eight, trailing_zeros
+from ..native.jit import CHECKED, BriefEntry, Entry, inline
+from ..native.simd import address_of
 
 #: Compiled code reads up to this far past the end of the text.
 PADDING = 128
@@ -35,30 +31,12 @@ class Words(NamedTuple):
         return self.edges[0::2]
 
 
-@primitive(uint64(int64, uint8, uint8))
-def _bytes_between(builder: Any, address: Any, low: Any, high: Any) -> Any:
-    """One bit for each of 64 bytes: is it in `[low, high]`?"""
-    lanes = Lanes(builder, 64, kind=ir.IntType(8))
-    offsets = builder.sub(lanes.load(address), lanes.splat(low))
-    return builder.bitcast(builder.icmp_unsigned("<=", offsets, lanes.splat(builder.sub(high, low))), I64)
-
-
-@primitive(uint64(int64))
-def _load_eight(builder: Any, address: Any) -> Any:
-    return builder.load(builder.inttoptr(address, I64.as_pointer()), align=1)
-
-
-@primitive(int64(uint64))
-def _count_ones(builder: Any, bits: Any) -> Any:
-    return builder.ctpop(bits)
-
-
 @inline
 def eight_bytes(data: Array, at: int, left: int) -> Any:
     """The next `min(left, 8)` bytes as a number. With `left` from -8 to 0, that is zero."""
     if CHECKED and not 0 <= at <= len(data) - 8:
         raise IndexError("text out of bounds")
-    return _load_eight((address_of(data) + at,)) & _MASKS[_U(min(left, 8) + 8)]
+    return load_eight((address_of(data) + at,)) & _MASKS[_U(min(left, 8) + 8)]
 
 
 @inline
@@ -73,9 +51,9 @@ def _find_joined(data: Array, edges: Array) -> int:
     """Every newline stops a word and starts the next. Gives the number of edges."""
     count = edges[0] = 0
     for block in range(0, len(data) - PADDING, 64):
-        found = _bytes_between((_block_at(data, block), NEWLINE, NEWLINE))
+        found = bytes_between((_block_at(data, block), NEWLINE, NEWLINE))
         while found:
-            stop = block + np.int64(trailing_zeros(found))
+            stop = block + trailing_zeros((found,))
             edges[_U(count + 1)], edges[_U(count + 2)] = stop, stop + 1
             found &= found - _U(1)
             count += 2
@@ -88,17 +66,17 @@ def _find_words(data: Array, edges: Array, line_ends: Array) -> tuple[int, int]:
     count, lines, carry = 0, 0, _U(1)
     for block in range(0, len(data) - PADDING + 1, 64):
         at = _block_at(data, block)
-        blank = _bytes_between((at, 9, 13)) | _bytes_between((at, 28, SPACE))
+        blank = bytes_between((at, 9, 13)) | bytes_between((at, 28, SPACE))
         found, carry = blank ^ ((blank << _U(1)) | carry), blank >> _U(63)
-        newlines = _bytes_between((at, NEWLINE, NEWLINE))
+        newlines = bytes_between((at, NEWLINE, NEWLINE))
         while newlines:
             so_far = newlines ^ (newlines - _U(1))  # the bytes up to the first newline, and itself
-            line_ends[_U(lines)] = (count + _count_ones((found & so_far,))) >> 1
+            line_ends[_U(lines)] = (count + count_ones((found & so_far,))) >> 1
             newlines, lines = newlines & ~so_far, lines + 1
-        total = _count_ones((found,))
+        total = count_ones((found,))
         for first in range(count, count + total, _BURST):
             for k in range(_BURST):
-                edges[_U(first + k)] = block + np.int64(trailing_zeros(found))
+                edges[_U(first + k)] = block + trailing_zeros((found,))
                 found &= found - _U(1)
         count += total
     return count, lines
@@ -116,7 +94,7 @@ def _blank_wide_spaces(data: Array) -> None:
                 data[i] = data[i + 1] = data[i + 2] = SPACE
 
 
-@functools.partial(Entry, release_gil=False)
+@BriefEntry
 def count_newlines(text: bytes) -> int:
     """Unlike `bytes.count`, it does not branch at every one."""
     count = 0

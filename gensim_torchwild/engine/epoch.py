@@ -3,49 +3,55 @@
 from __future__ import annotations
 
 import contextlib
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from itertools import chain, islice
 from time import perf_counter
 from typing import NamedTuple
 
 import numpy as np
 
-from ..corpus.decoding import Decoder
-from ..corpus.files import TextFiles
-from ..corpus.jobs import Parcel
-from ..kernels.interface import Array, Job, Settings, kernel_class
-from .ring import Ring, Shape, Totals
+from ..corpus.decoding import Decoder, Lookups
+from ..corpus.jobs import Limits
+from ..corpus.parcels import Parcel
+from ..kernels.interface import Job, Kernel, Settings, Team, kernel_class
+from ..kernels.tables import Tables
+from ..native.arrays import Array
+from .ring import Ring, Shape
+from .schedule import Schedule
+from .totals import Totals
 
 
-class Schedule(NamedTuple):
-    """gensim's linear decay. Progress counts texts, or words when the number of texts is not known."""
+class Plan(NamedTuple):
+    """What a job's result depends on, beside the job."""
 
-    alpha: float
-    min_alpha: float
-    epoch: int
-    epochs: int
-    total_texts: float | None
-    total_words: float | None
-
-    def at(self, job: Parcel) -> float:
-        if self.total_texts:
-            done = job.texts_before / self.total_texts
-        else:
-            done = job.words_before / self.total_words if self.total_words else 0.0
-        return max(self.min_alpha, self.alpha - (self.alpha - self.min_alpha) * (self.epoch + done) / self.epochs)
+    settings: Settings
+    tables: Tables
+    limits: Limits
+    schedule: Schedule
+    seed: int
 
 
 class Order(NamedTuple):
-    """Everything about an epoch except its arrays."""
+    """Everything that a worker needs for an epoch."""
 
-    settings: Settings
-    schedule: Schedule
-    seed: int
-    ring: Shape
-    files: TextFiles | None
-    tag_rows: int
-    #: Jobs that a worker decodes in one go. Training in between would push the lexicon out of the cache.
+    plan: Plan
+    lookups: Lookups
+    shape: Shape
+    ring: Array
+    ledger: Array
+    #: Jobs that a worker decodes in one go. Training in between would push the lookup tables out of the cache.
     burst: int
+
+
+def train_job(kernel: Kernel, plan: Plan, ids: Parcel, started: float) -> Totals:
+    progress = plan.schedule.progress_in(ids, plan.limits)
+    alphas = np.empty(len(ids.word_ends))
+    alphas[:] = plan.schedule.at(progress)
+    job = Job(ids.data, ids.word_ends, ids.tags, ids.tag_ends, ids.lead, ids.trail, alphas, plan.seed + ids.number)
+    tally = kernel.train(job)
+    texts, words = 0 if ids.trail else len(ids.word_ends), len(ids.data) - ids.lead - ids.trail
+    furthest = progress[-1] if isinstance(progress, np.ndarray) else progress
+    return Totals(*tally, texts, words, 1, perf_counter() - started, furthest)
 
 
 def _read_ahead(jobs: Iterable[Parcel], count: int) -> Iterator[Parcel]:
@@ -54,23 +60,17 @@ def _read_ahead(jobs: Iterable[Parcel], count: int) -> Iterator[Parcel]:
         yield from ready
 
 
-def work(order: Order, arrays: Mapping[str, Array], worker: int) -> None:
+def work(order: Order, worker: int, own_process: bool) -> None:
     """Take jobs until there are no more."""
-    ring = Ring(arrays["ring"], order.ring)
-    kernel = kernel_class(order.settings.kernel)(order.settings, arrays, ring.stop_flag)
-    with contextlib.closing(Decoder(arrays, order.files, order.tag_rows)) as decoder:
-        kernel.begin()
+    ring, plan, done = Ring(order.ring, order.shape), order.plan, Totals()
+    team = Team(ring.stop_flag, worker, order.shape.workers, order.ledger, own_process)
+    kernel = kernel_class(plan.settings.kernel)(plan.settings, plan.tables, team)
+    with contextlib.closing(Decoder(order.lookups)) as decoder:
         while parcels := ring.take_several(order.burst):
             started = perf_counter()
             for ids in _read_ahead(chain.from_iterable(map(decoder.jobs, parcels)), order.burst):
-                words = np.asarray(ids.data).view(np.int32)
-                alpha, seed = order.schedule.at(ids), order.seed + ids.number
-                tally = kernel.train(
-                    Job(words, ids.word_ends, ids.tags, ids.tag_ends, ids.lead, ids.trail, alpha, seed)
-                )
-                texts = 0 if ids.trail else len(ids.word_ends)
-                before, started = started, perf_counter()
-                ring.record(worker, Totals(*tally, texts, len(words) - ids.lead - ids.trail, 1, started - before))
+                done, started = Totals.of([done, train_job(kernel, plan, ids, started)]), perf_counter()
+                ring.record(worker, done)
                 if ring.stop_flag[0]:
                     break
         kernel.end()

@@ -9,7 +9,6 @@ and happens only inside an epoch. Every counter has two cache lines to itself, a
 
 from __future__ import annotations
 
-import functools
 import itertools
 import time
 from collections.abc import Iterator
@@ -17,28 +16,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..corpus.jobs import Parcel
-from ..kernels import simd
-from ..kernels.interface import Array
-from ..kernels.jit import Entry
+from ..corpus.parcels import Parcel
+from ..native import atomics, simd
+from ..native.arrays import Array
+from ..native.jit import BriefEntry
+from .totals import Totals
 
 _STRIDE = 16
-_SHORTEST_PAUSE = 50e-6
+#: In seconds: of anyone, of a worker that waits for a job, and of the caller, which watches the workers meanwhile.
+_SHORTEST_PAUSE, _LONGEST_WORKER_PAUSE, _LONGEST_CALLER_PAUSE = 50e-6, 0.002, 0.02
 _STOP, _CLOSED, _PUBLISHED, _CLAIMED, _FIRST_SLOT = range(5)
-
-
-class Totals(NamedTuple):
-    """The work done so far in an epoch. Starts with the fields of `Tally`."""
-
-    effective_words: float = 0.0
-    predictions: float = 0.0
-    loss: float = 0.0
-    skipped_texts: float = 0.0
-    diverged: float = 0.0
-    texts: float = 0.0
-    raw_words: float = 0.0
-    jobs: float = 0.0
-    busy_seconds: float = 0.0
 
 
 class Shape(NamedTuple):
@@ -58,10 +45,9 @@ class Shape(NamedTuple):
         return self.header_bytes + self.slots * self.slot_bytes
 
 
-# Keeps the GIL: a thread that gave it up for so short a call could wait milliseconds to get it back.
-@functools.partial(Entry, release_gil=False)
+@BriefEntry
 def _add(counters: Array, line: int, amount: int) -> int:
-    found: int = simd.fetch_add((simd.address_of(counters) + 8 * _STRIDE * line, amount))
+    found: int = atomics.fetch_add((simd.address_of(counters) + 8 * _STRIDE * line, amount))
     return found
 
 
@@ -93,9 +79,9 @@ class Ring:
         turn, slot = divmod(self._get(_PUBLISHED), self._shape.slots)
         if self._get(_FIRST_SLOT + slot) < turn:
             return False
-        at = 0
+        at, memory = 0, self._slots[slot].data
         for part in parcel.buffers():
-            self._slots[slot, at : at + len(part)] = part
+            memory[at : at + len(part)] = part
             at += len(part)
         _add(self._counters, _PUBLISHED, 1)
         return True
@@ -110,7 +96,7 @@ class Ring:
 
     def take(self) -> Parcel | None:
         ticket = _add(self._counters, _CLAIMED, 1)
-        for pause in pauses(0.002):
+        for pause in pauses(_LONGEST_WORKER_PAUSE):
             closed = self._get(_CLOSED)  # read first: the last parcel may be published between the two reads
             if self.stop_flag[0]:
                 break
@@ -136,13 +122,13 @@ class Ring:
         """
         done = self.totals()
         seconds_a_job = done.busy_seconds / max(done.jobs, 1) / self._shape.workers
-        return min(max(self.waiting() * seconds_a_job / 3, _SHORTEST_PAUSE), 0.02)
+        return min(max(self.waiting() * seconds_a_job / 3, _SHORTEST_PAUSE), _LONGEST_CALLER_PAUSE)
 
     def waiting(self) -> int:
         return max(self._get(_PUBLISHED) - self._get(_CLAIMED), 0)
 
     def record(self, worker: int, done: Totals) -> None:
-        self._totals[worker] += done
+        self._totals[worker] = done
 
     def totals(self) -> Totals:
-        return Totals(*self._totals.sum(axis=0).tolist())
+        return Totals.of(self._totals.tolist())

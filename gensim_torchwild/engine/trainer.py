@@ -1,44 +1,55 @@
 """The caller's side of training.
 
-    corpus --parcels--> Ring --> worker 1..n --updates--> Weights
+    corpus --parcels--> Ring --> worker 1..n --updates--> the model's tables
                          '<------ totals ------'
 
 The calling thread reads the corpus and fills the ring. Whenever it has to wait, it watches the workers and
 reports progress. So an exception from the corpus, a dead worker and Ctrl-C all surface on that one thread.
+Signal handlers run only while it reads or waits.
 """
 
 from __future__ import annotations
 
-import contextlib
 import dataclasses
-import importlib
+import functools
+import itertools
 import logging
-import sys
-import threading
-from collections.abc import Callable, Mapping
+import os
+from collections.abc import Callable, Iterator, Mapping
 from time import perf_counter
-from types import TracebackType
 from typing import NamedTuple
 
 import numpy as np
 
-from ..corpus.iterables import Vocabulary
-from ..corpus.jobs import ELSEWHERE, Limits, Parcel
-from ..corpus.sources import Source
-from ..kernels.interface import WEIGHTS, Array, Settings, kernel_class
-from ..kernels.tables import aligned
-from .cluster import Cluster
-from .crews import ProcessCrew, hire
-from .epoch import Order, Schedule
-from .errors import uninterrupted
-from .memory import Region
-from .ring import Ring, Shape, Totals, pauses
-from .weights import Place, Weights
+from .. import _signals
+from ..corpus.decoding import Lookups
+from ..corpus.jobs import Limits
+from ..corpus.parcels import ELSEWHERE, IDS, Parcel
+from ..corpus.sources import Reading, Source
+from ..corpus.vocabulary import Vocabulary
+from ..kernels.interface import Settings, Team, kernel_class
+from ..kernels.tables import Tables, Weights
+from ..native.arrays import Array
+from .distributed.base import Cluster
+from .epoch import Plan, train_job
+from .ring import Ring, pauses
+from .schedule import Schedule
+from .threads import threaded_map
+from .totals import Totals
+from .weights import Place
+from .workforce import Staffing, Workforce
 
 logger = logging.getLogger("gensim_torchwild")
 
 _REPORT_SECONDS = 0.1
-_BURST = 6
+#: Merges between machines are timed by the feeding, so there the caller naps for no longer than this.
+_EVEN_PAUSE = 0.004
+#: An epoch of one job, with fewer floats than this to update, trains at once on the calling thread.
+_INLINE_FLOATS = 20_000_000
+#: Workers that were busy for less of an epoch, with the caller reading for more of it, waited for the corpus.
+_STARVED, _READING = 0.6, 0.7
+#: Tables are scanned for NaN when they have no more floats than this for each word of the epoch, or in all.
+_SCANNED_A_WORD, _ALWAYS_SCANNED = 1, 100_000
 
 
 @dataclasses.dataclass(frozen=True)
@@ -47,7 +58,9 @@ class Work:
 
     settings: Settings
     places: Mapping[str, Place]
-    tables: Mapping[str, Array]
+    #: Gives all tables but the weights. If it is told the words of an epoch's only job, it need cover no others.
+    tables: Callable[[Array | None], Tables]
+    counts: Array
     vocabulary: Vocabulary
     limits: Limits
 
@@ -55,143 +68,130 @@ class Work:
 class Outcome(NamedTuple):
     totals: Totals
     seconds: float
-    busy: float  # the share of that time that workers had a job
-    last_alpha: float
+    busy: float  # the part of that time for which workers had a job
 
 
 class Trainer:
-    """The workers and the borrowed weights of one `train()` call."""
+    """The epochs of one `train()` call. Nothing is acquired before the first, and `close` may be repeated."""
 
-    def __init__(self, source: Source, cluster: Cluster, workers: int, processes: bool, pin: bool, peers: int) -> None:
-        self._source, self._cluster = source, cluster
-        self._torch_loaded = _load_torch() if processes else None
-        self._crew = hire(workers, processes, pin)
-        self.in_processes = isinstance(self._crew, ProcessCrew)
-        self._weights = Weights(share=self.in_processes)
-        self._peers = peers
-        self._ring: Ring | None = None
-        self._ring_memory: tuple[Shape, Array, Region | None] | None = None
+    def __init__(self, source: Source, cluster: Cluster, staffing: Staffing) -> None:
+        self._source, self._cluster, self._workers = source, cluster, staffing.workers
+        self._workforce = Workforce(staffing)
+        self._process = os.getpid()
         self._advised = False
+        self.in_epoch = False
 
-    def __enter__(self) -> Trainer:
-        return self
+    @property
+    def in_processes(self) -> bool:
+        return self._workforce.in_processes
 
-    def __exit__(self, kind: type | None, error: BaseException | None, trace: TracebackType | None) -> None:
-        with uninterrupted():
-            try:
-                if self._ring:
-                    self._ring.stop()
-                self._crew.close(orderly=error is None)
-            finally:
-                self._weights.settle()
-                self._source.close()
-                if self._ring_memory and (region := self._ring_memory[2]):
-                    region.close()
+    def close(self) -> None:
+        with _signals.held():
+            if self._process == os.getpid():  # a forked child that unwinds must leave its parent's run alone
+                self._workforce.close(orderly=not self.in_epoch)
 
     def run_epoch(self, work: Work, schedule: Schedule, seed: int, report: Callable[[Totals, int], None]) -> Outcome:
-        while self._torch_loaded and not self._torch_loaded.wait(_REPORT_SECONDS):
-            self._crew.wait(0)
-        settings = dataclasses.replace(work.settings, peers=self._peers, dedicated=self.in_processes)
-        kernel_class(settings.kernel).prepare(settings)
-        arrays = {name: np.zeros((0, settings.hidden), np.float32) for name in WEIGHTS}
-        arrays["docs"] = np.zeros((0, settings.size), np.float32)
-        arrays |= self._weights.borrow(work.places)
-        arrays |= work.tables
-        self._cluster.begin_epoch(
-            work.settings, arrays, work.vocabulary, schedule, seed, self._source.files, work.limits.batch
-        )
-        arrays |= self._source.prepare(work.vocabulary, work.limits, self._cluster.spread(self._crew.map))
+        if self._process != os.getpid() and self.in_processes:
+            raise RuntimeError("a forked child cannot go on with its parent's train(); exit, or call train() anew")
+        with _signals.held():
+            self.in_epoch = True
+            outcome, weights = self._run_epoch(work, schedule, seed, report)
+            self.in_epoch = False
+            _check_finite(outcome.totals, weights, schedule)
+        return outcome
 
-        shape = Shape(self._crew.size, work.limits.parcel_bytes)
-        arrays["ring"], region = self._memory_for(shape)
-        ring = self._ring = Ring(arrays["ring"], shape)
-        ring.reset()
-        regions = self._weights.regions() | ({id(arrays["ring"]): region} if region else {})
-        started = perf_counter()
-        order = Order(settings, schedule, seed, shape, self._source.files, work.vocabulary.tag_rows, self._burst())
-        self._crew.start(order, arrays, regions)
-        last, reading = self._feed(ring, report)
-        totals = ring.totals()
+    def _run_epoch(
+        self, work: Work, schedule: Schedule, seed: int, report: Callable[[Totals, int], None]
+    ) -> tuple[Outcome, Weights]:
+        workforce, cluster = self._workforce, self._cluster
+        workforce.hire(work.settings)
+        mapper = cluster.across_ranks(functools.partial(threaded_map, threads=self._workers))
+        reading = Reading(work.vocabulary, work.limits, cluster.shard, mapper, by_workers=self.in_processes)
+        cluster.before_reading(self._source.files, work.limits)
+        with _signals.allowed():
+            lookups, parcels = self._source.epoch(reading)
+            started = perf_counter()
+            only, parcels = _only_job(parcels, lookups) if cluster.shard.size == 1 else (None, parcels)
+            reading_seconds = perf_counter() - started
+        tables = work.tables(only and only.data)._replace(weights=workforce.borrow(work.places))
+        plan = Plan(work.settings, tables, work.limits, schedule, seed)
+        cluster.begin_epoch(plan, work.vocabulary, work.counts)
+        started = perf_counter() - reading_seconds
+        if only and not self.in_processes and _floats(plan.settings, only) < _INLINE_FLOATS:
+            kernel = kernel_class(plan.settings.kernel)(plan.settings, tables, Team())
+            totals = train_job(kernel, plan, only, perf_counter())
+        else:
+            ring = workforce.start(plan, lookups, self._burst())
+            reading_seconds += self._feed(ring, parcels, report)
+            totals = ring.totals()
+        workforce.rest()
         seconds = perf_counter() - started
-        busy = min(totals.busy_seconds / (seconds * self._crew.size), 1.0)
-        self._advise(seconds, busy, reading)
-        totals = self._cluster.end_epoch(totals)
-        _check_finite(totals, arrays, schedule)
-        return Outcome(totals, perf_counter() - started, busy, schedule.at(last))
+        busy = min(totals.busy_seconds / (seconds * self._workers), 1.0)
+        self._advise(seconds, busy, reading_seconds)
+        return Outcome(cluster.end_epoch(totals), perf_counter() - started, busy), tables.weights
 
-    def _burst(self) -> int:
-        """One where a parcel is a whole file, or where jobs held back would escape a merge between machines."""
+    def _burst(self) -> bool:
+        """Not where a parcel is a whole file, or where jobs held back would escape a merge between machines."""
         files = self._source.files
-        return 1 if self._cluster.share.size > 1 or (files and any(files.compressed)) else _BURST
+        return self._cluster.shard.size == 1 and not (files and any(files.compressed))
 
-    def _memory_for(self, shape: Shape) -> tuple[Array, Region | None]:
-        if not self._ring_memory or self._ring_memory[0] != shape:
-            region = Region((shape.size,), np.uint8) if self.in_processes else None
-            if region:
-                region.reserve(shape.size)
-            self._ring_memory = shape, region.array if region else aligned(shape.size, np.uint8), region
-        return self._ring_memory[1:]
-
-    def _feed(self, ring: Ring, report: Callable[[Totals, int], None]) -> tuple[Parcel, float]:
-        """Run the epoch to its end. Gives its last parcel, and the seconds spent reading the corpus."""
-        last, reading = Parcel(ELSEWHERE, 0, 0, 0), 0.0
-        mark = perf_counter()
-        next_report = mark + _REPORT_SECONDS
-        alone = self._cluster.share.size == 1  # merges are timed by the feeding, so it has to be even
+    def _feed(self, ring: Ring, parcels: Iterator[Parcel | None], report: Callable[[Totals, int], None]) -> float:
+        """Run the epoch to its end. Gives the seconds spent reading the corpus."""
+        cluster, wait = self._cluster, self._workforce.wait
+        reading, next_report = 0.0, perf_counter() + _REPORT_SECONDS
 
         def look_up() -> None:
             nonlocal next_report
+            _signals.deliver()
             if perf_counter() > next_report:
                 next_report = perf_counter() + _REPORT_SECONDS
-                self._crew.wait(0)
+                wait(0)
                 report(ring.totals(), ring.waiting())
 
-        for parcel in self._source.parcels(self._cluster.share):
-            reading += perf_counter() - mark
-            if parcel is not None:
-                last = parcel
-                waits = pauses(0.004)
-                while parcel.kind != ELSEWHERE and not (self._cluster.may_queue(ring) and ring.offer(parcel)):
-                    self._crew.wait(ring.slack() if alone else next(waits))
-                    look_up()
-                self._cluster.after(parcel)
-            look_up()
+        while True:
             mark = perf_counter()
-        ring.close()
-        while not self._crew.wait(_REPORT_SECONDS):
+            with _signals.allowed():
+                parcel = next(parcels, False)
+            reading += perf_counter() - mark
+            if parcel is False:
+                break
+            if isinstance(parcel, Parcel):
+                waits = pauses(_EVEN_PAUSE)
+                while parcel.kind != ELSEWHERE and not (cluster.may_queue(ring) and ring.offer(parcel)):
+                    wait(ring.slack() if cluster.shard.size == 1 else next(waits))
+                    look_up()
+                cluster.after(parcel)
             look_up()
-        return last, reading
+        ring.close()
+        while not wait(_REPORT_SECONDS):
+            look_up()
+        return reading
 
     def _advise(self, seconds: float, busy: float, reading: float) -> None:
         files = self._source.files
-        corpus_at_fault = any(files.compressed) if files else reading > 0.7 * seconds
-        if seconds > 1 and busy < 0.6 and corpus_at_fault and not self._advised:
+        corpus_at_fault = any(files.compressed) if files else reading > _READING * seconds
+        if seconds > 1 and busy < _STARVED and corpus_at_fault and not self._advised:
             self._advised = True
             logger.warning(
                 "workers waited for the corpus %.0f%% of the epoch; %s", 100 * (1 - busy), self._source.remedy
             )
 
 
-def _load_torch() -> threading.Event:
-    """The import takes seconds. On a thread it overlaps the workers' start, and the caller can still notice
-    a dead worker or Ctrl-C, which would otherwise leave torch half imported."""
-    loaded = threading.Event()
-
-    def load() -> None:
-        with contextlib.suppress(Exception):  # the import that needs torch will report it
-            importlib.import_module("torch")
-        loaded.set()
-
-    if "torch" in sys.modules:
-        load()
-    else:
-        threading.Thread(target=load).start()
-    return loaded
+def _only_job(parcels: Iterator[Parcel | None], lookups: Lookups) -> tuple[Parcel | None, Iterator[Parcel | None]]:
+    """The epoch's one job as ids, if it has no other; and all its parcels, as they were."""
+    head = list(itertools.islice(parcels, 2))
+    only = head[0] if len(head) == 1 and not lookups.files else None
+    return only and only.holding(IDS, lookups.ids(only.kind, only.data).copy()), itertools.chain(head, parcels)
 
 
-def _check_finite(totals: Totals, arrays: Mapping[str, Array], schedule: Schedule) -> None:
-    """Kernels notice the rows that they read. Tables are scanned too, unless that would outweigh the epoch."""
-    tables = [arrays[name] for name in WEIGHTS if 0 < len(arrays[name]) <= 10 * totals.raw_words + 10_000]
+def _floats(settings: Settings, job: Parcel) -> int:
+    return len(job.data) * settings.floats_per_word * max(int(np.diff(job.tag_ends, prepend=0).max()), 1)
+
+
+def _check_finite(totals: Totals, weights: Weights, schedule: Schedule) -> None:
+    """Kernels notice the rows that they read. Tables are scanned too, unless that would slow the epoch."""
+    words = totals.raw_words * (schedule.epochs if schedule.epoch + 1 == schedule.epochs else 1)
+    tables = [table for table in weights if 0 < table.size <= _SCANNED_A_WORD * words + _ALWAYS_SCANNED]
     if totals.diverged or not all(np.isfinite(table.min()) and np.isfinite(table.max()) for table in tables):
         raise FloatingPointError(
             f"weights became NaN or infinite in epoch {schedule.epoch}. alpha={schedule.alpha:g} is probably too "

@@ -1,8 +1,12 @@
-"""Lending a model's arrays to the engine, and taking them back.
+"""Lending a model's arrays to the engine, and taking them back. Call it only while signals are held.
 
-While it trains, the model holds `live` arrays that a kernel can use: views of shared torch tensors when
-workers are processes. Afterwards it holds its own arrays again, with the trained values in them. They
-must be private, or a child forked later would write into its parent's model.
+While it trains, the model holds `live` arrays that a kernel can use: views of shared torch tensors when workers are
+processes. Afterwards it holds its own arrays again, with the trained values in them.
+
+The rule: whoever looks at the model, from a thread, a signal handler or a forked child, finds only rows that training
+gave it. So an array is filled before the model shows it, and emptied only if nothing can reach it. The one exception
+needs a process with no other thread, where nobody can look: there a large table moves in chunks, and the source of
+each is released at once, so that it is never in memory twice.
 """
 
 from __future__ import annotations
@@ -13,10 +17,10 @@ from typing import Any
 
 import numpy as np
 
-from ..kernels.interface import Array
-from . import machine
-from .errors import uninterrupted
-from .memory import Region, give_back, shortage
+from ..kernels.tables import Weights
+from ..native.arrays import Array
+from .processes import machine, memory
+from .processes.memory import Region, give_back, shortage
 
 #: Where a table is kept: an object and the name of its attribute.
 Place = tuple[Any, str]
@@ -33,9 +37,12 @@ def _chunks(array: Array) -> Iterator[slice]:
     return (slice(start, start + step) for start in range(0, len(array), step))
 
 
+def _nobody_can_look() -> bool:
+    return len(sys._current_frames()) == 1
+
+
 class _Loan:
-    """One array. A large one moves in chunks, and the source of each is released, unless anything else
-    can see that source: a reader must never find zeros."""
+    """One array, which may be in several places."""
 
     def __init__(self, places: list[Place], share: bool) -> None:
         self.places = places
@@ -44,62 +51,67 @@ class _Loan:
         self.region: Region | None = None
         self._probe = object()
         self._usable = kernel_ready(self.original) and self.original.flags.writeable
-        self._emptied = 0  # rows whose only copy is the live one
         if share and self.original.size:
-            self.region = Region(self.original.shape, np.float32)
-            self.live = self.region.tensor().numpy()
+            self._move_in(Region(self.original.shape, np.float32))
         elif not self._usable:
             self.live = np.array(self.original, np.float32, order="C")
-        self._put(self.live)
-        if self.region:
-            try:
-                self._move_in(self.region)
-            except BaseException:
-                if self._emptied:
-                    self.original[: self._emptied] = self.live[: self._emptied]
-                self._put(self.original)
-                raise
+            self._show(self.live)
 
-    def _put(self, array: Array) -> None:
+    def _show(self, array: Array) -> None:
         for place in self.places:
             setattr(*place, array)
 
-    def _only_ours(self, name: str) -> bool:
-        """Whether nothing but this object refers to one of its arrays. A view refers to its base."""
-        return sys.getrefcount(getattr(self, name)) == sys.getrefcount(getattr(self, "_probe"))  # noqa: B009
+    def _unreachable(self, name: str, but_for: int = 0) -> bool:
+        """Whether only this object refers to one of its arrays, and that many others. A view refers to its base."""
+        return sys.getrefcount(getattr(self, name)) == sys.getrefcount(getattr(self, "_probe")) + but_for  # noqa: B009
 
     def _move_in(self, region: Region) -> None:
+        self.region, self.live = region, region.tensor().numpy()
         large = self.original.nbytes > _CHUNK_BYTES
-        release = large and self._usable and self._only_ours("original") and _owns_memory(self.original)
-        needed = _CHUNK_BYTES if release else self.live.nbytes
-        if large and needed > (free := machine.free_memory()):
-            raise shortage(needed, f"only {free / 1e6:,.1f} MB are free")
-        for rows in _chunks(self.live):
-            region.reserve(self.live[: rows.stop].nbytes)
-            region.array[rows] = self.original[rows]
-            if release:
-                self._emptied = rows.stop
-                give_back(self.original[rows], shared=False)
+        releasable = large and self._usable and _owns_memory(self.original)
+        at_once = releasable and _nobody_can_look() and self._unreachable("original", but_for=len(self.places))
+        needed, emptied = _CHUNK_BYTES if at_once else self.live.nbytes, 0
+        try:
+            if large and needed > (free := machine.free_memory()):
+                raise shortage(needed, f"only {free / 1e6:,.1f} MB are free")
+            for rows in _chunks(self.live):
+                region.reserve(self.live[: rows.stop].nbytes)
+                region.array[rows] = self.original[rows]
+                if at_once:
+                    emptied = rows.stop
+                    give_back(self.original[rows], shared=False)
+        except BaseException:
+            if emptied:
+                self.original[:emptied] = region.array[:emptied]
+            region.close()
+            raise
+        self._show(self.live)
+        if releasable and not at_once and self._unreachable("original"):
+            give_back(self.original, shared=False)
 
     def settle(self) -> None:
         """Write the trained values back. A place that was given another array meanwhile keeps it."""
         if self.live is self.original:
             return
-        self.places = [place for place in self.places if getattr(*place, None) is self.live]
+        region, places = self.region, self._showing_live()
         receives = self.original.flags.writeable and self.original.dtype.kind == "f"
-        own = self.original if self._usable else np.empty_like(self.live) if self.region else self.live
-        self._put(own)
-        release = self.region is not None and self._only_ours("live")
-        source = self.region.array if self.region else self.live
+        own = self.original if self._usable else np.empty_like(self.live) if region else self.live
+        at_once = region and not region.inherited and _nobody_can_look() and self._unreachable("live", len(places))
+        source = region.array if region else self.live
         for rows in _chunks(source):
             if own is not source:
                 own[rows] = source[rows]
             if receives and own is not self.original:
                 self.original[rows] = source[rows]
-            if release:
+            if at_once:
                 give_back(source[rows], shared=True)
-        if self.region:
-            self.region.close()
+        self.places = self._showing_live()
+        self._show(own)
+        if region:
+            region.close()
+
+    def _showing_live(self) -> list[Place]:
+        return [place for place in self.places if getattr(*place, None) is self.live]
 
 
 def _owns_memory(array: Array) -> bool:
@@ -114,32 +126,42 @@ def _owns_memory(array: Array) -> bool:
     return True
 
 
-class Weights:
+class Loans:
     def __init__(self, share: bool) -> None:
         self._share = share
         self._loans: list[_Loan] = []
+        self._forks = memory.forks()
 
-    def borrow(self, places: Mapping[str, Place]) -> dict[str, Array]:
-        """The live arrays. Call it before each epoch: a callback may have replaced any of them."""
+    def borrow(self, places: Mapping[str, Place]) -> tuple[Weights, bool]:
+        """The live arrays, and whether any is new. Call it before each epoch: a callback may have replaced them."""
+        new = self._regroup(places)
+        if self._share and self._forks != memory.forks():
+            self.settle()  # a child forked by a callback keeps that epoch's weights, as it would under gensim
+        for group in self._regroup(places):
+            self._loans.append(_Loan(group, self._share))
+        return Weights(**{name: getattr(*place) for name, place in places.items()}), bool(new)
+
+    def _regroup(self, places: Mapping[str, Place]) -> list[list[Place]]:
+        """Settle the loans that the model no longer shows, and give the places of each array that has no loan."""
         groups: dict[int, list[Place]] = {}  # tables that are one array stay one array
         for place in places.values():
             groups.setdefault(id(getattr(*place)), []).append(place)
-        with uninterrupted():
-            for loan in self._loans[:]:
-                if id(loan.live) in groups:
-                    loan.places = groups.pop(id(loan.live))
-                else:
-                    self._loans.remove(loan)
-                    loan.settle()
-            for group in groups.values():
-                self._loans.append(_Loan(group, self._share))
-        return {name: getattr(*place) for name, place in places.items()}
+        for loan in self._loans[:]:
+            if id(loan.live) in groups:
+                loan.places = groups.pop(id(loan.live))
+            else:
+                self._loans.remove(loan)
+                loan.settle()
+        return list(groups.values())
+
+    def rest(self) -> None:
+        """The epoch is over. Forks until now were not a callback's."""
+        self._forks = memory.forks()
 
     def regions(self) -> dict[int, Region]:
         """By the `id` of the live array."""
         return {id(loan.live): loan.region for loan in self._loans if loan.region}
 
     def settle(self) -> None:
-        with uninterrupted():
-            while self._loans:
-                self._loans.pop().settle()
+        while self._loans:
+            self._loans.pop().settle()

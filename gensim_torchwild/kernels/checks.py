@@ -2,65 +2,43 @@
 
 from __future__ import annotations
 
-import functools
-from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
-from .interface import WEIGHTS, Array, Job, Settings
-from .jit import Entry, inline
-
-_DTYPES: dict[str, Any] = {
-    **dict.fromkeys((*WEIGHTS, "word_locks", "doc_locks"), np.float32),
-    "keep": np.uint32,
-    "alias": np.uint32,
-    "path_ends": np.int64,
-    "paths": np.int64,
-}
+from ..native.arrays import Array
+from ..native.jit import BriefEntry, inline
+from .interface import Job, Settings
+from .tables import Tables, require
 
 
-def _require(condition: Any, what: str) -> None:
-    if not condition:
-        raise ValueError(f"refusing to run a kernel: {what}")
+def _check_layout(name: str, array: Array, dtype: Any, rank: int) -> None:
+    flags = array.flags
+    require(array.dtype == dtype and array.ndim == rank and flags.c_contiguous and flags.aligned, f"bad {name}")
 
 
-def _within(values: Array, low: int, limit: int) -> bool:
-    return len(values) == 0 or bool(values.min() >= low and values.max() < limit)
-
-
-def check_alias(alias: Array, words: int) -> None:
-    _require(len(alias) and len(alias) % 4 == 0, "bad alias table")
-    _, other, first, length = alias.reshape(-1, 4).T.astype(np.int64)
-    _require(_within(other, 0, len(alias)) and not (other % 4).any(), "bad alias table")
-    _require(length.min() > 0 and (first + length).max() <= words, "negatives out of range")
-
-
-def check_arrays(settings: Settings, arrays: Mapping[str, Array]) -> None:
-    for name, dtype in _DTYPES.items():
-        array = arrays[name]
-        _require(array.dtype == dtype and array.flags.c_contiguous and array.flags.aligned, f"bad layout of {name}")
-        _require(array.ndim == (2 if name in WEIGHTS else 1), f"wrong rank of {name}")
-    _require(settings.size > 0 and min(settings.negative, settings.tag_count) >= 0, "a negative setting")
-    _require(0 <= settings.window < 2**31, "window out of range")
-    words = len(arrays["keep"])
-    _require(0 < words <= len(arrays["words"]) and words < 2**31, "wrong number of word vectors")
-    _require(0 <= settings.null_word < words, "null word out of range")
-    for name in WEIGHTS:
-        width = settings.size if name in ("words", "docs") else settings.hidden
-        _require(arrays[name].shape[1] == width, f"wrong width of {name}")
-    _require(len(arrays["word_locks"]) and len(arrays["doc_locks"]), "no lock factors")
+def check_tables(settings: Settings, tables: Tables) -> None:
+    """Takes the same time for a model of any size."""
+    weights, words = tables.weights, len(tables.keep)
+    for name, table in weights._asdict().items():
+        _check_layout(name, table, np.float32, 2)
+        width = settings.hidden if name in ("nodes", "outputs") else settings.size
+        require(not len(table) or table.shape[1] == width, f"wrong width of {name}")
+    for locks in tables.locks:
+        _check_layout("lock factors", locks, np.float32, 1)
+        require(len(locks), "no lock factors")
+    _check_layout("subsampling thresholds", tables.keep, np.uint32, 1)
+    _check_layout("weights of negatives", tables.cumulative, np.uint32, 1)
+    require(settings.size > 0 and min(settings.negative, settings.tag_count) >= 0, "a negative setting")
+    require(0 <= settings.window < 2**31, "window out of range")
+    require(0 < words < 2**31 and 0 <= settings.null_word < words, "wrong number of words")
+    require(words <= len(weights.words) or not settings.traits.reads_words, "too few word vectors")
     if settings.negative:
-        alias = arrays["alias"]
-        _require(len(arrays["outputs"]) >= words, "too few output rows")
-        check_alias(alias, words)
+        require(len(weights.outputs) >= words, "too few output rows")
+        require(0 < len(tables.cumulative) <= words and tables.alias.limit <= words, "negatives out of range")
     if settings.hs:
-        ends, paths = arrays["path_ends"], arrays["paths"]
-        _require(
-            len(ends) == words + 1 and ends[0] == 0 and ends[-1] == len(paths) and np.diff(ends).min() >= 0,
-            "bad Huffman paths",
-        )
-        _require(_within(paths, 0, 2 * len(arrays["nodes"])), "Huffman node out of range")
+        require(len(tables.paths) == words, "a word with no Huffman path")
+        require(tables.paths.limit <= 2 * len(weights.nodes), "Huffman node out of range")
 
 
 @inline
@@ -84,9 +62,9 @@ def _any_outside(values: Array, low: int, limit: int) -> bool:
 _JOB_FAULTS = ("", "bad text boundaries", "bad piece of a long text", "word out of range", "tag out of range")
 
 
-@functools.partial(Entry, release_gil=False)
+@BriefEntry
 def _job_fault(job: Job, words: int, docs: int) -> int:
-    paired = len(job.word_ends) == len(job.tag_ends)
+    paired = len(job.word_ends) == len(job.tag_ends) == len(job.alphas)
     if not (paired and _is_partition(job.word_ends, len(job.words)) and _is_partition(job.tag_ends, len(job.tags))):
         return 1
     if job.lead or job.trail:
@@ -100,4 +78,4 @@ def _job_fault(job: Job, words: int, docs: int) -> int:
 
 def check_job(job: Job, words: int, docs: int) -> None:
     fault = _job_fault(job, words, docs)
-    _require(not fault, _JOB_FAULTS[fault])
+    require(not fault, _JOB_FAULTS[fault])

@@ -3,36 +3,24 @@
 from __future__ import annotations
 
 import importlib
-from collections.abc import Mapping
-from dataclasses import dataclass
-from typing import Any, Literal, NamedTuple, Protocol
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
-from numpy.typing import NDArray
 
-Array = NDArray[Any]
-Mode = Literal["skipgram", "cbow", "dbow", "dbow_words", "dm", "concat"]
+from ..native.arrays import Array
+from .tables import Tables
+from .traits import MODES, Mode, Traits
 
-#: The tables that training changes. Every other array is read only.
-WEIGHTS = ("words", "docs", "nodes", "outputs")
-
-#: Kernel name -> the module whose `KERNEL` class implements it.
-KERNELS = {"compiled": "compiled", "torch": "torch_kernel"}
+#: Each is a subpackage, whose module `kernel` has a class named `KERNEL`.
+KERNELS = ("compiled", "torch")
+#: The nodes on a Huffman path, on average.
+_USUAL_PATH = 11
 
 
 @dataclass(frozen=True)
 class Settings:
-    """The scalars of a model. Its arrays travel beside it, in a mapping with these names:
-
-    words, docs              input vectors, float32 (rows, size)
-    nodes, outputs           hierarchical softmax and negative sampling rows, float32 (rows, hidden)
-    word_locks, doc_locks    float32 factors, indexed modulo their length
-    keep                     uint32 per word: it is kept when this is not below a 32-bit draw
-    alias                    uint32, for drawing negatives: see `sampling.alias_table`
-    path_ends, paths         Huffman paths, end to end, as `2 * node + label`
-    word_share, output_share, node_share
-                             how often each row is used, per predicted word
-    """
+    """The scalars of a model. Its arrays are in `Tables`."""
 
     mode: Mode
     size: int
@@ -44,19 +32,52 @@ class Settings:
     tag_count: int = 1
     null_word: int = 0
     share_negatives: bool = False
+    reuse_negatives: bool = False
+    private_rows: bool = False
     compute_loss: bool = False
     kernel: str = "compiled"
     batch_size: int | None = None
     objective: Any = None
-    #: How many kernels update these weights at once, when they should keep private hot rows.
-    peers: int = 1
-    #: Whether the kernel has its process to itself, and so may change process-wide settings.
-    dedicated: bool = False
+
+    @property
+    def traits(self) -> Traits:
+        return MODES[self.mode]
 
     @property
     def hidden(self) -> int:
         """The width of the hidden vector, and so of every output row."""
-        return self.size * (self.tag_count + 2 * self.window if self.mode == "concat" else 1)
+        return self.size * (self.tag_count + 2 * self.window if self.traits.concatenates else 1)
+
+    @property
+    def context(self) -> int:
+        """How many words a window holds on average, away from the ends of a text."""
+        if not self.traits.reads_words:
+            return 0
+        return self.window + 1 if self.shrink_windows and not self.traits.concatenates else 2 * self.window
+
+    @property
+    def predictions_per_word(self) -> int:
+        return max(self.context, 1) + self.traits.reads_tags if self.traits.pairs else 1
+
+    @property
+    def floats_per_word(self) -> int:
+        """Roughly how many floats are read and written for each word: the measure of a job's cost."""
+        outputs = self.negative + bool(self.negative) + _USUAL_PATH * self.hs
+        return self.predictions_per_word * outputs * self.hidden + max(self.context, 1) * self.size
+
+
+@dataclass(frozen=True)
+class Team:
+    """A kernel's place among those that train the same weights at once. The default is a kernel on its own."""
+
+    #: Work ends early once `stop[0]` is not zero.
+    stop: Array = field(default_factory=lambda: np.zeros(1, np.int64))
+    member: int = 0
+    size: int = 1
+    #: Memory that all members share, and that outlasts an epoch: `Kernel.ledger_size` int64, zeros at first.
+    ledger: Array = field(default_factory=lambda: np.zeros(0, np.int64))
+    #: Whether the kernel has its process to itself, and so may change process-wide settings.
+    own_process: bool = False
 
 
 class Job(NamedTuple):
@@ -72,14 +93,14 @@ class Job(NamedTuple):
     tag_ends: Array  # int64, one per text
     lead: int
     trail: int
-    alpha: float
+    alphas: Array  # float64, one per text
     seed: int
 
 
 def empty_job() -> Job:
     """Something of the right types to compile for."""
     nothing = np.zeros(0, np.int64)
-    return Job(np.zeros(0, np.int32), nothing, nothing, nothing, 0, 0, 0.0, 0)
+    return Job(np.zeros(0, np.int32), nothing, nothing, nothing, 0, 0, np.zeros(0), 0)
 
 
 class Tally(NamedTuple):
@@ -101,23 +122,28 @@ class Inference(NamedTuple):
 
 
 class Kernel(Protocol):
-    """One worker's trainer. It is used by one thread at a time."""
+    """One worker's trainer for one epoch. It is used by one thread at a time."""
 
-    def __init__(self, settings: Settings, arrays: Mapping[str, Array], stop: Array) -> None:
-        """Bind checked arrays. Work ends early once `stop[0]` is not zero."""
+    def __init__(self, settings: Settings, tables: Tables, team: Team) -> None:
+        """Check the tables, and bind them."""
 
     @staticmethod
     def prepare(settings: Settings) -> None:
         """Refuse settings that cannot run, and compile. Called before any weight changes."""
 
-    def begin(self) -> None:
-        """Start an epoch; the weights may have been changed since the last one."""
+    @staticmethod
+    def ledger_size(settings: Settings) -> int:
+        """The length of `Team.ledger`."""
+
+    @staticmethod
+    def private_bytes(settings: Settings) -> int:
+        """About the most memory that one of a team allocates."""
 
     def train(self, job: Job) -> Tally:
         """Train on one job."""
 
     def end(self) -> None:
-        """Finish an epoch, leaving every update in the weights."""
+        """Finish the epoch, leaving every update in the weights."""
 
     def infer(self, job: Job, schedule: Inference, out: Array) -> None:
         """Fit row `i` of `out` to text `i`, changing nothing else."""
@@ -125,10 +151,5 @@ class Kernel(Protocol):
 
 def kernel_class(name: str) -> type[Kernel]:
     """Import a kernel by name, so that a process pays only for the one it runs."""
-    found: type[Kernel] = importlib.import_module(f"{__package__}.{KERNELS[name]}").KERNEL
+    found: type[Kernel] = importlib.import_module(f"{__package__}.{name}.kernel").KERNEL
     return found
-
-
-def never_stop() -> Array:
-    """A stop flag that nobody raises."""
-    return np.zeros(1, np.int64)

@@ -6,14 +6,24 @@ from typing import Any
 
 import numpy as np
 
-from .interface import Array
-from .jit import Entry, inline
+from ..native.arrays import Array
+from ..native.jit import Entry, inline
+from .tables import Alias
 
 _U = np.uint64
 _GOLDEN = _U(0x9E3779B97F4A7C15)
 
 #: A job has one stream of random numbers for each purpose, so that none shifts another.
-SUBSAMPLING, WINDOWS, NEGATIVES = range(3)
+STREAMS = 3
+SUBSAMPLING, WINDOWS, NEGATIVES = range(STREAMS)
+
+#: For a job this short, on a vocabulary this large, even checking that the alias table is current costs too much.
+_SHORT_JOB_WORDS, _LARGE_VOCABULARY = 1000, 20_000
+
+
+def searches(job_words: float, vocabulary: int) -> bool:
+    """Whether a job draws its negatives with `search_negative`, and so needs no alias table."""
+    return job_words <= _SHORT_JOB_WORDS and vocabulary >= _LARGE_VOCABULARY
 
 
 @inline
@@ -27,7 +37,7 @@ def scramble(value: Any) -> Any:
 
 @inline
 def seed_streams(streams: Array, seed: Any) -> None:
-    for purpose in range(3):
+    for purpose in range(STREAMS):
         streams[purpose] = scramble(scramble(seed) + _U(purpose))
 
 
@@ -53,6 +63,17 @@ def pick_negative(state: Any, alias: Array) -> Any:
     run = other ^ ((column ^ other) & _U(-np.int64(np.uint32(scaled) < alias[column])))  # no branch to mispredict
     second_draw = ((state ^ (state >> _U(32))) * _GOLDEN) >> _U(32)
     return np.int64(_U(alias[run + _U(2)]) + ((second_draw * _U(alias[run + _U(3)])) >> _U(32)))
+
+
+@inline
+def search_negative(state: Any, cumulative: Array) -> Any:
+    """The first word whose running sum of weights exceeds a draw. In range whatever the table holds."""
+    draw = ((state >> _U(32)) * _U(cumulative[-1])) >> _U(32)
+    low, high = 0, len(cumulative) - 1
+    while low < high:
+        middle = (low + high) >> 1
+        low, high = (low, middle) if cumulative[_U(middle)] > draw else (middle + 1, high)
+    return low
 
 
 @inline
@@ -119,7 +140,7 @@ def _mark_runs(weights: Array, starts_run: Array) -> None:
             low = high = weights[word]
 
 
-def alias_table(weights: Array) -> Array:
+def alias_table(weights: Array) -> Alias:
     """Walker's alias table, for drawing words in proportion to whole-number `weights`.
 
     Most words of a sorted vocabulary have the same weight as their neighbours, but for rounding. So the table
@@ -132,12 +153,12 @@ def alias_table(weights: Array) -> Array:
     alias = np.empty((len(starts), 4), np.uint32)
     alias[:, 2], alias[:, 3] = starts, np.diff(starts, append=len(weights))
     _pair_up(np.add.reduceat(weights, starts) * (len(starts) / weights.sum()), np.empty(len(starts), np.int64), alias)
-    return alias.ravel()
+    return Alias(alias.ravel())
 
 
 @Entry
 def draw_negatives(seed: int, streams: Array, alias: Array, out: Array) -> None:
-    """The negatives of a job with this seed, in order."""
+    """The negatives of a job with this seed, in order, if none is used twice."""
     seed_streams(streams, seed)
     for i in range(len(out)):
         streams[NEGATIVES] = advance(streams[NEGATIVES])

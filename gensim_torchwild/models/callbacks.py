@@ -2,29 +2,30 @@
 
 from __future__ import annotations
 
-import contextlib
 import logging
 import math
 import operator
 import os
+import urllib.parse
 from collections.abc import Callable
 from typing import Any
 
 import smart_open
 from gensim.models.callbacks import CallbackAny2Vec
+from smart_open.compression import NO_COMPRESSION, get_supported_extensions
 
-from .attachment import KEY, attachment_of
-from .training import Run
+from ..engine.processes.atomic_file import replacing
+from .state import KEY, RunView, state_of
 
 logger = logging.getLogger("gensim_torchwild")
 
 
-def _run_of(model: Any, callback: object) -> Run:
-    run: Run | None = attachment_of(model).run if KEY in vars(model) else None
+def _run_of(model: Any, callback: object) -> RunView:
+    run = state_of(model).run if KEY in vars(model) else None
     if run is None:
         raise ValueError(
             f"{type(callback).__name__} cannot work on gensim's own loop; "
-            "use this package's Word2Vec or Doc2Vec with backend='torchwild'"
+            "use this package's models with backend='torchwild'"
         )
     return run
 
@@ -38,8 +39,8 @@ def _at_least_one(name: str, value: int) -> int:
 class Checkpoint(CallbackAny2Vec):
     """Save the model after every `every` epochs and after the last, for `load(path).resume(corpus)`.
 
-    The arrays go inside the one file, not beside it, and the file is renamed into place when it is whole.
-    So a kill at any moment leaves the last checkpoint loadable.
+    `path` is anything that `save` takes. The arrays go inside the one file, not beside it. A local file is renamed
+    into place when it is whole, so a kill at any moment leaves the last checkpoint loadable.
     """
 
     __module__ = "gensim_torchwild"
@@ -48,32 +49,38 @@ class Checkpoint(CallbackAny2Vec):
         self.path = os.fspath(path)
         self.every = _at_least_one("every", every)
 
+    def _local_path(self) -> str | None:
+        scheme = urllib.parse.urlsplit(self.path).scheme if "://" in self.path else "file"
+        return os.path.expanduser(self.path.removeprefix("file://")) if scheme == "file" else None
+
     def on_train_begin(self, model: Any) -> None:
-        folder = os.path.dirname(os.path.abspath(self.path))
-        if _run_of(model, self).rank == 0:
-            if not os.path.isdir(folder):
-                raise FileNotFoundError(f"cannot write the checkpoint {self.path}: create the folder {folder} first")
-            if os.path.isdir(self.path) or not os.access(folder, os.W_OK):
-                raise PermissionError(f"cannot write the checkpoint {self.path}: name a file in a writable folder")
+        if _run_of(model, self).rank != 0:
+            return
+        if (path := self._local_path()) is None:
+            smart_open.parse_uri(self.path)  # refuses an unknown scheme
+            return
+        folder = os.path.dirname(os.path.realpath(path))
+        if not os.path.isdir(folder):
+            raise FileNotFoundError(f"cannot write the checkpoint {self.path}: create the folder {folder} first")
+        if os.path.isdir(path) or not os.access(folder, os.W_OK):
+            raise PermissionError(f"cannot write the checkpoint {self.path}: name a file in a writable folder")
 
     def on_epoch_end(self, model: Any) -> None:
         run = _run_of(model, self)
-        done = run.state["next_epoch"]
-        if run.rank == 0 and (done % self.every == 0 or done == run.state["epochs"]):
-            self._write(model)
+        done = run.position["next_epoch"]
+        if run.rank != 0 or (done % self.every and done != run.position["epochs"]):
+            return
+        if (path := self._local_path()) is None:
+            self._write(model, self.path)
+            return
+        suffix = os.path.splitext(path)[1].lower()
+        with replacing(path) as file:
+            self._write(model, file, compression=suffix if suffix in get_supported_extensions() else NO_COMPRESSION)
 
-    def _write(self, model: Any) -> None:
-        folder, name = os.path.split(os.path.abspath(self.path))
-        partial = os.path.join(folder, f".partial.{name}")  # the same suffix, and so the same compression
-        try:
-            with smart_open.open(partial, "wb") as file:
-                model.save(file, pickle_protocol=5)  # which writes arrays without copying them
-            with open(partial, "rb+") as written:
-                os.fsync(written.fileno())
-            os.replace(partial, self.path)
-        finally:
-            with contextlib.suppress(FileNotFoundError):
-                os.remove(partial)
+    @staticmethod
+    def _write(model: Any, target: Any, **options: Any) -> None:
+        with smart_open.open(target, "wb", **options) as file:
+            model.save(file, pickle_protocol=5)  # which writes arrays without copying them
 
 
 class EarlyStopping(CallbackAny2Vec):
@@ -93,7 +100,7 @@ class EarlyStopping(CallbackAny2Vec):
         self.patience, self.min_delta, self.score = _at_least_one("patience", patience), min_delta, score
 
     def on_train_begin(self, model: Any) -> None:
-        done = _run_of(model, self).state["next_epoch"]
+        done = _run_of(model, self).position["next_epoch"]
         self._best, self._stale = -math.inf, 0
         if self.score is None:
             model.compute_loss = True

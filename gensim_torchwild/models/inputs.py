@@ -1,27 +1,30 @@
-"""gensim's ways of giving a corpus become the engine's sources."""
+"""gensim's ways of giving a corpus, checked and described."""
 
 from __future__ import annotations
 
+import functools
 import inspect
-import itertools
+import operator
 import os
-from collections.abc import Iterable, Iterator, Sized
+import types
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 from gensim.models.doc2vec import TaggedDocument, TaggedLineDocument
-from gensim.models.word2vec import LineSentence, PathLineSentences
-from smart_open.compression import get_supported_extensions
+from gensim.models.word2vec import LineSentence
 
-from .._options import Torchwild
+from ..corpus.arrays import IntegerTexts
 from ..corpus.files import TextFiles
-from ..corpus.sources import CachedSource, FileSource, IterableSource, ListSource, Source
-from . import stock
-from .workers import SMALL_JOB
+from ..corpus.recording import Recording
+from . import columns, gensim_api, mistakes, readers
+from .corpus import Corpus
 
 _ONE_SHOT = (
-    "Pass a list, or an object whose __iter__ starts again from the first text, "
+    "Pass a list, Corpus(texts), or an object whose __iter__ starts again from the first text, "
     "or call build_vocab() and train() apart with Torchwild(cache_corpus=True)."
 )
+#: For guessing at the size of a corpus.
+_BYTES_A_WORD, _WORDS_A_TEXT, _TEXTS_SAMPLED = 6, 50, 100
 
 
 def check_corpus(model: Any, corpus_iterable: Any, corpus_file: Any, passes: int) -> None:
@@ -34,7 +37,9 @@ def check_corpus(model: Any, corpus_iterable: Any, corpus_file: Any, passes: int
                 "pass texts as the first argument"
             )
         return
-    stock.word2vec["_check_corpus_sanity"](model, corpus_iterable=corpus_iterable, corpus_file=corpus_file, passes=1)
+    mistakes.check_type(corpus_iterable)
+    check = gensim_api.word2vec["_check_corpus_sanity"]
+    check(model, corpus_iterable=corpus_iterable, corpus_file=corpus_file, passes=1)
     # An iterator written in Python may rewind in its __iter__; a built-in one never does.
     if passes > 1 and isinstance(corpus_iterable, Iterator) and not inspect.isfunction(type(corpus_iterable).__iter__):
         kind = type(corpus_iterable).__name__
@@ -43,85 +48,93 @@ def check_corpus(model: Any, corpus_iterable: Any, corpus_file: Any, passes: int
         )
 
 
-def check_not_spent(corpus: Iterable[Any], epoch: int, epochs: int) -> None:
-    """Called when an epoch that should have had texts had none."""
-    if not isinstance(corpus, Sized) and not origins(corpus) and (epochs > 1 or isinstance(corpus, Iterator)):
-        raise TypeError(f"the corpus gave no texts in epoch {epoch}, so it can probably be read only once. {_ONE_SHOT}")
+class Input:
+    """A corpus, in each of the forms in which it can be read."""
+
+    def __init__(self, model: Any, corpus_iterable: Any, corpus_file: Any = None) -> None:
+        """A `corpus_file` means exactly what gensim's vocabulary scan takes it to mean."""
+        self.tagged = isinstance(model, gensim_api.Doc2Vec)
+        reader = TaggedLineDocument if self.tagged else LineSentence
+        self.given: Any = reader(corpus_file) if corpus_iterable is None else corpus_iterable
+        self.origins = readers.origins(self.given)
+
+    @functools.cached_property
+    def files(self) -> TextFiles | None:
+        return readers.text_files(self.given, self.tagged)
+
+    @functools.cached_property
+    def numbers(self) -> Recording | IntegerTexts | None:
+        """The texts, if they are held as numbers and are of the model's kind."""
+        if isinstance(self.given, Corpus):
+            return self.given._recording if self.given._recording.tagged == self.tagged else None
+        return None if self.tagged or self.origins else columns.as_numbers(self.given)
+
+    def texts(self) -> Iterable[Any]:
+        """The texts as Python objects."""
+        if self.numbers is None or isinstance(self.given, Corpus):
+            return readers.cleaned(self.given)
+        return self.numbers.texts() if isinstance(self.numbers, Recording) else self.numbers
+
+    @functools.cached_property
+    def plain(self) -> list[Any] | None:
+        """The texts as a list, if reading them runs none of their owner's code."""
+        texts = columns.as_list(self.given)
+        if type(texts) not in (list, tuple):
+            return None
+        kinds = set(map(type, texts))
+        if self.tagged:
+            if not all(map(_is_record, kinds)):
+                return None
+            try:
+                kinds = {
+                    kind for part in ("words", "tags") for kind in map(type, map(operator.attrgetter(part), texts))
+                }
+            except AttributeError:
+                return None
+        return texts if all(kind in (list, tuple) or kind.__module__ == "numpy" for kind in kinds) else None
+
+    def guess_words(self, model: Any, total_examples: Any = None, total_words: Any = None) -> float:
+        """Of one epoch, for choosing how to run it."""
+        if self.numbers is not None:
+            return float(self.numbers.word_bounds[-1])
+        if self.files:
+            return self.files.size() / _BYTES_A_WORD
+        if type(self.given) in (list, tuple):
+            sample = self.given[:: len(self.given) // _TEXTS_SAMPLED + 1]
+            words = [getattr(text, "words", text) if isinstance(text, tuple) else text for text in sample]
+            return (
+                len(self.given) * sum(operator.length_hint(text, _WORDS_A_TEXT) for text in words) / max(len(words), 1)
+            )
+        if total_words:
+            return float(total_words)
+        known = getattr(model, "corpus_total_words", None) and model.corpus_count
+        return float(total_examples or 0) * (model.corpus_total_words / model.corpus_count if known else _WORDS_A_TEXT)
+
+    def measure(self, model: Any) -> tuple[int, int]:
+        """The numbers of texts and of words."""
+        if self.numbers is not None:
+            return len(self.numbers), int(self.numbers.word_bounds[-1])
+        texts = words = 0
+        for text in self.texts():
+            texts += 1
+            words += model._raw_word_count([text])
+        return texts, words
+
+    def check_not_spent(self, epoch: int) -> None:
+        """Called when an epoch that should have had texts had none."""
+        rereadable = self.origins and all(readers.is_local(source) or not _is_path(source) for source in self.origins)
+        if not (rereadable or self.numbers is not None or self.plain is not None or isinstance(self.given, Corpus)):
+            raise TypeError(
+                f"the corpus gave no texts in epoch {epoch}, so it can probably be read only once. {_ONE_SHOT}"
+            )
 
 
-def as_iterable(model: Any, corpus_iterable: Any, corpus_file: Any) -> Any:
-    """A `corpus_file` means exactly what gensim's vocabulary scan takes it to mean."""
-    if corpus_iterable is not None:
-        return corpus_iterable
-    return (TaggedLineDocument if isinstance(model, stock.Doc2Vec) else LineSentence)(corpus_file)
+def _is_path(source: Any) -> bool:
+    return isinstance(source, (str, os.PathLike)) and os.path.exists(source)
 
 
-def origins(corpus: Any) -> list[Any]:
-    """The files behind one of gensim's own readers."""
-    if type(corpus) is PathLineSentences:
-        return list(corpus.input_files)
-    return [corpus.source] if type(corpus) in (LineSentence, TaggedLineDocument) else []
-
-
-def text_files(model: Any, corpus: Any) -> TextFiles | None:
-    """The same corpus as files that workers can read, if it is one."""
-    paths, tagged = origins(corpus), type(corpus) is TaggedLineDocument
-    local = all(isinstance(path, (str, os.PathLike)) and os.path.isfile(path) for path in paths)
-    if not paths or not local or tagged != isinstance(model, stock.Doc2Vec):
-        return None
-    if not tagged and (corpus.limit is not None or not 0 < corpus.max_sentence_length < 2**62):
-        return None
-    suffixes = get_supported_extensions()
-    compressed = tuple(os.path.splitext(path)[1].lower() in suffixes for path in paths)
-    return TextFiles(
-        tuple(map(os.path.abspath, paths)), compressed, None if tagged else int(corpus.max_sentence_length)
-    )
-
-
-def source_of(
-    model: Any, corpus: Any, options: Torchwild, workers: int, expected_words: float, undisturbed: bool
-) -> Source:
-    """`undisturbed` says that there are several epochs, and no callback between them."""
-    files = text_files(model, corpus)
-    # A compressed file can only be read through by one reader, so there must be enough to go round.
-    divisible = files and (
-        not any(files.compressed) or (len(files.paths) >= max(workers, 2) and not options.distributed)
-    )
-    numbered = not isinstance(model, stock.Doc2Vec) or not model.dv.key_to_index  # line n is row n
-    if files and divisible and numbered and not (options.cache_corpus and any(files.compressed)):
-        return FileSource(files)
-    kind = IterableSource
-    if options.cache_corpus:
-        kind = CachedSource
-    elif undisturbed and expected_words >= SMALL_JOB and _is_plain_data(corpus):
-        kind = ListSource
-    return kind(corpus, expected_words, origins(corpus))
-
-
-def _is_plain_data(corpus: Any) -> bool:
-    """Whether reading a corpus runs none of its owner's code."""
-    if type(corpus) not in (list, tuple):
-        return False
-    kinds = set(map(type, corpus))
-    if kinds == {TaggedDocument}:
-        kinds = set(map(type, itertools.chain.from_iterable(corpus)))
-    return kinds <= {list, tuple}
-
-
-def words_in(model: Any, corpus: Any, total_examples: Any, total_words: Any) -> float:
-    """A guess at the words of an epoch, for choosing how to run it."""
-    if total_words:
-        return float(total_words)
-    if files := text_files(model, corpus):
-        return files.size() / 6
-    known = getattr(model, "corpus_total_words", None) and model.corpus_count
-    return float(total_examples or 0) * (model.corpus_total_words / model.corpus_count if known else 50)
-
-
-def measure(model: Any, corpus: Iterable[Any]) -> tuple[int, int]:
-    """The texts and words of a corpus."""
-    texts = words = 0
-    for text in corpus:
-        texts += 1
-        words += model._raw_word_count([text])
-    return texts, words
+def _is_record(kind: type) -> bool:
+    """Whether a class's `words` and `tags` are plain fields, as in a named tuple or a dataclass."""
+    fields = (type(None), type(TaggedDocument.words), types.MemberDescriptorType)
+    computed = hasattr(kind, "__getattr__") or inspect.isfunction(kind.__getattribute__)
+    return not computed and all(type(inspect.getattr_static(kind, name, None)) in fields for name in ("words", "tags"))

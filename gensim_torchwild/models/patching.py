@@ -6,41 +6,48 @@ imports and users' subclasses, and break gensim's `super(Name, self)` calls and 
 
 from __future__ import annotations
 
+import types
 from typing import Any
 
-from .._deferred import hand_down
-from .._options import Backend, options_of
-from . import attachment, classes, stock
+from .._options import Backend
+from . import classes, state
 
 _MISSING = object()
 #: (class, name) -> what was there before.
 _replaced: dict[tuple[type, str], Any] = {}
 
 
-def patch(backend: Backend = "torchwild") -> None:
-    """Train gensim's `Word2Vec` and `Doc2Vec`, and their subclasses, on this backend. May be called again."""
-    options_of(backend)
-    attachment.patched_backend = backend
-    hand_down(backend)
+def _as_method_of(kind: type, name: str, member: Any) -> Any:
+    """A function is copied under gensim's name, so that cloudpickle sends that name and not this package's."""
+    if isinstance(member, classmethod):
+        return classmethod(_as_method_of(kind, name, member.__func__))
+    if not isinstance(member, types.FunctionType):
+        return member
+    twin = types.FunctionType(member.__code__, member.__globals__, name, member.__defaults__, member.__closure__)
+    twin.__kwdefaults__, twin.__doc__, twin.__dict__ = member.__kwdefaults__, member.__doc__, vars(member)
+    twin.__module__, twin.__qualname__ = kind.__module__, f"{kind.__qualname__}.{name}"
+    return twin
+
+
+def install(backend: Backend) -> None:
+    state.patched_backend = backend
     if _replaced:
         return
-    for ours, theirs in ((classes.Word2Vec, stock.Word2Vec), (classes.Doc2Vec, stock.Doc2Vec)):
+    for theirs, ours in classes.OURS.items():
         for name, member in vars(ours).items():
             if name == "__init__" or not (name.startswith("__") or name in ("load", "_default_backend")):
                 _replaced[theirs, name] = vars(theirs).get(name, _MISSING)
-                setattr(theirs, name, member)
+                setattr(theirs, name, _as_method_of(theirs, name, member))
 
 
-def unpatch() -> None:
-    """Give gensim's classes back everything that `patch()` replaced."""
+def remove() -> None:
     while _replaced:
         (theirs, name), member = _replaced.popitem()
         if member is _MISSING:
             delattr(theirs, name)
         else:
             setattr(theirs, name, member)
-    attachment.patched_backend = None
-    hand_down(None)
+    state.patched_backend = None
 
 
 def is_patched() -> bool:

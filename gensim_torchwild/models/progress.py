@@ -6,8 +6,8 @@ import sys
 from time import perf_counter
 from typing import Any, NamedTuple
 
-from ..engine.epoch import Schedule
-from ..engine.ring import Totals
+from ..engine.schedule import Schedule
+from ..engine.totals import Totals
 
 _BAR_DELAY = 2.0
 
@@ -48,12 +48,12 @@ class Progress:
                 _Queue(waiting), _Queue(0), schedule.epoch, done.texts, schedule.total_texts,
                 done.raw_words, schedule.total_words, done.effective_words, elapsed,
             )  # fmt: skip
-        share = (
+        part = (
             done.texts / schedule.total_texts if schedule.total_texts else done.raw_words / (schedule.total_words or 1)
         )
-        self.draw(done, min(share, 1.0))
+        self.draw(done, min(part, 1.0))
 
-    def draw(self, done: Totals, share: float) -> None:
+    def draw(self, done: Totals, part: float) -> None:
         if perf_counter() < self._bar_from:
             return
         schedule = self._schedule
@@ -61,13 +61,15 @@ class Progress:
             from tqdm import tqdm
 
             layout = "{desc} {percentage:3.0f}%|{bar}| {remaining} left{postfix}"
-            self._bar = tqdm(total=schedule.epochs, initial=schedule.epoch + share, bar_format=layout)
+            # With tqdm's watching thread, tables could not be moved in chunks.
+            bar = type("Bar", (tqdm,), {"monitor_interval": 0})
+            self._bar = bar(total=schedule.epochs, initial=schedule.epoch + part, bar_format=layout)
         facts = f"{done.raw_words / (perf_counter() - self._started):,.0f} words/s"
         if getattr(self._model, "compute_loss", False) and done.predictions:
             facts += f", loss {done.loss / done.predictions:.4f}"
         self._bar.set_description_str(f"epoch {schedule.epoch + 1}/{schedule.epochs}", refresh=False)
         self._bar.set_postfix_str(facts, refresh=False)
-        self._bar.n = schedule.epoch + share
+        self._bar.n = schedule.epoch + part
         self._bar.refresh()
 
     def close(self) -> None:

@@ -1,0 +1,44 @@
+"""The points at which the machines of a run meet. This base class is the run of one machine."""
+
+from __future__ import annotations
+
+from ...corpus.files import TextFiles
+from ...corpus.jobs import Limits
+from ...corpus.parcels import Parcel, Shard
+from ...corpus.sources import Mapper
+from ...corpus.vocabulary import Vocabulary
+from ...native.arrays import Array
+from ..epoch import Plan
+from ..ring import Ring
+from ..totals import Totals
+
+
+class Cluster:
+    shard = Shard()
+
+    def across_ranks(self, mapper: Mapper) -> Mapper:
+        """Widen a `map` over this machine's cores to one over all machines."""
+        return mapper
+
+    def before_reading(self, files: TextFiles | None, limits: Limits) -> None:
+        """Make sure that all machines will cut the corpus alike."""
+
+    def begin_epoch(self, plan: Plan, vocabulary: Vocabulary, counts: Array) -> None:
+        """Before any job: make sure that all machines start from the same model."""
+
+    def may_queue(self, ring: Ring) -> bool:
+        """Whether the corpus may be read further ahead of the workers."""
+        return True
+
+    def after(self, parcel: Parcel) -> None:
+        """Called for every job of every machine, in order."""
+
+    def end_epoch(self, totals: Totals) -> Totals:
+        """Workers are at rest: make the models equal, and add up everyone's totals."""
+        return totals
+
+    def wait_for_all(self) -> None:
+        """After the last callback, so that no machine returns before a checkpoint is written."""
+
+    def close(self) -> None:
+        """The run is over, or has failed."""

@@ -1,0 +1,94 @@
+"""The ranks of a `torch.distributed` job, and the two collectives that training needs from them."""
+
+from __future__ import annotations
+
+import atexit
+import contextlib
+import datetime
+import os
+import sys
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+import torch
+import torch.distributed as dist
+
+from ...native.arrays import Array
+from ..errors import WorkerError
+
+#: A dead process is noticed at once, by its closed connections. This bounds the wait for a machine that
+#: vanishes, and so also how far apart the ranks' callbacks may finish.
+TIMEOUT = datetime.timedelta(minutes=10)
+
+
+def _join_job() -> None:
+    if dist.is_available() and dist.is_initialized():
+        return
+    if not dist.is_available() or not {"RANK", "WORLD_SIZE", "MASTER_ADDR", "MASTER_PORT"} <= set(os.environ):
+        script = os.path.basename(sys.argv[0]) if sys.argv[:1] and sys.argv[0].endswith(".py") else "script.py"
+        raise RuntimeError(
+            "distributed=True needs a torch.distributed job. Start the script on each machine with\n"
+            f"    torchrun --nnodes=N --nproc-per-node=1 --rdzv-backend=c10d --rdzv-endpoint=HOST:29400 {script}\n"
+            "or call torch.distributed.init_process_group() before training."
+        )
+    dist.init_process_group("gloo", timeout=TIMEOUT)
+    atexit.register(lambda: dist.is_initialized() and dist.destroy_process_group())
+
+
+@contextlib.contextmanager
+def _contact() -> Iterator[None]:
+    try:
+        yield
+    except RuntimeError as error:
+        raise WorkerError(
+            f"rank {dist.get_rank()} lost contact with another rank, which probably died or raised an error of its "
+            f"own; see that rank's output, then restart the job and resume from a checkpoint ({error})"
+        ) from None
+
+
+class Ranks:
+    """A gloo group of our own, whatever the job's is. Closing it tells the other ranks that this one has left."""
+
+    def __init__(self) -> None:
+        _join_job()
+        self.rank, self.size = dist.get_rank(), dist.get_world_size()
+        self.bytes_sent = 0
+        with _contact():
+            self._group: Any = dist.new_group(backend="gloo", timeout=TIMEOUT)
+
+    def gather(self, value: Any) -> list[Any]:
+        """Every rank's value."""
+        values: list[Any] = [None] * self.size
+        with _contact():
+            dist.all_gather_object(values, value, group=self._group)
+        return values
+
+    def agree_on(self, position: Sequence[int], sizes: Sequence[int]) -> list[int]:
+        """Check that all ranks are at the same place in the corpus, and tell each how much is coming."""
+        mine = torch.from_numpy(np.array([[size, *position] for size in sizes], np.int64))
+        theirs = torch.empty_like(mine)
+        with _contact():
+            dist.all_to_all_single(theirs, mine, group=self._group)
+        if not torch.equal(theirs[:, 1:], mine[:, 1:]):
+            raise ValueError("the ranks differ in their corpus; every rank must read the same texts in the same order")
+        coming: list[int] = theirs[:, 0].tolist()
+        return coming
+
+    def swap(self, position: Sequence[int], messages: Sequence[Array]) -> list[Array]:
+        """Send the bytes `messages[r]` to rank `r`, and give what each rank sent to this one."""
+        sizes = [0 if rank == self.rank else len(message) for rank, message in enumerate(messages)]
+        coming = self.agree_on(position, sizes)
+        outgoing = np.concatenate([message[:size] for message, size in zip(messages, sizes, strict=True)])
+        incoming = np.empty(sum(coming), np.uint8)
+        with _contact():
+            dist.all_to_all_single(torch.from_numpy(incoming), torch.from_numpy(outgoing), coming, sizes, self._group)
+        self.bytes_sent += len(outgoing)
+        received = np.split(incoming, np.cumsum(coming)[:-1])
+        received[self.rank] = messages[self.rank]
+        return received
+
+    def close(self) -> None:
+        group, self._group = self._group, None
+        if dist.is_initialized():
+            dist.destroy_process_group(group)

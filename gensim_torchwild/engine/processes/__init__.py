@@ -1,0 +1,1 @@
+"""Worker processes and shared memory. All that differs between platforms is here."""

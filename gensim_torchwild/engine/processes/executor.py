@@ -1,0 +1,102 @@
+"""The worker processes of one `train()` call, borrowed from the pool."""
+
+from __future__ import annotations
+
+import contextlib
+import time
+from collections.abc import Mapping
+from multiprocessing import connection
+
+from ... import _signals
+from ..epoch import Order
+from ..errors import CannotStartError, WorkerError
+from . import cores, pool
+from .memory import Region
+from .shipping import Shipper
+
+_START_SECONDS = 120
+#: How long workers get to hand in the updates that they hold, after a failure; and to let go of the model otherwise.
+_STOP_SECONDS, _RELEASE_SECONDS = 0.3, 5
+_LOOK_UP_SECONDS = 0.1
+
+
+class ProcessExecutor:
+    def __init__(self, cpus: list[set[int] | None]) -> None:
+        """`cpus` says where each worker may run."""
+        self._workers: list[pool.Worker] = []
+        self._busy: set[pool.Worker] = set()
+        self._shipper = Shipper()
+        try:
+            for _ in cpus:
+                self._workers.append(pool.take())
+            for place, allowed in enumerate(cpus):
+                cores.confine(self._lease(place).process.pid, allowed)
+        except BaseException:
+            self.close(orderly=False)
+            raise
+
+    def _lease(self, place: int) -> pool.Worker:
+        while True:
+            worker = self._workers[place]
+            try:
+                worker.send("lease", pool.import_path(), pool.working_folder())
+                if not _replies_in(worker, _START_SECONDS):
+                    raise CannotStartError(f"a worker did not answer in {_START_SECONDS} seconds")
+                worker.receive()
+            except WorkerError as error:
+                if not worker.new:  # it left while idle, which harms nobody
+                    self._workers[place] = pool.take()
+                elif worker.process.returncode >= 0:
+                    raise CannotStartError(f"a new worker exited with status {worker.process.returncode}") from error
+                else:
+                    raise
+            else:
+                worker.new = False
+                return worker
+
+    def start(self, order: Order, regions: Mapping[int, Region]) -> None:
+        shipment, descriptors = self._shipper.pack(order, regions)
+        for number, worker in enumerate(self._workers):
+            self._busy.add(worker)
+            worker.send("train", shipment, number, _signals.handled(), descriptors=descriptors)
+
+    def wait(self, seconds: float) -> bool:
+        for worker in _readable(self._workers, seconds if self._busy else 0):
+            self._busy.discard(worker)
+            worker.receive()
+        return not self._busy
+
+    def close(self, orderly: bool) -> None:
+        workers, self._workers = self._workers, []
+        self._shipper.close()
+        if orderly:
+            self._busy = set(workers)
+            for worker in workers:
+                with contextlib.suppress(WorkerError):
+                    worker.send("release")
+        # A worker that does not answer may have been stopped. After a failure none is used again, since a
+        # message may have been cut in two.
+        deadline = time.monotonic() + (_RELEASE_SECONDS if orderly else _STOP_SECONDS)
+        for worker in workers:
+            with contextlib.suppress(WorkerError):
+                waiting = worker in self._busy and worker.process.returncode is None
+                if waiting and _readable([worker], max(deadline - time.monotonic(), 0)) and orderly:
+                    worker.receive()
+                    pool.put_back([worker])
+                    continue
+            worker.kill()
+
+
+def _readable(workers: list[pool.Worker], seconds: float) -> list[pool.Worker]:
+    """The workers that have replied or died."""
+    ready = connection.wait([worker.end for worker in workers], seconds)
+    return [worker for worker in workers if worker.end in ready]
+
+
+def _replies_in(worker: pool.Worker, seconds: float) -> bool:
+    deadline = time.monotonic() + seconds
+    while not _readable([worker], _LOOK_UP_SECONDS):
+        _signals.deliver()
+        if time.monotonic() > deadline:
+            return False
+    return True

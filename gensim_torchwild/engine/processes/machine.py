@@ -1,0 +1,104 @@
+"""What this process may use: CPUs and memory, under affinity masks and cgroup limits."""
+
+from __future__ import annotations
+
+import contextlib
+import ctypes
+import math
+import os
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+
+_CGROUPS = Path("/sys/fs/cgroup")
+_MEMBERSHIP = Path("/proc/self/cgroup")
+_NODES = Path("/sys/devices/system/node")
+#: These make an OpenMP runtime bind threads to CPUs.
+OPENMP_BINDING = ("OMP_PROC_BIND", "OMP_PLACES", "GOMP_CPU_AFFINITY", "KMP_AFFINITY")
+
+
+def read_words(path: Path) -> list[str]:
+    try:
+        return path.read_text().split()
+    except OSError as error:
+        if error.errno is None:  # not the system's: a signal handler raised it
+            raise
+        return []
+
+
+def _cgroups(controller: str) -> Iterator[Path]:
+    """This process's cgroup and its ancestors, version 1 or 2. A limit on any of them applies."""
+    for line in read_words(_MEMBERSHIP):
+        with contextlib.suppress(ValueError):
+            _, controllers, name = line.split(":", 2)
+            if not controllers or controller in controllers.split(","):
+                own = Path(name.lstrip("/"))
+                yield from (_CGROUPS / controllers / part for part in (own, *own.parents))
+
+
+def affinity() -> set[int] | None:
+    """The CPUs that this process was given.
+
+    With OMP_PROC_BIND, loading torch binds the loading thread to one CPU. OpenMP's own places still name them all.
+    """
+    if not hasattr(os, "sched_getaffinity"):
+        return None
+    return os.sched_getaffinity(0) | _openmp_places()
+
+
+def _openmp_places() -> set[int]:
+    torch = sys.modules.get("torch._C")
+    if torch is None or not any(name in os.environ for name in OPENMP_BINDING):
+        return set()
+    cpus: set[int] = set()
+    with contextlib.suppress(AttributeError):
+        openmp = ctypes.CDLL(torch.__file__)
+        for place in range(openmp.omp_get_num_places()):
+            listed = (ctypes.c_int * openmp.omp_get_place_num_procs(place))()
+            openmp.omp_get_place_proc_ids(place, listed)
+            cpus.update(listed)
+    return cpus
+
+
+def cpu_limits() -> dict[str, int]:
+    """Every limit on the number of CPUs, by name."""
+    limits = {"the machine": os.cpu_count() or 1}
+    if mask := affinity():
+        limits["the affinity mask"] = len(mask)
+    quotas = []
+    for group in _cgroups("cpu"):
+        found = read_words(group / "cpu.max") or read_words(group / "cpu.cfs_quota_us") + read_words(
+            group / "cpu.cfs_period_us"
+        )
+        if len(found) == 2 and found[0].isdigit():
+            quotas.append(math.ceil(int(found[0]) / int(found[1])))
+    if quotas:
+        limits["the cgroup quota"] = max(min(quotas), 1)
+    return limits
+
+
+def usable_cpus() -> int:
+    return min(cpu_limits().values())
+
+
+def numa_nodes() -> list[int]:
+    """The memory nodes that have any of this process's CPUs."""
+    cpus = affinity() or ()
+    nodes = [node for node in _NODES.glob("node[0-9]*") if any((node / f"cpu{cpu}").exists() for cpu in cpus)]
+    return sorted(int(node.name.removeprefix("node")) for node in nodes)
+
+
+def free_memory() -> float:
+    """The bytes that could still be allocated, erring on the high side; infinite where unknown."""
+    meminfo = read_words(Path("/proc/meminfo"))
+    if "MemAvailable:" not in meminfo:
+        return math.inf
+    available, swap = (1024 * int(meminfo[meminfo.index(key) + 1]) for key in ("MemAvailable:", "SwapFree:"))
+    for group in _cgroups("memory"):
+        limit = read_words(group / "memory.max") or read_words(group / "memory.limit_in_bytes")
+        if limit and limit[0].isdigit():
+            stat = read_words(group / "memory.stat")
+            pinned = {"anon", "shmem"} if "anon" in stat else {"total_rss", "total_shmem"}  # not the page cache
+            used = sum(int(value) for key, value in zip(stat[::2], stat[1::2], strict=False) if key in pinned)
+            available = min(available, int(limit[0]) - used)
+    return available + swap

@@ -1,0 +1,175 @@
+"""Starting worker processes, and keeping them for the next `train()`.
+
+A worker is a fresh interpreter started with `subprocess`. Forking after OpenMP has run deadlocks;
+`multiprocessing`'s spawn runs an unguarded script again, and refuses to start children in a `Pool` worker.
+loky's workers share queues, whose locks a killed worker can take with it.
+"""
+
+from __future__ import annotations
+
+import atexit
+import contextlib
+import os
+import signal
+import subprocess
+import sys
+import threading
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from ... import _signals
+from ..errors import CannotStartError, WorkerError
+from . import channel, machine, memory
+from .failures import Failure, death_notice
+
+#: Set before the worker imports anything, since thread pools read them only once.
+_ONE_THREAD = dict.fromkeys(
+    (
+        "OMP_NUM_THREADS",
+        "OMP_THREAD_LIMIT",
+        "MKL_NUM_THREADS",
+        "OPENBLAS_NUM_THREADS",
+        "VECLIB_MAXIMUM_THREADS",
+        "NUMBA_NUM_THREADS",
+    ),
+    "1",
+)
+
+_lock = threading.Lock()
+_idle: list[Worker] = []
+_alive: set[Worker] = set()
+
+
+def import_path() -> list[str]:
+    """The caller's, made to work from any folder, and sure to hold this package."""
+    here = working_folder() or "/"
+    home = str(Path(__file__).parents[3])
+    return [*(os.path.join(here, entry) for entry in sys.path if isinstance(entry, str)), home]
+
+
+def working_folder() -> str | None:
+    try:
+        return os.getcwd()
+    except OSError:
+        return None
+
+
+def check_possible() -> None:
+    if not memory.available():
+        raise CannotStartError("they share memory by Linux's memfd, which this system lacks")
+    if not sys.executable or getattr(sys, "frozen", False):
+        raise CannotStartError("this program has no Python interpreter to start")
+
+
+class Worker:
+    def __init__(self, early: bool = False) -> None:
+        """An `early` worker is not needed yet: it gets ready, and then waits as an idle one does."""
+        check_possible()
+        try:
+            self.end, theirs = channel.pair()
+        except OSError as error:
+            raise CannotStartError(str(error)) from error
+        handled = _signals.handled()
+        program = f"import sys; sys.path[:] = {import_path()!a}; from {__package__}.worker import main; "
+        unbound = {name: value for name, value in os.environ.items() if name not in machine.OPENMP_BINDING}
+        before = signal.pthread_sigmask(signal.SIG_BLOCK, handled)  # the worker inherits this, until it ignores them
+        try:
+            # In a session of its own, Ctrl-C reaches only the caller, which then stops the workers in order.
+            self.process = subprocess.Popen(
+                [sys.executable, "-c", f"{program}main({theirs.fileno()}, {handled})"],
+                stdin=subprocess.PIPE,
+                pass_fds=[theirs.fileno()],
+                env=unbound | _ONE_THREAD,
+                start_new_session=True,
+            )
+        except (OSError, RuntimeError) as error:
+            self.end.close()
+            raise CannotStartError(str(error)) from error
+        finally:
+            signal.pthread_sigmask(signal.SIG_SETMASK, before)
+            theirs.close()
+        self.new = not early
+        _alive.add(self)
+
+    def send(self, *command: Any, descriptors: Sequence[int] = ()) -> None:
+        try:
+            channel.send(self.end, command, descriptors)
+        except ConnectionError:
+            raise self._died() from None
+
+    def receive(self) -> Any:
+        try:
+            reply, _ = channel.receive(self.end)
+        except (EOFError, OSError):
+            raise self._died() from None
+        if isinstance(reply, Failure):
+            raise reply.exception()
+        return reply
+
+    def _died(self) -> WorkerError:
+        with contextlib.suppress(subprocess.TimeoutExpired):
+            self.process.wait(1)
+        self.kill()
+        return death_notice(self.process.pid, self.process.returncode)
+
+    def kill(self) -> None:
+        self.process.kill()
+        self.process.wait()
+        self.let_go()
+
+    def let_go(self) -> None:
+        _alive.discard(self)
+        self.end.close()
+        if self.process.stdin:
+            self.process.stdin.close()
+
+
+def take() -> Worker:
+    """An idle worker, which may have left meanwhile, or else a new one."""
+    with _lock:
+        if _idle:
+            return _idle.pop()
+    return Worker()
+
+
+def idle() -> int:
+    return len(_idle)
+
+
+def start_early(count: int) -> None:
+    """Have this many idle workers, without waiting for them. A failure is left for `take` to meet again."""
+    put_back([])
+    with _signals.held(), contextlib.suppress(CannotStartError):
+        for _ in range(count - len(_idle)):
+            put_back([Worker(early=True)])
+
+
+def put_back(workers: list[Worker]) -> None:
+    with _lock:
+        for gone in [worker for worker in _idle if worker.process.poll() is not None]:
+            _idle.remove(gone)
+            gone.let_go()
+        _idle.extend(reversed(workers))
+
+
+@atexit.register
+def shut_down() -> None:
+    with _lock:
+        _idle.clear()
+    for worker in list(_alive):
+        worker.kill()
+
+
+def _disown() -> None:
+    """A forked child must neither talk to its parent's workers nor keep them alive."""
+    global _lock
+    _lock = threading.Lock()
+    _idle.clear()
+    for worker in list(_alive):
+        worker.process.returncode = 0  # so that Popen never signals or waits for it
+        worker.let_go()
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_disown)

@@ -1,0 +1,84 @@
+"""Sending an epoch's order to worker processes: a pickle, with each array in shared memory beside it."""
+
+from __future__ import annotations
+
+import io
+import pickle
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ...native.arrays import Array
+from ..epoch import Order
+from .memory import Layout, Region, map_array
+
+#: A smaller array that is only read goes inside the pickle.
+_INLINE_BYTES = 4096
+
+
+class Shipment(NamedTuple):
+    settings: bytes  # apart, since an objective needs cloudpickle, and its arrays are its own
+    order: bytes
+    layouts: list[Layout]
+
+
+class _Pickler(pickle.Pickler):
+    def __init__(self, file: io.BytesIO, region_of: Callable[[Array], Region | None]) -> None:
+        super().__init__(file, protocol=4)  # in which arrays come back writable
+        self._region_of = region_of
+        self.regions: list[Region] = []
+
+    def persistent_id(self, value: Any) -> int | None:
+        if not (isinstance(value, np.ndarray) and (region := self._region_of(value))):
+            return None
+        self.regions.append(region)
+        return len(self.regions) - 1
+
+
+class Shipper:
+    """The caller's side. It keeps the regions that it makes, for the next epoch."""
+
+    def __init__(self) -> None:
+        self._copies: dict[int, tuple[Array, Region]] = {}
+
+    def pack(self, order: Order, shared: Mapping[int, Region]) -> tuple[Shipment, list[int]]:
+        """Also gives the descriptors to send along."""
+        import cloudpickle
+
+        earlier, self._copies, file = self._copies, {}, io.BytesIO()
+
+        def region_of(array: Array) -> Region | None:
+            if id(array) in shared or array.nbytes <= _INLINE_BYTES:
+                return shared.get(id(array))
+            known = self._copies.get(id(array)) or earlier.pop(id(array), None)
+            region = known[1] if known else Region.zeros(array.shape, array.dtype)
+            region.array[...] = array  # again in each epoch: a callback may have changed it in place
+            self._copies[id(array)] = array, region
+            return region
+
+        pickler = _Pickler(file, region_of)
+        pickler.dump(order._replace(plan=order.plan._replace(settings=None)))  # type: ignore[arg-type]
+        for _, region in earlier.values():
+            region.close()
+        layouts, descriptors = [each.layout for each in pickler.regions], [each.descriptor for each in pickler.regions]
+        return Shipment(cloudpickle.dumps(order.plan.settings), file.getvalue(), layouts), descriptors
+
+    def close(self) -> None:
+        while self._copies:
+            self._copies.popitem()[1][1].close()
+
+
+def unpack(shipment: Shipment, descriptors: Sequence[int], mapped: dict[int, Array]) -> Order:
+    """The worker's side. `mapped` holds its regions by serial number, from one epoch to the next."""
+    earlier = dict(mapped)
+    mapped.clear()
+    for layout, descriptor in zip(shipment.layouts, descriptors, strict=True):
+        mapped[layout.serial] = earlier[layout.serial] if layout.serial in earlier else map_array(descriptor, layout)
+
+    class Unpickler(pickle.Unpickler):
+        def persistent_load(self, number: int) -> Array:
+            return mapped[shipment.layouts[number].serial]
+
+    order: Order = Unpickler(io.BytesIO(shipment.order)).load()
+    return order._replace(plan=order.plan._replace(settings=pickle.loads(shipment.settings)))

@@ -1,0 +1,1 @@
+"""The default kernel, compiled by numba for the CPU at hand."""

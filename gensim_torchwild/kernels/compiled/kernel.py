@@ -1,0 +1,143 @@
+"""The compiled kernel: binds checked tables and private memory to the compiled modes."""
+
+from __future__ import annotations
+
+import time
+
+import numpy as np
+
+from ...native.arrays import Array, aligned
+from ..checks import check_job, check_tables
+from ..interface import Inference, Job, Settings, Tally, Team, empty_job
+from ..sampling import searches
+from ..tables import Tables, require
+from . import hot_rows, negatives
+from .hot_rows import HotRows
+from .modes import ENTRIES
+from .sgd_step import LANES
+from .state import CLOCK, PREDICTIONS, Model, Scratch, new_scratch
+
+_NO_VECTORS = np.zeros((0, 0), np.float32)
+_NO_LEDGER = np.zeros(0, np.int64)
+_ONCE = Inference(0.0, 0.0, 1)
+#: How long to wait for a worker that is in the middle of a merge, before trying again.
+_MERGE_PAUSE = 0.001
+
+
+class CompiledKernel:
+    def __init__(self, settings: Settings, tables: Tables, team: Team) -> None:
+        check_tables(settings, tables)
+        require(len(team.ledger) in (0, self.ledger_size(settings)), "a ledger of the wrong size")
+        require(team.ledger.dtype == np.int64 and 0 <= team.member < team.size, "a bad team")
+        self._team, self._entry = team, ENTRIES[settings.mode]
+        self._writable = all(table.flags.writeable for table in tables.weights)
+        self._hot = _hot_rows(settings, tables, team)
+        self._model, self._scratch = _bind(settings, tables, team, self._hot)
+
+    @staticmethod
+    def prepare(settings: Settings) -> None:
+        if not (entry := ENTRIES[settings.mode]).loaded:
+            tables, team = Tables(), Team()
+            check_job(empty_job(), 0, 0)
+            entry.load(
+                *_bind(settings, tables, team, _hot_rows(settings, tables, team)), empty_job(), _ONCE, _NO_VECTORS
+            )
+
+    @staticmethod
+    def ledger_size(settings: Settings) -> int:
+        return sum(_slots(settings).values())
+
+    @staticmethod
+    def private_bytes(settings: Settings) -> int:
+        return 2 * hot_rows.PRIVATE_BYTES * sum(map(bool, _slots(settings).values()))
+
+    def end(self) -> None:
+        while not all([hot.hand_in() for hot in self._hot.values()]) and not self._team.stop[0]:  # noqa: C419
+            time.sleep(_MERGE_PAUSE)
+
+    def train(self, job: Job) -> Tally:
+        require(self._writable, "the weights are read-only")
+        model = self._model
+        if model.policy != (policy := hot_rows.policy(self._team, job.alphas[0] if len(job.alphas) else 0)):
+            model = self._model = model._replace(policy=policy)
+        if searches(len(job.words), len(model.keep)):
+            model = model._replace(drawing=model.drawing._replace(alias=model.drawing.alias[:0]))
+        self._run(model, job, _ONCE, _NO_VECTORS)
+        effective, predictions, skipped = self._scratch.counters[:CLOCK].tolist()
+        sums = self._scratch.sums.tolist()
+        return Tally(effective, predictions, sum(sums[:LANES]), skipped, diverged=sum(sums[LANES:]) != 0)
+
+    def infer(self, job: Job, schedule: Inference, out: Array) -> None:
+        require(out.shape == (len(job.word_ends), self._model.size), "wrong shape for the inferred vectors")
+        model = self._model._replace(
+            docs=self._model.docs._replace(address=out.ctypes.data, rows=len(out), size=out.shape[1]),
+            doc_locks=np.ones(1, np.float32),
+            drawing=self._model.drawing._replace(lag=0),
+            compute_loss=False,
+            frozen=True,
+        )
+        self._run(model, job, schedule, out)
+
+    def _run(self, model: Model, job: Job, schedule: Inference, out: Array) -> None:
+        check_job(job, len(model.keep), model.docs.rows)
+        scratch = self._scratch
+        if len(scratch.kept) <= len(job.words):
+            scratch = scratch._replace(kept=aligned(2 * len(job.words) + 1, np.int32))
+        inputs = len(job.tags) + 2 * min(model.window, len(job.words) if model.hidden == model.size else model.window)
+        if len(scratch.inputs) < inputs:
+            scratch = scratch._replace(inputs=aligned(2 * inputs, np.int64), factors=aligned(2 * inputs, np.float32))
+        scratch.counters[CLOCK] += scratch.counters[PREDICTIONS]
+        scratch.counters[:CLOCK] = scratch.sums[:] = 0
+        self._scratch = scratch
+        self._entry(model, scratch, job, schedule, out)
+
+
+def _slots(settings: Settings) -> dict[str, int]:
+    """How many rows of each table may be private."""
+    wanted = {
+        "words": (settings.traits.reads_words, settings.size),
+        "docs": (False, settings.size),  # a document's own vector is trained by one worker at a time
+        "nodes": (settings.hs, settings.hidden),
+        "outputs": (settings.negative, settings.hidden),
+    }
+    return {
+        name: hot_rows.most_slots(width) * bool(settings.private_rows and used)
+        for name, (used, width) in wanted.items()
+    }
+
+
+def _hot_rows(settings: Settings, tables: Tables, team: Team) -> dict[str, HotRows]:
+    found, ledger = {}, team.ledger if team.size > 1 else _NO_LEDGER
+    for name, slots in _slots(settings).items():
+        # The root of the Huffman tree is its last node.
+        found[name], ledger = HotRows(getattr(tables.weights, name), ledger[:slots], name == "nodes"), ledger[slots:]
+    return found
+
+
+def _bind(settings: Settings, tables: Tables, team: Team, hot: dict[str, HotRows]) -> tuple[Model, Scratch]:
+    shared = settings.share_negatives and settings.traits.pairs and settings.negative <= negatives.MOST_IN_A_STEP
+    model = Model(
+        **{name: rows.table for name, rows in hot.items()},
+        policy=hot_rows.policy(team, 0),
+        drawing=negatives.drawing(settings, tables, shared),
+        word_locks=tables.locks.words,
+        doc_locks=tables.locks.docs,
+        keep=tables.keep,
+        path_ends=tables.paths.ends,
+        paths=tables.paths.values,
+        size=settings.size,
+        hidden=settings.hidden,
+        window=settings.window,
+        tag_count=settings.tag_count,
+        null_word=settings.null_word,
+        hs=settings.hs,
+        shrink_windows=settings.shrink_windows,
+        mean=settings.mean,
+        share_negatives=shared,
+        compute_loss=settings.compute_loss,
+        frozen=False,
+    )
+    return model, new_scratch(settings, tables, model.drawing, team.stop)
+
+
+KERNEL = CompiledKernel

@@ -1,0 +1,82 @@
+"""What compiled code knows: the model, and one worker's own memory."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ...native.arrays import Array, aligned
+from ..interface import Settings
+from ..sampling import STREAMS
+from ..tables import Tables
+from .hot_rows import Policy, Table
+from .negatives import Drawing, Draws, new_draws
+from .sgd_step import LANES
+
+#: Places in `Scratch.counters`. The first three are for one job; `CLOCK` is the predictions of all earlier jobs.
+EFFECTIVE, PREDICTIONS, SKIPPED, CLOCK, TEXT_START = range(5)
+
+
+class Model(NamedTuple):
+    """`Settings` and `Tables`, in the form that compiled code takes."""
+
+    words: Table
+    docs: Table
+    nodes: Table
+    outputs: Table
+    policy: Policy
+    drawing: Drawing
+    word_locks: Array
+    doc_locks: Array
+    keep: Array
+    path_ends: Array
+    paths: Array
+    size: int
+    hidden: int
+    window: int
+    tag_count: int
+    null_word: int
+    hs: bool
+    shrink_windows: bool
+    mean: bool
+    share_negatives: bool
+    compute_loss: bool
+    frozen: bool  # inference: only document vectors learn
+
+
+class Scratch(NamedTuple):
+    hidden: Array
+    error: Array
+    zeros: Array
+    inputs: Array  # addresses of the rows that make up the hidden vector
+    factors: Array  # and the factor by which each takes the error
+    path: Array  # addresses of the target's Huffman nodes
+    path_labels: Array
+    draws: Draws
+    kept: Array  # the current text after subsampling
+    streams: Array
+    counters: Array
+    sums: Array
+    stop: Array
+
+
+def new_scratch(settings: Settings, tables: Tables, drawing: Drawing, stop: Array) -> Scratch:
+    zeros = aligned(settings.hidden, np.float32)
+    scratch = Scratch(
+        hidden=aligned(settings.hidden, np.float32),
+        error=aligned(settings.hidden, np.float32),
+        zeros=zeros,
+        inputs=aligned(1, np.int64),
+        factors=aligned(1, np.float32),
+        path=aligned(tables.paths.longest + 2 * LANES, np.int64),
+        path_labels=aligned(tables.paths.longest + LANES, np.float32),
+        draws=new_draws(drawing),
+        kept=aligned(1, np.int32),
+        streams=aligned(STREAMS, np.uint64),
+        counters=aligned(TEXT_START + 1, np.int64),
+        sums=aligned(2 * LANES, np.float64),
+        stop=stop,
+    )
+    scratch.draws.rows[:] = scratch.path[:] = zeros.ctypes.data  # prefetching an unmapped address is slow
+    return scratch

@@ -1,0 +1,1 @@
+"""The kernel that trains with torch operations, and so can take an objective from the user."""

@@ -1,0 +1,95 @@
+"""`Corpus`: texts that have been read once."""
+
+from __future__ import annotations
+
+import itertools
+import os
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from gensim.models.doc2vec import TaggedDocument
+
+from ..corpus import storage
+from ..corpus.arrays import IntegerTexts
+from ..corpus.iterables import blocks
+from ..corpus.jobs import Limits
+from ..corpus.recording import Recorder, Recording
+from ..engine.processes.atomic_file import replacing
+from . import columns, mistakes, readers
+
+
+class Corpus:
+    """Texts read once and held as ids, at about 4 bytes a token, for any number of models.
+
+    `texts` is any iterable of token lists or of tagged documents, a 2-D array of integers, a list of 1-D ones, or an
+    Arrow column of lists. A `Corpus` has a length, and iterates as those texts.
+    """
+
+    __module__ = "gensim_torchwild"
+
+    def __init__(self, texts: Iterable[Any]) -> None:
+        self._recording: Recording = texts._recording if isinstance(texts, Corpus) else _record(texts)
+        #: The file that holds the same, and its checksum.
+        self._stored: tuple[str, int] | None = None
+
+    def __len__(self) -> int:
+        return len(self._recording)
+
+    def __iter__(self) -> Iterator[Any]:
+        recording = self._recording
+        return map(TaggedDocument, recording.texts(), recording.tag_lists()) if recording.tagged else recording.texts()
+
+    def __repr__(self) -> str:
+        recording = self._recording
+        kind = "documents" if recording.tagged else "texts"
+        return f"<Corpus of {len(self):,} {kind}, {len(recording.codes):,} tokens, {len(recording.words):,} distinct>"
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write a local file, which is replaced only once the new one is whole."""
+        path = os.path.realpath(os.path.expanduser(path))
+        with replacing(path) as file:
+            checksum = storage.write(self._recording, file)
+        self._stored = path, checksum
+
+    @classmethod
+    def load(cls, path: str | os.PathLike[str]) -> Corpus:
+        """Check a saved corpus, and map it: processes that load one file share its memory."""
+        corpus, path = object.__new__(cls), os.path.realpath(os.path.expanduser(path))
+        corpus._recording, checksum = storage.read(path)
+        corpus._stored = path, checksum
+        return corpus
+
+    def __getstate__(self) -> dict[str, Any]:
+        if self._stored and storage.checksum_of(self._stored[0]) == self._stored[1]:
+            return {"format": storage.VERSION, "path": self._stored[0], "checksum": self._stored[1]}
+        return {"format": storage.VERSION, "recording": dict(vars(self._recording))}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        if state["format"] > storage.VERSION:
+            raise ValueError("this corpus was pickled by a newer gensim_torchwild; upgrade to use it")
+        if "recording" in state:
+            self._recording, self._stored = Recording(**state["recording"]), None
+            return
+        vars(self).update(vars(Corpus.load(state["path"])))
+        if self._stored != (state["path"], state["checksum"]):
+            raise ValueError(f"{state['path']} holds another corpus than when this one was pickled; load it anew")
+
+
+def _record(texts: Any) -> Recording:
+    mistakes.check_type(texts)
+    if (stored := columns.as_numbers(texts)) is not None:
+        return stored.record() if isinstance(stored, IntegerTexts) else stored
+    texts = columns.as_list(texts)
+    items = iter(readers.cleaned(texts))
+    first = list(itertools.islice(items, 1))
+    tagged = any(hasattr(item, "words") and hasattr(item, "tags") for item in first)
+    recorder, watch = Recorder(tagged), mistakes.Watch(tagged)
+    everything = texts if type(texts) in (list, tuple) else itertools.chain(first, items)
+    for block in filter(None, blocks(watch.over(everything), tagged, Limits.of(0))):
+        recorder.keep(block, recorder.tokens.add(block))
+    recording = recorder.finish()
+    if origins := readers.origins(texts):
+        mistakes.check_words(
+            dict(zip(recording.words, recording.counts.tolist(), strict=True)), len(recording), origins
+        )
+    return recording

@@ -1,0 +1,149 @@
+"""Every rule for how to run a job: how many workers, threads or processes, and how the corpus is read.
+
+None of these choices changes what is trained.
+"""
+
+from __future__ import annotations
+
+import logging
+from collections.abc import Iterator
+from typing import Any
+
+from .._options import Torchwild
+from ..corpus.decoding import Lookups
+from ..corpus.files import TextFiles
+from ..corpus.parcels import Parcel
+from ..corpus.recording import Recording
+from ..corpus.sources import FileSource, IterableSource, Reading, ReplayedSource, Source, StoredSource
+from ..engine.processes import machine, memory, pool, torch_import
+from ..engine.workforce import Staffing
+from ..kernels.interface import Settings
+from .inputs import Input
+
+logger = logging.getLogger("gensim_torchwild")
+
+# These costs, in seconds, are from `benchmarks.executors`. They need only be right within a factor of two.
+#: For each float of a row that a step reads and writes; and how many times more on the torch kernel.
+_A_FLOAT, _TORCH_KERNEL = 0.2e-9, 10
+#: What processes cost: importing torch, starting workers, and for each byte of the model, moving it in and out.
+_IMPORT_TORCH, _START_WORKERS, _HIRE, _MOVE_A_BYTE = 2.0, 1.0, 0.1, 1.5e-9
+#: What they save: the part of the time that a worker thread waits for the GIL. That is for each other worker, for a
+#: caller that reads the corpus in Python, and under the torch kernel.
+_GIL_A_WORKER, _GIL_READING, _GIL_TORCH = 0.01, 0.15, 0.4
+#: A smaller corpus is quicker to read in Python than its compiled readers are to load.
+FEW_WORDS = 50_000
+#: Counting keeps a file's ids for training if they take no more than this part of the free memory.
+_KEPT_PART = 0.1
+
+
+def worker_count(workers: Any) -> int:
+    """A positive count, since gensim trains nothing with any other."""
+    count = int(workers)
+    if count == -1:
+        return machine.usable_cpus()
+    if count < 1:
+        raise ValueError(f"workers must be at least 1, or -1 for all usable CPUs, not {workers}")
+    return count
+
+
+def thread_count(model: Any) -> int:
+    return min(worker_count(model.workers), machine.usable_cpus())
+
+
+def table_bytes(model: Any) -> int:
+    parts = [model, *(getattr(model, name, None) for name in ("wv", "dv"))]
+    names = "syn1", "syn1neg", "vectors", "vectors_ngrams"
+    return sum(getattr(getattr(part, name, None), "nbytes", 0) for part in parts for name in names)
+
+
+def _processes_repay(settings: Settings, workers: int, words: float, streamed: bool, model_bytes: int) -> bool:
+    torch = settings.kernel == "torch"
+    seconds = words * settings.floats_per_word * _A_FLOAT * (_TORCH_KERNEL if torch else 1) / workers
+    saved = seconds * (_GIL_A_WORKER * (workers - 1) + _GIL_READING * streamed + _GIL_TORCH * torch)
+    cost = _HIRE + _MOVE_A_BYTE * model_bytes
+    cost += _START_WORKERS * (pool.idle() < workers) + _IMPORT_TORCH * (not torch_import.done())
+    return workers > 1 and saved > cost and memory.available()
+
+
+def staffing(
+    model: Any, options: Torchwild, settings: Settings, words: float, streamed: bool, model_bytes: int
+) -> Staffing:
+    """`words` is for all epochs. `streamed` says that Python reads them anew in each."""
+    workers = model.workers = worker_count(model.workers)
+    if options.processes == "always":
+        return Staffing(workers, True, options.pin_workers)
+    if workers > 1 and workers > (usable := machine.usable_cpus()):
+        logger.info("using %i workers and not %i, as there are only %i usable CPUs", usable, workers, usable)
+        workers = usable
+    processes = options.processes == "auto" and _processes_repay(settings, workers, words, streamed, model_bytes)
+    return Staffing(workers, processes, options.pin_workers)
+
+
+def start_early(model: Any, options: Torchwild, settings: Settings, corpus: Input, words: float) -> bool:
+    """During a scan that has seen this many words: start the processes that training will want, if it will."""
+    workers, total = thread_count(model), words * (model.epochs or 1)
+    streamed = corpus.plain is None and corpus.numbers is None and not corpus.files and not options.cache_corpus
+    wanted = options.processes == "auto" and _processes_repay(settings, workers, total, streamed, 0)
+    if wanted := wanted or (options.processes == "always" and words >= FEW_WORDS and memory.available()):
+        pool.start_early(workers)
+        torch_import.begin()
+    return wanted
+
+
+def counts_fast(model: Any, options: Torchwild, corpus: Input) -> bool:
+    """Whether the vocabulary is counted in compiled code, and not by gensim's loop."""
+    if model.max_vocab_size and options.parallel_vocab:
+        logger.info("parallel_vocab does not apply: max_vocab_size prunes in the order of reading")
+    if model.max_vocab_size or options.parallel_vocab is False:
+        return False
+    sized = corpus.files or type(corpus.given) in (list, tuple)
+    return bool(
+        options.parallel_vocab or corpus.numbers is not None or not sized or corpus.guess_words(model) >= FEW_WORDS
+    )
+
+
+def keeps_ids(model: Any, corpus: Input, disturbed: bool) -> bool:
+    """Whether a constructor's scan records the corpus for its training. `disturbed`: there are callbacks."""
+    if corpus.files:
+        return not disturbed and 4 * corpus.guess_words(model) < _KEPT_PART * min(machine.free_memory(), 1e11)
+    return not disturbed and (corpus.plain is not None or corpus.numbers is not None)
+
+
+class _DescribedAnew:
+    """A list of arrays, which a callback may shuffle or change between epochs."""
+
+    files: TextFiles | None = None
+    remedy = StoredSource.remedy
+
+    def __init__(self, model: Any, given: Any) -> None:
+        self._model, self._given = model, given
+
+    def epoch(self, reading: Reading) -> tuple[Lookups, Iterator[Parcel | None]]:
+        numbers = Input(self._model, self._given).numbers
+        return (IterableSource(self._given, 0) if numbers is None else StoredSource(numbers)).epoch(reading)
+
+
+def source_for(
+    model: Any, options: Torchwild, corpus: Input, words: float, epochs: int, disturbed: bool, scanned: Recording | None
+) -> Source:
+    """`words` is for all epochs. `scanned` is the corpus as the constructor has just recorded it."""
+    if scanned is not None:
+        return StoredSource(scanned)
+    repays = words >= max(FEW_WORDS, len(model.wv)) or options.processes == "always"
+    if isinstance(corpus.numbers, Recording):
+        return StoredSource(corpus.numbers)
+    if corpus.numbers is not None:
+        if disturbed and corpus.plain is not None:
+            return _DescribedAnew(model, corpus.given)
+        return StoredSource(corpus.numbers if repays else corpus.numbers.record())
+    if repays and (files := corpus.files):
+        # A compressed file can only be read through by one reader, so there must be enough to go round.
+        enough = len(files.paths) >= max(thread_count(model), 2) and not (options.distributed or options.cache_corpus)
+        numbered = not corpus.tagged or not model.dv.key_to_index  # line n is row n
+        if numbered and (enough or not any(files.compressed)):
+            return FileSource(files)
+    if options.cache_corpus:
+        return ReplayedSource(corpus.texts(), words, optional=False)
+    if disturbed or not repays or corpus.plain is None:
+        return IterableSource(corpus.texts(), words)
+    return ReplayedSource(corpus.plain, words, optional=True) if epochs > 1 else IterableSource(corpus.plain, words)

@@ -1,0 +1,67 @@
+"""Saving and loading, in gensim's format and under gensim's class."""
+
+from __future__ import annotations
+
+import logging
+from collections.abc import Mapping
+from typing import Any
+
+from gensim import utils
+
+from . import gensim_api
+from .state import KEY
+
+logger = logging.getLogger("gensim_torchwild")
+
+#: An earlier save or load leaves its lists of side files, which a save to a handle would repeat.
+_STALE = ("__numpys", "__scipys", "__ignoreds", "__recursive_saveloads")
+
+
+def _twin(value: Any, kind: type, *without: str) -> Any:
+    twin: Any = object.__new__(kind)
+    vars(twin).update({name: part for name, part in vars(value).copy().items() if name not in without})
+    return twin
+
+
+def to_gensim(model: Any) -> Any:
+    return _twin(model, gensim_api.kind_of(model), KEY)
+
+
+def save(model: Any, own_class: bool, *args: Any, **kwargs: Any) -> None:
+    """`own_class` says that the model is of a class of the user's, which may have its own idea of pickling."""
+    if not own_class:
+        # gensim takes large arrays off what it saves, meanwhile. Other threads must still find them on the model.
+        model = _twin(model, gensim_api.kind_of(model), KEY, *_STALE)
+        for name in ("wv", "dv"):
+            if hasattr(part := vars(model).get(name), "_save_specials"):
+                vars(model)[name] = _twin(part, type(part), *_STALE)
+        gensim_api.word2vec["save"](model, *args, **kwargs)
+        return
+    for part in (model, *map(vars(model).get, ("wv", "dv"))):
+        for stale in _STALE:
+            getattr(part, "__dict__", {}).pop(stale, None)
+    state = vars(model).pop(KEY, None)
+    try:
+        gensim_api.word2vec["save"](model, *args, **kwargs)
+    finally:
+        if state is not None:
+            vars(model)[KEY] = state
+
+
+def load(cls: type, ours: Mapping[type, type], fname: Any, mmap: Any = None, rethrow: bool = False) -> Any:
+    """gensim's `load`, but the model takes its class from `ours` before it rebuilds the tables that were not saved."""
+
+    class Loading(utils.SaveLoad):
+        """Comes between gensim's `Word2Vec.load` and the `SaveLoad.load` that it calls."""
+
+        @classmethod
+        def load(cls, fname: Any, mmap: Any = None) -> Any:
+            logger.info("loading a model from %s", fname)
+            model = utils.unpickle(fname)
+            model.__class__ = ours.get(type(model), type(model))
+            model._load_specials(fname, mmap, *utils.SaveLoad._adapt_by_suffix(fname))
+            model.add_lifecycle_event("loaded", fname=fname)
+            return model
+
+    loader = type(cls.__name__, (gensim_api.Word2Vec, Loading), {})
+    return gensim_api.word2vec["load"].__func__(loader, fname, mmap=mmap, rethrow=rethrow)

@@ -1,0 +1,32 @@
+"""NumPy arrays in the form that compiled code wants."""
+
+from __future__ import annotations
+
+import types
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array = NDArray[Any]
+CACHE_LINE = 64
+
+
+def aligned(count: int, dtype: Any) -> Array:
+    """Zeros on cache lines that nothing else shares."""
+    size = count * np.dtype(dtype).itemsize
+    raw = np.zeros(size + 2 * CACHE_LINE, np.uint8)
+    start = -raw.ctypes.data % CACHE_LINE
+    return raw[start : start + size].view(dtype)
+
+
+def for_reading(values: Any, dtype: Any) -> Array:
+    """A contiguous array that compiled code will only read, without a copy if it can be helped.
+
+    To numba a read-only array is another type, which would need another compilation. So it is marked as writable.
+    """
+    array: Array = np.require(np.asarray(values), dtype, ["C", "A"])
+    if array.flags.writeable:
+        return array
+    interface = {**array.__array_interface__, "data": (array.ctypes.data, False)}
+    return np.asarray(types.SimpleNamespace(__array_interface__=interface, owner=array))

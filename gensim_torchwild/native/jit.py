@@ -1,0 +1,90 @@
+"""The decorators that compile: helpers for compiled code to call, and entry points for Python to call."""
+
+from __future__ import annotations
+
+import logging
+import os
+import threading
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
+
+import numba
+
+from . import cache, object_code
+
+logger = logging.getLogger("gensim_torchwild")
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+#: With NUMBA_BOUNDSCHECK=1, row addresses are checked as well as array indexes.
+CHECKED = bool(numba.config.BOUNDSCHECK)
+#: With NUMBA_DISABLE_JIT=1 nothing here can run, since the vector primitives exist only as machine code.
+DISABLED = bool(numba.config.DISABLE_JIT)
+
+# Without numba's runtime there is no allocation and no reference counting in compiled code.
+_OPTIONS: dict[str, Any] = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
+#: By process id: a lock that another thread held at a fork would never be released in the child.
+_locks: dict[int, threading.RLock] = {}
+
+
+def inline(function: F) -> F:
+    """Compile a helper into the body of each compiled caller."""
+    return cast(F, numba.njit(forceinline=True, no_cpython_wrapper=True, **_OPTIONS)(function))
+
+
+def template(function: F) -> F:
+    """Like `inline`, but pasted before types are inferred, so that it can take a function as an argument."""
+    return cast(F, numba.njit(inline="always", **_OPTIONS)(function))
+
+
+def subroutine(function: F) -> F:
+    """Compile a large or rarely used helper once, for compiled code to call."""
+    return cast(F, numba.njit(no_cpython_wrapper=True, **_OPTIONS)(function))
+
+
+class Entry:
+    """A compiled function that Python calls. It releases the GIL.
+
+    It is read from the cache, or compiled, for the types of its first call, and refuses any others afterwards.
+    """
+
+    release_gil = True
+
+    def __init__(self, function: Callable[..., Any]) -> None:
+        self.function = function
+        self._compiled: Any = None
+
+    def __call__(self, *args: Any) -> Any:
+        if self._compiled is None:
+            self.load(*args)
+        return self._compiled(*args)
+
+    @property
+    def loaded(self) -> bool:
+        return self._compiled is not None
+
+    def load(self, *example: Any) -> None:
+        """Make the function ready for arguments like these, without running it."""
+        with _locks.setdefault(os.getpid(), threading.RLock()):
+            if self._compiled is None:
+                self._compiled = self._build(tuple(numba.typeof(value) for value in example))
+
+    def _build(self, signature: tuple[Any, ...]) -> Any:
+        compiled = numba.njit(nogil=self.release_gil, **_OPTIONS)(self.function)
+        slot = cache.Slot(self.function, f"{signature} {object_code.target()}")
+        if (code := slot.read()) is None:
+            with slot.sole_compiler():
+                if (code := slot.read()) is None:
+                    logger.info("compiling %s for this CPU; later runs load it from the cache", self.function.__name__)
+                    compiled.compile(signature)
+                    slot.write(object_code.dump(compiled))
+        if code is not None:
+            object_code.restore(compiled, code)
+        compiled.disable_compile()
+        return compiled
+
+
+class BriefEntry(Entry):
+    """An `Entry` that keeps the GIL: a thread that gave it up for microseconds could wait milliseconds for it."""
+
+    release_gil = False

@@ -1,0 +1,93 @@
+"""Small vector primitives for compiled code. Rows, and lists of rows, are given by address."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from numba.extending import intrinsic
+from numba.types import boolean, float32, int64, void
+
+from .vectors import F32, I64, Lanes, item, loop, primitive, sweep, sweep_blocks, variable
+
+_BLOCK = 6  # vectors held in registers while a list of rows goes by
+
+
+@primitive(void(int64, float32, int64, int64))
+def add_scaled(builder: Any, target: Any, factor: Any, source: Any, size: Any) -> None:
+    """`target += factor * source`"""
+    for lanes in sweep(builder, size):
+        lanes.store(target, lanes.fma(lanes.splat(factor), lanes.load(source), lanes.load(target)))
+
+
+@primitive(void(int64, int64, int64))
+def copy(builder: Any, target: Any, source: Any, size: Any) -> None:
+    """`target = source`"""
+    for lanes in sweep(builder, size):
+        lanes.store(target, lanes.load(source))
+
+
+@primitive(void(int64, float32, int64, int64, int64))
+def pool(builder: Any, target: Any, factor: Any, rows: Any, count: Any, size: Any) -> None:
+    """`target = factor * sum(rows[:count])`"""
+    for block in sweep_blocks(builder, size, _BLOCK):
+        sums = [variable(builder, lanes.type(None)) for lanes in block]
+        with loop(builder, I64(0), count) as k:
+            row = item(builder, rows, I64, k)
+            for lanes, total in zip(block, sums, strict=True):
+                builder.store(builder.fadd(builder.load(total), lanes.load(row)), total)
+        for lanes, total in zip(block, sums, strict=True):
+            lanes.store(target, builder.fmul(builder.load(total), lanes.splat(factor)))
+
+
+@primitive(void(int64, int64, int64, int64, int64))
+def scatter(builder: Any, rows: Any, factors: Any, count: Any, source: Any, size: Any) -> None:
+    """`rows[k] += factors[k] * source` for each `k` below `count`"""
+    for block in sweep_blocks(builder, size, _BLOCK):
+        values = [lanes.load(source) for lanes in block]
+        with loop(builder, I64(0), count) as k:
+            row, factor = item(builder, rows, I64, k), item(builder, factors, F32, k)
+            for lanes, value in zip(block, values, strict=True):
+                lanes.store(row, lanes.fma(lanes.splat(factor), value, lanes.load(row)))
+
+
+@primitive(void(int64, int64, int64, int64))
+def merge(builder: Any, common: Any, private: Any, base: Any, size: Any) -> None:
+    """Add `private - base` to `common`, then set all three to the sum."""
+    for lanes in sweep(builder, size):
+        merged = builder.fadd(lanes.load(common), builder.fsub(lanes.load(private), lanes.load(base)))
+        for row in (common, private, base):
+            lanes.store(row, merged)
+
+
+@primitive(void(int64, int64, boolean))
+def prefetch(builder: Any, row: Any, size: Any, frozen: Any) -> None:
+    """Start fetching a row, to be written unless it is `frozen`. Past 400 bytes the CPU's own prefetcher takes over."""
+
+    def lines(write: bool, *offsets: int) -> None:
+        for offset in offsets:
+            Lanes(builder, 1, I64(offset // 4)).prefetch(row, write=write)
+
+    with builder.if_else(frozen) as branches:
+        for branch, write in zip(branches, (False, True), strict=True):
+            with branch:
+                lines(write, 0, 64, 128, 192)
+                with builder.if_then(builder.icmp_signed(">", size, I64(48)), likely=True):
+                    lines(write, 256, 320, 384, 396)  # the last is the end of the usual row, of 100 floats
+
+
+@primitive(void(int64))
+def prefetch_line(builder: Any, address: Any) -> None:
+    """Start fetching one cache line."""
+    Lanes(builder, 1).prefetch(address)
+
+
+def _address_of(typing: Any, array: Any) -> Any:
+    """Where an array's data starts."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.ptrtoint(context.make_array(array)(context, builder, args[0]).data, I64)
+
+    return int64(array), emit
+
+
+address_of: Any = intrinsic(_address_of)

@@ -1,0 +1,126 @@
+"""Every text trains exactly once an epoch, under its own tag, however it arrives."""
+
+import gzip
+from unittest import mock
+
+import numpy as np
+import pytest
+from gensim.models.doc2vec import TaggedDocument, TaggedLineDocument
+from gensim.models.word2vec import PathLineSentences
+from helpers import ALWAYS, EXACT, assert_same, corpus_for, lee, make, tagged, train
+from hypothesis import given
+from hypothesis import strategies as st
+
+from gensim_torchwild.corpus import files, index, sources
+from gensim_torchwild.corpus.decoding import Decoder
+from gensim_torchwild.corpus.jobs import Limits
+from gensim_torchwild.corpus.parcels import Parcel
+from gensim_torchwild.corpus.sources import Reading
+from gensim_torchwild.corpus.vocabulary import Vocabulary
+from gensim_torchwild.models import readers
+
+WORDS = ["a", "bb", "é", "中文", "\0", "eightchr", "eightchr9", "x" * 30 + "1", "x" * 30 + "2", "\ufeffa", "…"]
+INDEX = {word: row for row, word in enumerate(WORDS)}
+separators = st.sampled_from(
+    [" ", " ", " ", "\t", "\r", "  ", "\x1c", "\xa0", "\u2028", "\u3000", "\n", "\r\n", "\n\n\n"]
+)
+runs = st.tuples(st.sampled_from([*WORDS, "unknown", ""]), st.sampled_from([1, 1, 1, 2, 30]), separators)
+contents = st.lists(runs, max_size=40).map(lambda found: "".join(" ".join([w] * n) + end for w, n, end in found))
+contents = st.one_of(contents, contents.map(str.rstrip))
+
+
+def jobs_of(source, vocabulary, limits):
+    lookups, parcels = source.epoch(Reading(vocabulary, limits))
+    decoder, found = Decoder(lookups), []
+    for parcel in filter(None, parcels):
+        for job in decoder.jobs(Parcel.read(b"".join(parcel.buffers()))):
+            found.append((*job[1:6], *(part.tolist() for part in job[6:9]), job.data.view(np.int32).tolist()))
+    decoder.close()
+    return found
+
+
+def rebuild(jobs):
+    """The texts and tags that some jobs train."""
+    texts = []
+    for _, _, _, lead, trail, ends, tag_ends, tags, ids in jobs:
+        for start, stop, first, last in zip([0, *ends], ends, [0, *tag_ends], tag_ends, strict=False):
+            if lead:
+                assert texts[-1][0][-lead:] == ids[:lead] and texts[-1][1] == tags
+                texts[-1][0].extend(ids[lead : stop - trail])
+            else:
+                texts.append((ids[start : stop - trail], tags[first:last]))
+    return texts
+
+
+@given(
+    st.lists(contents, min_size=1, max_size=3),
+    st.sampled_from([None, 3, 25, 10_000]),
+    st.integers(0, 12),
+    st.booleans(),
+)
+def test_files_and_lists_make_the_same_jobs(tmp_path_factory, texts, longest, batch, packed):
+    folder, documents = tmp_path_factory.mktemp("corpus"), longest is None
+    for number, text in enumerate(texts[:1] if documents else texts):
+        path = folder / f"{number}{'.gz' * (packed and number == 1)}"
+        path.write_bytes((gzip.compress if path.suffix else bytes)(text.encode()))
+    corpus = TaggedLineDocument(str(folder / "0")) if documents else PathLineSentences(str(folder), longest)
+    vocabulary, limits = Vocabulary(INDEX, {} if documents else None, 7 * documents), Limits(batch, 12)
+    with (
+        mock.patch.object(files, "_BLOCK", 50),
+        mock.patch.object(sources, "_RANGE_BYTES", 90),
+        mock.patch.object(index, "_ANCHOR_WORDS", 5),
+    ):
+        described = readers.text_files(corpus, documents)
+        from_files = jobs_of(sources.FileSource(described), vocabulary, limits)
+    corpus = readers.cleaned(corpus)
+    replayed = sources.ReplayedSource(corpus, 0, optional=False)
+    assert jobs_of(replayed, vocabulary, limits) == jobs_of(replayed, vocabulary, limits) == from_files
+    for expected_words in (0, 10**9):  # as ids, and as bytes
+        assert jobs_of(sources.IterableSource(corpus, expected_words), vocabulary, limits) == from_files
+    expected = [(text.words, [t for t in text.tags if t < 7]) if documents else (text, []) for text in corpus]
+    assert rebuild(from_files) == [([INDEX.get(word, -1) for word in words], tags) for words, tags in expected]
+
+
+@given(
+    st.lists(st.sampled_from([0, 0, 1, 3, 50, 400]), min_size=1, max_size=60).filter(any),
+    st.integers(1, 4),
+    st.booleans(),
+)
+def test_workers_train_each_text_once_under_its_tag(tmp_path_factory, lengths, workers, from_file):
+    """With the output rows at zero and far apart, a document's vector tells which words it was trained on."""
+    documents = tagged([[f"w{number}"] * length for number, length in enumerate(lengths)])
+    path = tmp_path_factory.mktemp("corpus") / "texts"
+    path.write_text("".join(" ".join(words) + "\n" for words, _ in documents))
+    corpus = {"corpus_file": path} if from_file else {"corpus_iterable": documents}
+    model = make(
+        "dbow", vector_size=60, min_count=1, sample=0, negative=1, batch_words=60, workers=workers, backend=ALWAYS
+    )
+    model.build_vocab(**corpus)
+    model.dv.vectors[:] = 0
+    for word, row in model.wv.key_to_index.items():
+        model.syn1neg[row, int(word[1:])] = 1
+    model.cum_table[:] = 2**31 - 1  # every negative is the first word
+    model.train(**corpus, total_examples=len(lengths), epochs=1, start_alpha=1e-6, end_alpha=1e-6)
+    assert np.round(model.dv.vectors.diagonal() / 0.506e-6).tolist() == lengths
+
+
+@pytest.mark.parametrize("mode", ["skipgram", "dm", "concat"])
+def test_windows_run_across_the_pieces_of_a_long_text(mode):
+    corpus = corpus_for(mode, [sum(lee(130), [])])
+    assert len(sum(lee(130), [])) > 20_000
+    cut, whole = (make(mode, corpus, **EXACT, alpha=0.01, min_alpha=0.01, batch_words=n) for n in (10_000, 50_000))
+    assert_same(cut, whole)
+    assert cut.history[0]["effective_words"] == whole.history[0]["effective_words"] > 15_000
+
+
+def test_alpha_falls_inside_one_enormous_text():
+    assert make("dbow", tagged([sum(lee(), [])]), epochs=1).min_alpha_yet_reached < 0.005
+
+
+def test_huge_tokens_and_many_tags():
+    corpus = [TaggedDocument([str(n % 7) * 900 for n in range(3000)], list(range(k, 6000 + k))) for k in range(3)]
+    model = make("dm", corpus[:1], sample=1e-5, vector_size=2)
+    train(model, corpus)
+    assert model.history[-1]["raw_words"] == 9000
+    with pytest.raises(ValueError, match="text 1 .* 24000 tags"):
+        train(model, [corpus[0], TaggedDocument(["a"], corpus[0].tags * 4)])

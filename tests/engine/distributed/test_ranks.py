@@ -1,0 +1,90 @@
+"""Several ranks on loopback."""
+
+import os
+import socket
+
+import numpy as np
+import psutil
+import pytest
+from helpers import PROGRAMS, assert_same, gone, lee, make, run, start, tagged, wait_until, workers_of
+
+from gensim_torchwild import Doc2Vec, Torchwild
+
+
+def start_ranks(tmp_path, name, *arguments, size=2):
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        port = probe.getsockname()[1]
+    job = {"WORLD_SIZE": str(size), "MASTER_ADDR": "127.0.0.1", "MASTER_PORT": str(port), "GLOO_SOCKET_IFNAME": "lo"}
+    return [start(name, *arguments, cwd=tmp_path, variables={"RANK": str(rank), **job}) for rank in range(size)]
+
+
+def finish(ranks):
+    try:
+        outputs = [rank.communicate(timeout=150) for rank in ranks]
+    finally:
+        for rank in ranks:
+            rank.kill()
+    assert not any(rank.returncode for rank in ranks), "\n".join(errors[-3000:] for _, errors in outputs)
+    return [printed for printed, _ in outputs]
+
+
+def test_without_a_job_the_error_shows_the_command():
+    with pytest.raises(RuntimeError, match="torchrun --nnodes"):
+        make("cbow", lee(5), backend=Torchwild(distributed=True))
+
+
+def test_two_ranks_under_torchrun(tmp_path):
+    (tmp_path / "texts").write_text("".join(" ".join(text) + "\n" for text in lee() * 3))
+    launch = [
+        "-m",
+        "torch.distributed.run",
+        "--rdzv-backend=c10d",
+        "--rdzv-endpoint=127.0.0.1:0",
+        "--local-addr=127.0.0.1",
+    ]
+    run(*launch, "--nproc-per-node=2", PROGRAMS / "two_ranks_under_torchrun.py", cwd=tmp_path, GLOO_SOCKET_IFNAME="lo")
+    first, second = (Doc2Vec.load(str(tmp_path / f"model{rank}")) for rank in range(2))
+    alone = make("dm", tagged(lee() * 3), epochs=4, compute_loss=True)
+    assert_same(first, second)
+    assert first.comment == second.comment and len(first.comment) == 4
+    for found, expected in zip(first.history, alone.history, strict=True):
+        assert found["effective_words"] == expected["effective_words"]  # the same jobs with the same seeds
+        assert found["loss"] == pytest.approx(expected["loss"], rel=0.1)
+    assert first.history[-1]["loss"] == pytest.approx(alone.history[-1]["loss"], rel=0.05)
+    assert first.get_latest_training_loss() == second.get_latest_training_loss()
+    assert (np.linalg.norm(first.dv.vectors, axis=1) > 0.4 * np.linalg.norm(alone.dv.vectors, axis=1)).all()
+
+
+def test_uneven_shares_shared_tags_and_an_existing_group(tmp_path):
+    assert len(set(finish(start_ranks(tmp_path, "uneven_shares_shared_tags_and_an_existing_group", size=3)))) == 1
+
+
+def test_ranks_name_what_differs(tmp_path):
+    for printed in finish(start_ranks(tmp_path, "ranks_name_what_differs")):
+        expected = ["in: vocabulary", "in: window.", "in: initial weights.", "differ in their corpus"]
+        assert [part in line for part, line in zip(expected, printed.splitlines(), strict=True)] == [True] * 4
+
+
+def test_resume_after_a_restart(tmp_path):
+    finish(start_ranks(tmp_path, "resume_after_a_restart"))
+    assert sorted(name for name in os.listdir(tmp_path) if "model" in name) == ["model0"]
+    first, second = finish(start_ranks(tmp_path, "resume_after_a_restart"))
+    assert first == second and first.startswith("[True, True, True, True]")
+
+
+@pytest.mark.parametrize("fate", ["killed", "raises and lives on"])
+def test_a_lost_rank_makes_the_others_raise(tmp_path, fate):
+    survivor, victim = start_ranks(tmp_path, "a_lost_rank_makes_the_others_raise", fate)
+    try:
+        assert victim.stdout.readline() == "training\n", victim.communicate()
+        workers = workers_of(psutil.Process(victim.pid))
+        if fate == "killed":
+            victim.kill()
+        printed = survivor.communicate(timeout=20)[0]
+        assert "lost contact with another rank" in printed and printed.endswith("[]\n")
+        wait_until(lambda: all(map(gone, workers)), seconds=5)
+    finally:
+        for rank in (survivor, victim):
+            rank.kill()
+        victim.communicate()

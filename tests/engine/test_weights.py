@@ -1,0 +1,62 @@
+"""The model shows whole weights at every moment, to everyone."""
+
+import gensim
+import numpy as np
+import pytest
+from helpers import ALWAYS, Hook, assert_same, built, lee, make, program, tagged, train, trains_in_workers, weights
+
+import gensim_torchwild
+from gensim_torchwild.engine.processes.memory import Region
+
+
+def test_weights_are_shared_tensors():
+    region = Region.zeros((3, 4), np.float32)
+    tensor = region.tensor()
+    region.array[1, 2] = 5
+    assert tensor.is_shared() and tensor[1, 2] == 5
+    trains_in_workers()
+
+
+@pytest.mark.parametrize("backend", ["torchwild", ALWAYS], ids=["caller", "worker"])
+@pytest.mark.parametrize("size", [20, 1500], ids=["small", "moved in chunks"])
+def test_live_weights_and_held_arrays(backend, size):
+    corpus, seen, kept = tagged(lee()), [], []
+    expected = make("dm", corpus, vector_size=size)
+    model = built("dm", corpus, backend=backend, vector_size=size)
+    held, row = model.syn1neg, model.dv.vectors[3]
+
+    def look(model):
+        seen.append(weights(model))
+        kept.append(model.dv.vectors)
+
+    train(model, corpus, epochs=2, callbacks=[Hook(on_epoch_end=look)])
+    assert_same(model, expected)
+    assert_same(seen[1], expected)
+    assert not np.array_equal(seen[0]["words"], seen[1]["words"])
+    assert held is model.syn1neg and np.array_equal(row, expected.dv.vectors[3])
+    np.testing.assert_array_equal(kept[0], expected.dv.vectors)
+
+
+def test_a_large_table_is_not_held_twice():
+    program("a_large_table_is_not_held_twice")
+
+
+@pytest.mark.parametrize("backend", ["torchwild", ALWAYS], ids=["caller", "worker"])
+def test_callbacks_may_replace_arrays_and_settings(backend):
+    def meddle(model):
+        model.wv.vectors = model.wv.vectors * 0.5
+        model.window = 2
+        model.build_vocab([["brand", "new"] * 5], update=True)
+
+    def run(library, **more):
+        model = built("cbow", lee(20), library=library, hs=1, negative=0, sample=0, shrink_windows=False, **more)
+        model.train(
+            lee(20) + [["brand", "new"] * 5], total_examples=21, epochs=2, callbacks=[Hook(on_epoch_end=meddle)]
+        )
+        return model.wv.vectors
+
+    np.testing.assert_allclose(run(gensim_torchwild, backend=backend), run(gensim.models), atol=2e-4)
+
+
+def test_a_forked_child_cannot_change_the_trained_model():
+    program("a_forked_child_cannot_change_the_trained_model")

@@ -1,0 +1,97 @@
+"""Checkpoints and early stopping."""
+
+import contextlib
+import os
+from pathlib import Path
+
+import gensim
+import numpy as np
+import pytest
+from helpers import ALWAYS, Hook, assert_same, built, corpus_for, lee, make, start, tagged, train, wait_until
+
+from gensim_torchwild import Checkpoint, EarlyStopping, Word2Vec
+
+
+def test_gensims_loop_says_what_it_cannot_do(tmp_path, caplog):
+    corpus = tagged(lee(9))
+    model = make("dm", corpus, backend="gensim", compute_loss=True)
+    assert "computes no loss" in caplog.text
+    assert model.infer_vectors(lee(2)).shape == (2, 20) and "one document at a time" in caplog.text
+    for callback in (Checkpoint(tmp_path / "model"), EarlyStopping(1)):
+        with pytest.raises(ValueError, match="cannot work on gensim's own loop"):
+            train(model, corpus, callbacks=[callback])
+    with pytest.raises(ValueError, match="cannot resume"):
+        model.resume(corpus)
+
+
+def crash_after(epochs):
+    def check(model):
+        if len(model.history) == epochs:
+            raise KeyboardInterrupt
+
+    return Hook(on_epoch_end=check)
+
+
+@pytest.mark.parametrize(("mode", "name"), [("skipgram", "model"), ("dm", "model.gz"), ("concat", "model")])
+@pytest.mark.parametrize("from_file", [False, True])
+def test_resuming_gives_the_same_bits(tmp_path, mode, name, from_file):
+    (tmp_path / "texts").write_text("".join(" ".join(text) + "\n" for text in lee(70)))
+    corpus = {"corpus_file": tmp_path / "texts"} if from_file else {"corpus_iterable": corpus_for(mode, lee(70))}
+    settings, path = {"epochs": 5, "hs": 1, "compute_loss": True}, str(tmp_path / name)
+    expected = make(mode, corpus_for(mode, lee(70)), **settings)
+    with pytest.raises(KeyboardInterrupt):
+        make(
+            mode,
+            corpus_for(mode, lee(70)),
+            **settings,
+            backend=ALWAYS,
+            callbacks=[Checkpoint(path, every=2), crash_after(3)],
+        )
+    model = Word2Vec.load(path)
+    assert len(model.history) == 2
+    for other in (lee(69), [*lee(69), ["shorter"]]):
+        with pytest.raises(ValueError, match="began on 70 texts.*same corpus"):
+            model.resume(corpus_for(mode, other))
+    model.resume(**corpus, callbacks=[Checkpoint(path, every=2)])
+    finished = Word2Vec.load(path)
+    finished.resume(**corpus)
+    for each in (model, finished):
+        assert_same(each, expected)
+        assert [epoch["loss"] for epoch in each.history] == [epoch["loss"] for epoch in expected.history]
+        assert (each.train_count, each.running_training_loss) == (1, expected.running_training_loss)
+    with pytest.raises(RuntimeError, match="no unfinished training"):
+        model.resume(**corpus)
+
+
+def test_a_kill_while_writing_leaves_a_checkpoint(tmp_path):
+    child = start("a_kill_while_writing_leaves_a_checkpoint", cwd=tmp_path)
+
+    def writing():
+        with contextlib.suppress(OSError):
+            return any(str(tmp_path) in os.readlink(link) for link in Path(f"/proc/{child.pid}/fd").iterdir())
+
+    try:
+        wait_until(lambda: (tmp_path / "model").exists() and writing(), seconds=120)
+    finally:
+        child.kill()
+        child.communicate()
+    assert os.listdir(tmp_path) == ["model"]
+    model = gensim.models.Doc2Vec.load(str(tmp_path / "model"))
+    assert model.syn1neg.size > 10 * 1024**2 and model.syn1neg.any() and 0 < len(model.history) < 50
+
+
+def test_an_unwritable_checkpoint_fails_before_training(tmp_path):
+    model = built("cbow", lee(9))
+    with pytest.raises(FileNotFoundError, match="create the folder"):
+        train(model, lee(9), callbacks=[Checkpoint(tmp_path / "missing" / "model")])
+    assert not model.syn1neg.any()
+
+
+def test_early_stopping():
+    scores, ended = iter([1, 2, 2.05, 3, 2, 3.05, 9]), []
+    stopper = EarlyStopping(2, 0.1, score=lambda model: next(scores))
+    model = make("cbow", lee(20), epochs=50, backend=ALWAYS, callbacks=[stopper, Hook(on_train_end=ended.append)])
+    assert (len(model.history), model.train_count, ended) == (6, 1, [model])
+    model = make("dm", tagged(lee()), epochs=50, callbacks=[EarlyStopping(patience=1, min_delta=0.05)])
+    falls = -np.diff([epoch["loss"] for epoch in model.history])
+    assert (falls[:-1] > 0.05).all() and falls[-1] <= 0.05 and 2 < len(model.history) < 50

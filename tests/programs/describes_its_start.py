@@ -1,0 +1,15 @@
+import importlib
+import pickle
+import sys
+
+
+def here():
+    pass
+
+
+print(sys.argv, sys.path[0], __name__, __file__, __package__, __spec__ and __spec__.name, "numpy" in sys.modules)
+assert pickle.loads(pickle.dumps(here)) is here
+importlib.import_module("sibling")
+model = importlib.import_module("gensim.models").Word2Vec([["a", "b"] * 9])
+print(hasattr(model, "history"), file=sys.stderr)
+sys.exit(7)

@@ -1,0 +1,16 @@
+import os
+import zlib
+
+from helpers import Hook, make, weights
+
+from gensim_torchwild import Torchwild
+
+rank = int(os.environ["RANK"])
+
+
+sums = []
+note = Hook(on_epoch_end=lambda model: sums.append([zlib.crc32(table) for table in weights(model).values()]))
+backend = Torchwild(distributed=True, processes="always")
+model = make("dm", corpus_file="texts", epochs=4, compute_loss=True, backend=backend, callbacks=[note])
+model.comment = sums
+model.save(f"model{rank}")

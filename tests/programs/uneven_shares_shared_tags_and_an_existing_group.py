@@ -1,0 +1,18 @@
+import os
+
+import numpy as np
+import torch
+from gensim.models.doc2vec import TaggedDocument
+from helpers import ACROSS, lee, make
+
+rank = int(os.environ["RANK"])
+
+torch.distributed.init_process_group("gloo")
+tiny = make("cbow", lee(3), backend=ACROSS)  # one job, so two ranks have nothing
+np.testing.assert_allclose(tiny.wv.vectors, make("cbow", lee(3)).wv.vectors, atol=1e-6)
+corpus = [TaggedDocument(words, [n, f"label {n % 2}"]) for n, words in enumerate(lee() * 3 + [sum(lee(), [])])]
+model = make("dbow", corpus, hs=1, workers=rank + 1, backend=ACROSS)
+assert model.history[0]["raw_words"] == model.corpus_total_words
+assert model.dv.similarity("label 0", "label 1") < 0.999 and np.linalg.norm(model.dv["label 0"]) > 0.1
+print(model.dv.vectors.tobytes().hex()[-9999:], model.syn1.sum())
+torch.distributed.barrier()
