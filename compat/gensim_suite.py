@@ -46,8 +46,9 @@ def _count(owner, name, note):
     original = getattr(owner, name)
 
     def counted(self, *args):
+        result = original(self, *args)
         note(self)
-        return original(self, *args)
+        return result
 
     setattr(owner, name, counted)
 

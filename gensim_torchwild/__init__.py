@@ -1,4 +1,4 @@
-"""A drop-in Hogwild training backend for gensim's Word2Vec and Doc2Vec.
+"""A drop-in Hogwild training backend for gensim's Word2Vec, Doc2Vec and FastText.
 
 The names in `__all__` are the public surface; every submodule is private. They are imported on first
 use, because worker processes import this package and must not pay for gensim or torch.
@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from .models.classes import Doc2Vec, Word2Vec
     from .models.corpus import Corpus
     from .models.embedding import to_embedding
+    from .models.fasttext import FastText, load_facebook_model
     from .models.patching import is_patched
 
 __version__ = "0.1.0"
@@ -27,10 +28,12 @@ __all__ = [
     "Corpus",
     "Doc2Vec",
     "EarlyStopping",
+    "FastText",
     "Torchwild",
     "Word2Vec",
     "WorkerError",
     "is_patched",
+    "load_facebook_model",
     "patch",
     "show_config",
     "to_embedding",
@@ -42,10 +45,12 @@ _HOMES = {
     "Corpus": "models.corpus",
     "Doc2Vec": "models.classes",
     "EarlyStopping": "models.callbacks",
+    "FastText": "models.fasttext",
     "Torchwild": "_options",
     "Word2Vec": "models.classes",
     "WorkerError": "engine.errors",
     "is_patched": "models.patching",
+    "load_facebook_model": "models.fasttext",
     "patch": "_patch",
     "show_config": "_config",
     "to_embedding": "models.embedding",

@@ -40,7 +40,7 @@ def team_of(settings, tables, size, age=0):
     return [CompiledKernel(settings, tables, Team(member=k, size=size, ledger=ledger)) for k in range(size)]
 
 
-def job_of(words, tags=(), alpha=0.05, lead=0, trail=0, seed=7):
+def job_of(words, tags=(), alpha=0.025, lead=0, trail=0, seed=7):
     ends = np.array([len(words)]), np.array([len(tags)])
     return Job(
         np.array(words, np.int32), ends[0], np.array(tags, np.int64), ends[1], lead, trail, np.array([alpha]), seed

@@ -40,9 +40,7 @@ class IntegerTable(NamedTuple):
         limits = np.iinfo(np.uint64 if unsigned else np.int64)
         low, high = int(limits.min), int(limits.max)
         known = {
-            int(word): row
-            for word, row in index.items()
-            if _is_real(word) and low <= word <= high and word % 1 == 0
+            int(word): row for word, row in index.items() if _is_real(word) and low <= word <= high and word % 1 == 0
         }
         tokens = np.array(list(known), limits.dtype).view(np.int64)
         return cls.holding(tokens, np.fromiter(known.values(), np.int64, len(known)))

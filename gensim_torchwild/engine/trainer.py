@@ -85,10 +85,10 @@ class Trainer:
     def in_processes(self) -> bool:
         return self._workforce.in_processes
 
-    def close(self) -> None:
+    def close(self, orderly: bool) -> None:
         with _signals.held():
             if self._process == os.getpid():  # a forked child that unwinds must leave its parent's run alone
-                self._workforce.close(orderly=not self.in_epoch)
+                self._workforce.close(orderly)
 
     def run_epoch(self, work: Work, schedule: Schedule, seed: int, report: Callable[[Totals, int], None]) -> Outcome:
         if self._process != os.getpid() and self.in_processes:

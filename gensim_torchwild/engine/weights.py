@@ -133,13 +133,18 @@ class Loans:
         self._forks = memory.forks()
 
     def borrow(self, places: Mapping[str, Place]) -> tuple[Weights, bool]:
-        """The live arrays, and whether any is new. Call it before each epoch: a callback may have replaced them."""
+        """The live arrays, and whether any is new. Call it before each epoch: a callback may have replaced them.
+
+        A place whose name is not one of `Weights` is another name for one that is.
+        """
         new = self._regroup(places)
         if self._share and self._forks != memory.forks():
             self.settle()  # a child forked by a callback keeps that epoch's weights, as it would under gensim
         for group in self._regroup(places):
             self._loans.append(_Loan(group, self._share))
-        return Weights(**{name: getattr(*place) for name, place in places.items()}), bool(new)
+        return Weights(**{name: getattr(*place) for name, place in places.items() if name in Weights._fields}), bool(
+            new
+        )
 
     def _regroup(self, places: Mapping[str, Place]) -> list[list[Place]]:
         """Settle the loans that the model no longer shows, and give the places of each array that has no loan."""

@@ -39,6 +39,8 @@ def check_tables(settings: Settings, tables: Tables) -> None:
     if settings.hs:
         require(len(tables.paths) == words, "a word with no Huffman path")
         require(tables.paths.limit <= 2 * len(weights.nodes), "Huffman node out of range")
+    if settings.traits.subwords:
+        require(len(tables.subwords) == words and tables.subwords.limit <= len(weights.ngrams), "n-gram out of range")
 
 
 @inline

@@ -14,8 +14,8 @@ from .traits import MODES, Mode, Traits
 
 #: Each is a subpackage, whose module `kernel` has a class named `KERNEL`.
 KERNELS = ("compiled", "torch")
-#: The nodes on a Huffman path, on average.
-_USUAL_PATH = 11
+#: The nodes on a Huffman path, and the n-grams of a word, on average.
+_USUAL_PATH, _USUAL_NGRAMS = 11, 16
 
 
 @dataclass(frozen=True)
@@ -63,7 +63,8 @@ class Settings:
     def floats_per_word(self) -> int:
         """Roughly how many floats are read and written for each word: the measure of a job's cost."""
         outputs = self.negative + bool(self.negative) + _USUAL_PATH * self.hs
-        return self.predictions_per_word * outputs * self.hidden + max(self.context, 1) * self.size
+        inputs = max(self.context, 1) + 2 * _USUAL_NGRAMS * self.traits.subwords
+        return self.predictions_per_word * outputs * self.hidden + inputs * self.size
 
 
 @dataclass(frozen=True)

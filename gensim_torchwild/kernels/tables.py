@@ -29,6 +29,7 @@ class Weights(NamedTuple):
     docs: Array = _NO_ROWS  # inputs
     nodes: Array = _NO_ROWS  # outputs, for hierarchical softmax
     outputs: Array = _NO_ROWS  # outputs, for negative sampling
+    ngrams: Array = _NO_ROWS  # inputs
 
     def in_use(self) -> dict[str, Array]:
         return {name: table for name, table in self._asdict().items() if table.size}
@@ -39,6 +40,7 @@ class Locks(NamedTuple):
 
     words: Array = _UNLOCKED
     docs: Array = _UNLOCKED
+    ngrams: Array = _UNLOCKED
 
 
 @dataclass(frozen=True)
@@ -87,3 +89,5 @@ class Tables(NamedTuple):
     alias: Alias = Alias()
     #: Huffman paths, as `2 * node + label`.
     paths: Lists = Lists()
+    #: The rows of each word's n-grams, in rising order.
+    subwords: Lists = Lists()

@@ -7,7 +7,7 @@ from __future__ import annotations
 
 from typing import Literal, NamedTuple
 
-Mode = Literal["skipgram", "cbow", "dbow", "dbow_words", "dm", "concat"]
+Mode = Literal["skipgram", "cbow", "dbow", "dbow_words", "dm", "concat", "subword_skipgram", "subword_cbow"]
 
 
 class Traits(NamedTuple):
@@ -16,6 +16,8 @@ class Traits(NamedTuple):
     pairs: bool = False  # each word of a window makes a prediction of its own
     pools: bool = False  # the hidden vector is the mean or the sum of all inputs
     concatenates: bool = False  # each input is a slice of the hidden vector
+    subwords: bool = False  # a word's inputs include its n-grams, and the sigmoid is fastText's
+    clips: bool = False  # a saturated score of negative sampling counts as certain, and is not skipped
     infers_as: Mode | None = None  # the mode that fits a new document's vector
 
 
@@ -26,4 +28,6 @@ MODES: dict[Mode, Traits] = {
     "dbow_words": Traits(reads_tags=True, pairs=True, infers_as="dbow"),
     "dm": Traits(reads_tags=True, pools=True, infers_as="dm"),
     "concat": Traits(reads_tags=True, concatenates=True, infers_as="concat"),
+    "subword_skipgram": Traits(pairs=True, subwords=True),
+    "subword_cbow": Traits(pools=True, subwords=True, clips=True),
 }

@@ -12,7 +12,7 @@ from typing import Any
 
 import smart_open
 from gensim.models.callbacks import CallbackAny2Vec
-from smart_open.compression import NO_COMPRESSION, get_supported_extensions
+from smart_open.compression import compression_wrapper
 
 from ..engine.processes.atomic_file import replacing
 from .state import KEY, RunView, state_of
@@ -70,17 +70,13 @@ class Checkpoint(CallbackAny2Vec):
         done = run.position["next_epoch"]
         if run.rank != 0 or (done % self.every and done != run.position["epochs"]):
             return
+        # Protocol 5 writes arrays without copying them.
         if (path := self._local_path()) is None:
-            self._write(model, self.path)
-            return
-        suffix = os.path.splitext(path)[1].lower()
-        with replacing(path) as file:
-            self._write(model, file, compression=suffix if suffix in get_supported_extensions() else NO_COMPRESSION)
-
-    @staticmethod
-    def _write(model: Any, target: Any, **options: Any) -> None:
-        with smart_open.open(target, "wb", **options) as file:
-            model.save(file, pickle_protocol=5)  # which writes arrays without copying them
+            with smart_open.open(self.path, "wb") as remote:
+                model.save(remote, pickle_protocol=5)
+        else:
+            with replacing(path) as file, compression_wrapper(file, "wb", filename=path) as packed:
+                model.save(packed, pickle_protocol=5)
 
 
 class EarlyStopping(CallbackAny2Vec):

@@ -27,21 +27,18 @@ logger = logging.getLogger("gensim_torchwild")
 gensim_api.check_gensim()
 
 F = TypeVar("F", bound=Callable[..., Any])
-_UNSET: Any = object()
+UNSET: Any = object()
 _signature = functools.cache(inspect.signature)
 
 
-def _like(original: Callable[..., Any], backend: bool = False) -> Callable[[F], F]:
-    """Show gensim's signature on a method that passes its arguments on."""
+def like(original: Callable[..., Any], **added: Any) -> Callable[[F], F]:
+    """Show gensim's signature, with these keywords added, on a method that passes its arguments on."""
 
     def decorate(method: F) -> F:
         signature = inspect.signature(original)
-        if backend:
-            added = inspect.Parameter("backend", inspect.Parameter.KEYWORD_ONLY, default="torchwild")
-            signature = signature.replace(
-                parameters=sorted([*signature.parameters.values(), added], key=lambda p: p.kind)
-            )
-        method.__signature__ = signature  # type: ignore[attr-defined]
+        more = [inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=value) for name, value in added.items()]
+        parameters = sorted([*signature.parameters.values(), *more], key=lambda parameter: parameter.kind)
+        method.__signature__ = signature.replace(parameters=parameters)  # type: ignore[attr-defined]
         return method
 
     return decorate
@@ -82,11 +79,13 @@ class Word2Vec(gensim_api.Word2Vec):
     _default_backend = "torchwild"
     history = History()
 
-    @_like(gensim_api.word2vec["__init__"], backend=True)
-    def __init__(self, *args: Any, backend: Backend = _UNSET, **kwargs: Any) -> None:
-        if backend is not _UNSET:
+    @like(gensim_api.word2vec["__init__"], backend="torchwild")
+    def __init__(self, *args: Any, backend: Backend = UNSET, **kwargs: Any) -> None:
+        if backend is not UNSET:
             set_backend(self, backend)
         named = _named(gensim_api.word2vec["__init__"], self, args, kwargs)
+        if "compute_loss" in vars(self):  # gensim's FastText passes no such argument on
+            named.setdefault("compute_loss", self.compute_loss)
         if "workers" in named:
             named["workers"] = worker_count(named["workers"])
         disturbed = bool(named.get("callbacks")) or not _is_ours(self, "build_vocab", "train", "prepare_vocab")
@@ -105,7 +104,7 @@ class Word2Vec(gensim_api.Word2Vec):
     def backend(self, backend: Backend) -> None:
         set_backend(self, backend)
 
-    @_like(gensim_api.word2vec["train"])
+    @like(gensim_api.word2vec["train"])
     def train(self, *args: Any, **kwargs: Any) -> Any:
         """As in gensim: returns the effective and the raw number of words."""
         named = _named(gensim_api.word2vec["train"], self, args, kwargs)
@@ -113,8 +112,8 @@ class Word2Vec(gensim_api.Word2Vec):
             return _train(self, options, named)
         if options_of(backend_of(self)):
             logger.warning("%s trains on gensim's own loop: %s", type(self).__name__, why_not_engine(self))
-        if named.get("compute_loss") and isinstance(self, gensim_api.Doc2Vec):
-            logger.warning("gensim's own loop computes no loss for Doc2Vec; use backend='torchwild'")
+        if named.get("compute_loss") and (kind := gensim_api.kind_of(self)) is not gensim_api.Word2Vec:
+            logger.warning("gensim's own loop computes no loss for %s; use backend='torchwild'", kind.__name__)
         self.workers: int = worker_count(self.workers)
         return gensim_api.word2vec["train"](self, **named)
 
@@ -144,14 +143,14 @@ class Word2Vec(gensim_api.Word2Vec):
         """
         return warm_start.warm_start(self, vectors, freeze)
 
-    @_like(gensim_api.word2vec["save"])
+    @like(gensim_api.word2vec["save"])
     def save(self, *args: Any, **kwargs: Any) -> None:
         """As in gensim, in gensim's format and under gensim's class. The backend is not saved."""
         own_class = type(self).__module__ != "gensim_torchwild" and type(self) is not gensim_api.kind_of(self)
         saving.save(self, own_class, *args, **kwargs)
 
     @classmethod
-    @_like(gensim_api.word2vec["load"].__func__)
+    @like(gensim_api.word2vec["load"].__func__)
     def load(cls, *args: Any, **kwargs: Any) -> Any:
         """As in gensim, but the model comes back as this package's class."""
         return saving.load(cls, OURS, *args, **kwargs)
@@ -185,7 +184,7 @@ class Doc2Vec(gensim_api.Doc2Vec, Word2Vec):
 
     __module__ = "gensim_torchwild"
 
-    @_like(gensim_api.doc2vec["__init__"], backend=True)
+    @like(gensim_api.doc2vec["__init__"], backend="torchwild")
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         named = _named(gensim_api.doc2vec["__init__"], self, args, kwargs)
         mean, pooled = named.get("dm_mean"), named.get("dm", 1) and not named.get("dm_concat")
@@ -193,7 +192,7 @@ class Doc2Vec(gensim_api.Doc2Vec, Word2Vec):
             logger.warning("gensim ignores dm_mean=%s, and so does this model; pass cbow_mean=%i", mean, bool(mean))
         gensim_api.doc2vec["__init__"](self, **named)
 
-    @_like(gensim_api.doc2vec["train"])
+    @like(gensim_api.doc2vec["train"])
     def train(self, *args: Any, **kwargs: Any) -> None:
         """As in gensim, and with `compute_loss=True`."""
         options = engine_options(self)
@@ -204,7 +203,7 @@ class Doc2Vec(gensim_api.Doc2Vec, Word2Vec):
         inputs.check_corpus(self, named.get("corpus_iterable"), named.get("corpus_file"), passes=1)
         _train(self, options, named)
 
-    @_like(gensim_api.doc2vec["build_vocab"])
+    @like(gensim_api.doc2vec["build_vocab"])
     def build_vocab(self, *args: Any, **kwargs: Any) -> None:
         """As in gensim. With `update=True` it adds words and tags, and keeps every old tag with its vector."""
         named = _named(gensim_api.doc2vec["build_vocab"], self, args, kwargs)
@@ -238,5 +237,5 @@ class Doc2Vec(gensim_api.Doc2Vec, Word2Vec):
         return _scan(self, gensim_api.doc2vec["_scan_vocab"], corpus_iterable, progress_per, trim_rule)
 
 
-#: gensim's classes, and this package's for each.
+#: gensim's classes, and this package's for each. `fasttext` adds the third.
 OURS: dict[type, type] = {gensim_api.Word2Vec: Word2Vec, gensim_api.Doc2Vec: Doc2Vec}

@@ -13,7 +13,7 @@ from gensim.models.word2vec import Word2Vec
 
 word2vec: dict[str, Any] = dict(vars(Word2Vec))
 doc2vec: dict[str, Any] = dict(vars(Doc2Vec))
-fasttext: dict[str, Any] = {}
+fasttext: dict[str, Any] = dict(vars(FastText))
 
 #: The private methods that this package calls or replaces, and their parameters.
 _RELIED_ON = {

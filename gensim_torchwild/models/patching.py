@@ -10,7 +10,7 @@ import types
 from typing import Any
 
 from .._options import Backend
-from . import classes, state
+from . import fasttext, state
 
 _MISSING = object()
 #: (class, name) -> what was there before.
@@ -33,7 +33,7 @@ def install(backend: Backend) -> None:
     state.patched_backend = backend
     if _replaced:
         return
-    for theirs, ours in classes.OURS.items():
+    for theirs, ours in fasttext.OURS.items():
         for name, member in vars(ours).items():
             if name == "__init__" or not (name.startswith("__") or name in ("load", "_default_backend")):
                 _replaced[theirs, name] = vars(theirs).get(name, _MISSING)

@@ -54,7 +54,7 @@ class Run:
         self._cluster = Cluster()
         self._trainer: Trainer | None = None
         self._progress: Progress | None = None
-        self._open = self._warned_of_tags = False
+        self._open = self._finished = self._warned_of_tags = False
 
     @property
     def in_epoch(self) -> bool:
@@ -70,6 +70,7 @@ class Run:
                 started = perf_counter() - 1e-5
                 self._epochs(callbacks, report_delay)
                 self._cluster.wait_for_all()
+                self._finished = True
             finally:
                 self._close()
         finally:
@@ -109,7 +110,7 @@ class Run:
                 self._forget_inference()
                 try:
                     if self._trainer:
-                        self._trainer.close()
+                        self._trainer.close(orderly=self._finished)
                     if self._progress:
                         self._progress.close()
                     self._model._clear_post_train()
@@ -155,6 +156,8 @@ class Run:
             self._check(outcome, schedule)
             self._log(outcome, schedule)
             history.record(model, position, outcome, schedule)
+            if callbacks:  # they must see word vectors and norms that follow from the new weights
+                model._clear_post_train()
             for callback in callbacks:
                 callback.on_epoch_end(model)
             if self._view.stop:

@@ -24,14 +24,17 @@ def _twin(value: Any, kind: type, *without: str) -> Any:
 
 
 def to_gensim(model: Any) -> Any:
-    return _twin(model, gensim_api.kind_of(model), KEY)
+    twin = _twin(model, gensim_api.kind_of(model), KEY)
+    if isinstance(callbacks := vars(twin).get("callbacks"), (list, tuple)):  # gensim's FastText keeps them
+        twin.callbacks = type(callbacks)(each for each in callbacks if type(each).__module__ != "gensim_torchwild")
+    return twin
 
 
 def save(model: Any, own_class: bool, *args: Any, **kwargs: Any) -> None:
     """`own_class` says that the model is of a class of the user's, which may have its own idea of pickling."""
     if not own_class:
         # gensim takes large arrays off what it saves, meanwhile. Other threads must still find them on the model.
-        model = _twin(model, gensim_api.kind_of(model), KEY, *_STALE)
+        model = _twin(to_gensim(model), gensim_api.kind_of(model), *_STALE)
         for name in ("wv", "dv"):
             if hasattr(part := vars(model).get(name), "_save_specials"):
                 vars(model)[name] = _twin(part, type(part), *_STALE)

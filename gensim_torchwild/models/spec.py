@@ -19,7 +19,7 @@ from ..kernels.sampling import alias_table, searches
 from ..kernels.tables import Alias, Lists, Locks, Tables
 from ..kernels.traits import MODES, Mode
 from ..native.arrays import Array, for_reading
-from . import gensim_api
+from . import gensim_api, subwords
 from .state import state_of
 
 logger = logging.getLogger("gensim_torchwild")
@@ -30,6 +30,8 @@ PADDING_WORD = "\0"
 
 
 def mode_of(model: Any) -> Mode:
+    if isinstance(model, gensim_api.FastText):
+        return "subword_skipgram" if model.sg else "subword_cbow"
     if not isinstance(model, gensim_api.Doc2Vec):
         return "skipgram" if model.sg else "cbow"
     if model.sg:
@@ -101,7 +103,13 @@ def vocabulary_of(model: Any, words: int, with_tags: bool) -> Vocabulary:
 def places_of(model: Any, settings: Settings, words: int, with_docs: bool = True) -> dict[str, Place]:
     """Where the tables that the mode uses are, by their names in `Weights`. Each is checked for its shape."""
     wanted: dict[str, tuple[str, int, int]] = {}
-    if settings.traits.reads_words:
+    if settings.traits.subwords:
+        wanted["words"] = "wv.vectors_vocab", words, settings.size
+        if model.wv.bucket:
+            wanted["ngrams"] = "wv.vectors_ngrams", model.wv.bucket, settings.size
+        elif model.wv.vectors is model.wv.vectors_vocab:
+            wanted["the same words"] = "wv.vectors", words, settings.size
+    elif settings.traits.reads_words:
         wanted["words"] = "wv.vectors", words, settings.size
     if settings.traits.reads_tags and with_docs:
         wanted["docs"] = "dv.vectors", len(getattr(model, "dv", None) or ()), settings.size
@@ -135,8 +143,14 @@ def _locks(model: Any, part: str, attribute: str) -> Array:
     return for_reading(locks.ravel(), np.float32)
 
 
-def locks_of(model: Any) -> Locks:
-    return Locks(_locks(model, "wv", "vectors_lockf"), _locks(model, "dv", "vectors_lockf"))
+def _with_locks(model: Any, settings: Settings, tables: Tables) -> Tables:
+    whole = _locks(model, "wv", "vectors_lockf")
+    if not settings.traits.subwords:
+        return tables._replace(locks=Locks(whole, _locks(model, "dv", "vectors_lockf")))
+    locks = Locks(_locks(model, "wv", "vectors_vocab_lockf"), ngrams=_locks(model, "wv", "vectors_ngrams_lockf"))
+    return tables._replace(
+        locks=locks if (whole == 1).all() else subwords.with_whole_word_locks(locks, whole, tables.subwords)
+    )
 
 
 def _keep(model: Any, words: int) -> Array:
@@ -182,16 +196,24 @@ def tables_of(model: Any, settings: Settings, words: int, only_job: Array | None
         if paths.limit > 2 * len(model.syn1):
             raise ValueError("the Huffman tree does not fit syn1; call create_binary_tree()")
         tables = tables._replace(paths=paths)
+    if settings.traits.subwords:
+        buckets = model.wv.buckets_word
+        lists = memo.get("subwords", [buckets, words], lambda: subwords.sorted_lists(buckets, words), rows)
+        tables = tables._replace(subwords=lists)
     return tables
 
 
 def describe(model: Any, options: Torchwild) -> Work:
     settings, words = settings_of(model, options), trainable_words(model)
-    places, locks = places_of(model, settings, words), locks_of(model)
-    everything = functools.cache(lambda: tables_of(model, settings, words))
+    places = places_of(model, settings, words)
+
+    def derive(only_job: Array | None = None) -> Tables:
+        return _with_locks(model, settings, tables_of(model, settings, words, only_job))
+
+    everything = functools.cache(derive)
 
     def tables(only_job: Array | None) -> Tables:
-        return (everything() if only_job is None else tables_of(model, settings, words, only_job))._replace(locks=locks)
+        return everything() if only_job is None else derive(only_job)
 
     counts = model.wv.expandos.get("count", np.zeros(0))[:words]
     vocabulary = vocabulary_of(model, words, settings.traits.reads_tags)

@@ -10,6 +10,7 @@ from gensim.models.keyedvectors import KeyedVectors
 
 from ..kernels.traits import MODES
 from ..native.arrays import Array
+from . import subwords
 from .spec import mode_of
 
 logger = logging.getLogger("gensim_torchwild")
@@ -40,10 +41,25 @@ def warm_start(model: Any, vectors: Any, freeze: bool) -> int:
     rows, theirs = np.array(common).T
     if not MODES[mode_of(model)].reads_words:
         logger.warning("PV-DBOW reads no word vectors, so these will not affect the documents; pass dbow_words=1")
-    _writable(wv, "vectors")[rows] = vectors.vectors[theirs]
+    if MODES[mode_of(model)].subwords:
+        _start_subwords(wv, rows, vectors, theirs)
+    else:
+        _writable(wv, "vectors")[rows] = vectors.vectors[theirs]
     _lock(wv, "vectors_lockf", len(wv), rows, freeze)
     wv.norms = None
     return len(rows)
+
+
+def _start_subwords(wv: Any, rows: Array, vectors: Any, theirs: Array) -> None:
+    """Take the n-grams too if they are of the same kind. Each word's own row makes up the rest of its vector."""
+    view, own = subwords.compiled_view(wv), _writable(wv, "vectors_vocab")
+    if wv.bucket and all(getattr(vectors, name, None) == getattr(wv, name) for name in ("bucket", "min_n", "max_n")):
+        _writable(wv, "vectors_ngrams")[:] = vectors.vectors_ngrams
+    wanted, own[rows] = vectors.vectors[theirs], 0
+    view.adjust_vectors()
+    inputs = np.array([[1 + len(wv.buckets_word[row])] for row in rows], np.float32)
+    own[rows] = (wanted - wv.vectors[rows]) * inputs
+    view.adjust_vectors()
 
 
 def _writable(owner: Any, name: str) -> Array:

@@ -56,8 +56,8 @@ class Endless:
 @pytest.mark.parametrize("stage", ["start-up", "mid-job", "slow corpus", "between epochs"])
 def test_a_killed_worker(tmp_path, stage):
     trains_in_workers()  # so that imports and compilation are over
-    pool.shut_down()
     model, killed = built("dbow", tagged(lee()), workers=2, backend=ALWAYS), []
+    pool.shut_down()
 
     def kill(*_):
         wait_until(workers_of)[0].kill()
@@ -182,4 +182,4 @@ def test_too_little_memory_gives_the_size(monkeypatch, tmp_path):
 
 def test_too_little_address_space_gives_the_size():
     done = program("too_little_address_space_gives_the_size")
-    assert "training needs 144.7 MB more" in done.stdout
+    assert "training needs 142.6 MB more" in done.stdout

@@ -1,5 +1,9 @@
 """The model shows whole weights at every moment, to everyone."""
 
+import ast
+import copy
+from concurrent.futures import ThreadPoolExecutor
+
 import gensim
 import numpy as np
 import pytest
@@ -60,3 +64,50 @@ def test_callbacks_may_replace_arrays_and_settings(backend):
 
 def test_a_forked_child_cannot_change_the_trained_model():
     program("a_forked_child_cannot_change_the_trained_model")
+
+
+def test_signals_forks_and_reads_at_random_moments():
+    """`make compat` runs a thousand."""
+    assert len(ast.literal_eval(program("campaign", 40, 1).stdout)) >= 6
+
+
+def test_a_child_forked_in_a_callback_has_a_snapshot():
+    program("forks_in_a_callback")
+
+
+@pytest.mark.parametrize("after_epochs", [1, 2])
+def test_ctrl_c_while_a_worker_is_stopped(after_epochs):
+    assert program("stopped_worker", after_epochs).stdout == "True\n"
+
+
+@pytest.mark.parametrize("backend", ["torchwild", ALWAYS], ids=["caller", "worker"])
+def test_a_second_train_at_once_is_refused_unless_it_is_a_callbacks(backend):
+    model, errors = built("cbow", lee(), backend=backend), []
+
+    def rival(twin):
+        with pytest.raises(RuntimeError, match="being trained already") as caught:
+            twin.train(lee(), total_examples=300, epochs=9, start_alpha=1.0)
+        errors.append(caught.value)
+
+    def meddle(model):
+        if len(model.history) == 1:
+            with ThreadPoolExecutor(1) as threads:
+                list(threads.map(rival, [model, copy.copy(model)]))
+            train(model, lee(), epochs=2)
+
+    def texts():
+        yield from lee()
+        rival(model)
+
+    train(model, lee(), epochs=2, callbacks=[Hook(on_epoch_end=meddle)])
+    train(model, texts())
+    assert len(errors) == 3 and len(model.history) == 5 and model.alpha == 0.025 and model.syn1neg.flags.owndata
+
+
+def test_saving_takes_no_array_off_the_model(tmp_path, monkeypatch):
+    model, seen, save = make("dm", tagged(lee(20))), [], np.save
+    monkeypatch.setattr(np, "save", lambda *args: seen.append(weights(model)) or save(*args))
+    model.save(str(tmp_path / "model"), sep_limit=10)
+    assert len(seen) >= 3
+    for each in seen:
+        assert_same(each, model)

@@ -71,4 +71,4 @@ def curvatures(
         hidden = (hidden + (count - 1) * np.outer(mean, mean)) / count  # of the mean of `count` inputs
         hidden *= count if settings.traits.concatenates else 1 if settings.mean else count**2
     for_inputs, for_outputs = _decompose(of_outputs), _decompose(hidden)
-    return {"words": for_inputs, "docs": for_inputs, "nodes": for_outputs, "outputs": for_outputs}
+    return {"words": for_inputs, "docs": for_inputs, "ngrams": for_inputs, "nodes": for_outputs, "outputs": for_outputs}

@@ -63,6 +63,12 @@ def _uses_a_word(tables: Tables, counts: Array, negative: int) -> dict[str, Arra
         uses["outputs"] = kept + negative * np.diff(tables.cumulative, prepend=0) / tables.cumulative[-1]
     if len(tables.paths):
         uses["nodes"] = np.bincount(tables.paths.values >> 1, kept.repeat(np.diff(tables.paths.ends)))
+    if len(tables.subwords.values):
+        # The n-grams of a word move together, so each moves as often as its busiest word does; but one n-gram is
+        # only a part of each of its words.
+        lengths, ngrams = np.diff(tables.subwords.ends), tables.subwords.values
+        uses["ngrams"] = np.bincount(ngrams, (kept / (1 + lengths)).repeat(lengths))
+        np.maximum.at(uses["ngrams"], ngrams, kept.repeat(lengths))
     return uses
 
 
@@ -119,7 +125,7 @@ class TorchCluster(Cluster):
             periods = 2 ** np.floor(np.log2(np.maximum(rounds, 1)))
             self._uses[name], self._periods[name] = (order, share), periods[order]
             # A word is in the window of each of its neighbours, and in skip-gram is predicted from each.
-            repeats = settings.window + 1 if name == "words" or settings.traits.pairs else 1
+            repeats = settings.window + 1 if name in ("words", "ngrams") or settings.traits.pairs else 1
             uses = per_round * np.minimum(periods, self._epoch_words / round_words)
             self._replicas[name].updates[: len(share)] = uses * repeats / self.shard.size
 

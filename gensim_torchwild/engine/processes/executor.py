@@ -16,7 +16,7 @@ from .shipping import Shipper
 
 _START_SECONDS = 120
 #: How long workers get to hand in the updates that they hold, after a failure; and to let go of the model otherwise.
-_STOP_SECONDS, _RELEASE_SECONDS = 0.3, 5
+_STOP_SECONDS, _RELEASE_SECONDS = 0.3, 1.0
 _LOOK_UP_SECONDS = 0.1
 
 

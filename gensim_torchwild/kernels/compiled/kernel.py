@@ -6,7 +6,7 @@ import time
 
 import numpy as np
 
-from ...native.arrays import Array, aligned
+from ...native.arrays import Array
 from ..checks import check_job, check_tables
 from ..interface import Inference, Job, Settings, Tally, Team, empty_job
 from ..sampling import searches
@@ -14,8 +14,8 @@ from ..tables import Tables, require
 from . import hot_rows, negatives
 from .hot_rows import HotRows
 from .modes import ENTRIES
-from .sgd_step import LANES
-from .state import CLOCK, PREDICTIONS, Model, Scratch, new_scratch
+from .sgd_step import FASTTEXT_SIGMOID, LANES, WORD2VEC_SIGMOID
+from .state import CLOCK, PREDICTIONS, Model, Scratch, new_scratch, padded, with_room_for
 
 _NO_VECTORS = np.zeros((0, 0), np.float32)
 _NO_LEDGER = np.zeros(0, np.int64)
@@ -29,7 +29,7 @@ class CompiledKernel:
         check_tables(settings, tables)
         require(len(team.ledger) in (0, self.ledger_size(settings)), "a ledger of the wrong size")
         require(team.ledger.dtype == np.int64 and 0 <= team.member < team.size, "a bad team")
-        self._team, self._entry = team, ENTRIES[settings.mode]
+        self._settings, self._tables, self._team, self._entry = settings, tables, team, ENTRIES[settings.mode]
         self._writable = all(table.flags.writeable for table in tables.weights)
         self._hot = _hot_rows(settings, tables, team)
         self._model, self._scratch = _bind(settings, tables, team, self._hot)
@@ -80,15 +80,9 @@ class CompiledKernel:
 
     def _run(self, model: Model, job: Job, schedule: Inference, out: Array) -> None:
         check_job(job, len(model.keep), model.docs.rows)
-        scratch = self._scratch
-        if len(scratch.kept) <= len(job.words):
-            scratch = scratch._replace(kept=aligned(2 * len(job.words) + 1, np.int32))
-        inputs = len(job.tags) + 2 * min(model.window, len(job.words) if model.hidden == model.size else model.window)
-        if len(scratch.inputs) < inputs:
-            scratch = scratch._replace(inputs=aligned(2 * inputs, np.int64), factors=aligned(2 * inputs, np.float32))
+        scratch = self._scratch = with_room_for(job, self._settings, self._tables, self._scratch)
         scratch.counters[CLOCK] += scratch.counters[PREDICTIONS]
         scratch.counters[:CLOCK] = scratch.sums[:] = 0
-        self._scratch = scratch
         self._entry(model, scratch, job, schedule, out)
 
 
@@ -97,6 +91,7 @@ def _slots(settings: Settings) -> dict[str, int]:
     wanted = {
         "words": (settings.traits.reads_words, settings.size),
         "docs": (False, settings.size),  # a document's own vector is trained by one worker at a time
+        "ngrams": (False, settings.size),  # the busy ones are scattered over the table
         "nodes": (settings.hs, settings.hidden),
         "outputs": (settings.negative, settings.hidden),
     }
@@ -115,17 +110,28 @@ def _hot_rows(settings: Settings, tables: Tables, team: Team) -> dict[str, HotRo
 
 
 def _bind(settings: Settings, tables: Tables, team: Team, hot: dict[str, HotRows]) -> tuple[Model, Scratch]:
-    shared = settings.share_negatives and settings.traits.pairs and settings.negative <= negatives.MOST_IN_A_STEP
+    traits = settings.traits
+    shared = (
+        settings.share_negatives
+        and traits.pairs
+        and not traits.subwords
+        and settings.negative <= negatives.MOST_IN_A_STEP
+    )
     model = Model(
         **{name: rows.table for name, rows in hot.items()},
+        sigmoid=FASTTEXT_SIGMOID if traits.subwords else WORD2VEC_SIGMOID,
         policy=hot_rows.policy(team, 0),
         drawing=negatives.drawing(settings, tables, shared),
         word_locks=tables.locks.words,
         doc_locks=tables.locks.docs,
+        ngram_locks=tables.locks.ngrams,
         keep=tables.keep,
         path_ends=tables.paths.ends,
         paths=tables.paths.values,
+        subword_ends=tables.subwords.ends,
+        subwords=tables.subwords.values,
         size=settings.size,
+        padded_size=padded(settings.size),
         hidden=settings.hidden,
         window=settings.window,
         tag_count=settings.tag_count,
@@ -135,6 +141,8 @@ def _bind(settings: Settings, tables: Tables, team: Team, hot: dict[str, HotRows
         mean=settings.mean,
         share_negatives=shared,
         compute_loss=settings.compute_loss,
+        clips=traits.clips,
+        pool_once=settings.private_rows,
         frozen=False,
     )
     return model, new_scratch(settings, tables, model.drawing, team.stop)

@@ -23,15 +23,17 @@ _U = np.uint64
 TREE, SAMPLING = 0, 1
 #: The nodes this near the root of the tree stay in the cache.
 _CACHED_LEVELS = 8
+_NO_WORD = -1
 
 
 class Choice(NamedTuple):
-    """Output rows: where their addresses and labels are listed, how many, and the target's own row."""
+    """Output rows: where their addresses and labels are listed, and how many they are."""
 
     rows: Any
     labels: Any
     length: Any
-    target: Any
+    words: Any
+    target: Any  # `_NO_WORD` for the nodes of the tree
     step_bytes: Any  # from this list to that of the next step
 
 
@@ -42,9 +44,11 @@ def _group(
 ) -> Group:  # fmt: skip
     return Group(
         hidden=hidden, rows=choice.rows + 8 * first, labels=choice.labels + 4 * first,
-        length=min(choice.length - first, GROUP), step_bytes=choice.step_bytes, target=choice.target,
+        length=min(choice.length - first, GROUP), step_bytes=choice.step_bytes, 
+        words=choice.words + 4 * first, target=choice.target,
         result=result, base=base, factor=factor, alpha=alpha, size=model.hidden, sums=simd.address_of(scratch.sums),
-        frozen=model.frozen, compute_loss=model.compute_loss,
+        frozen=model.frozen, compute_loss=model.compute_loss, clips=model.clips & (choice.target != _NO_WORD),
+        limit=model.sigmoid.limit, steps_a_unit=model.sigmoid.steps_a_unit, half_step=model.sigmoid.half_step,
     )  # fmt: skip
 
 
@@ -90,7 +94,8 @@ def choose_path(model: Model, scratch: Scratch, target: Any, steps: int) -> Choi
     for k in range(count):
         turn = model.paths[_U(start + k)]
         scratch.path[_U(k)], scratch.path_labels[_U(k)] = claim_row(model.nodes, turn >> 1, steps), turn & 1
-    return Choice(simd.address_of(scratch.path), simd.address_of(scratch.path_labels), count, np.int64(0), np.int64(0))
+    labels = simd.address_of(scratch.path_labels)  # they serve as words too, since none of them looks like `_NO_WORD`
+    return Choice(simd.address_of(scratch.path), labels, count, labels, np.int64(_NO_WORD), np.int64(0))
 
 
 @inline
@@ -106,16 +111,17 @@ def choose_negatives(model: Model, scratch: Scratch, target: Any, loss: int, ste
     if draws.counters[CURSOR] == drawing.steps:
         into_text = scratch.counters[PREDICTIONS] - scratch.counters[TEXT_START]
         draw_ahead(drawing, draws, scratch.streams, model.outputs, model.policy, clock(scratch), into_text)
-    first = draws.counters[CURSOR] * drawing.width
+    step = draws.counters[CURSOR]
+    first, words = step * drawing.width, simd.address_of(draws.words) + 4 * (step * (drawing.width - 1) - 1)
     draws.counters[CURSOR] += 1
     if CHECKED and first + (1 + AHEAD) * drawing.width + LANES > len(draws.rows):
         raise IndexError("negatives out of bounds")
-    own = draws.rows[_U(first)] = claim_row(model.outputs, target, steps)
+    draws.rows[_U(first)] = claim_row(model.outputs, target, steps)
     rows, labels = simd.address_of(draws.rows) + 8 * first, simd.address_of(draws.labels)
     if loss == SAMPLING:
-        return Choice(rows, labels, drawing.width, own, 8 * drawing.width)
+        return Choice(rows, labels, drawing.width, words, np.int64(target), 8 * drawing.width)
     left = drawing.negative - (loss - SAMPLING) * MOST_IN_A_STEP
-    return Choice(rows + 8, labels + 4, min(left, MOST_IN_A_STEP), own, np.int64(0))
+    return Choice(rows + 8, labels + 4, min(left, MOST_IN_A_STEP), words + 4, np.int64(target), np.int64(0))
 
 
 @inline

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -11,9 +10,22 @@ from ...native import atomics, simd
 from ...native.arrays import Array
 from ...native.jit import Entry, inline, template
 from ..interface import Inference, Job
-from ..sampling import draw_radius, seed_streams, start_inference, subsample
+from ..sampling import seed_streams, start_inference, subsample
 from ..traits import Mode
-from .hot_rows import claim_row, common_row, peek_row, review
+from . import subwords
+from .hot_rows import claim_row, common_row, review
+from .inputs import (
+    Text,
+    hand_back,
+    list_tags,
+    list_word,
+    lock,
+    neighbour,
+    predict_from_list,
+    prefetch_input,
+    window,
+    word_at,
+)
 from .losses import (
     SAMPLING,
     TREE,
@@ -22,7 +34,6 @@ from .losses import (
     choose_negatives,
     choose_path,
     clock,
-    descend,
     descend_wide,
     list_next_target,
     losses,
@@ -36,52 +47,21 @@ _F = np.float32
 _U = np.uint64
 
 
-class Text(NamedTuple):
-    length: int  # its words are scratch.kept[:length]
-    tags: Array
-    first_tag: int
-    tag_count: int
-    alpha: Any
-
-
-@inline
-def _lock(locks: Array, index: Any) -> Any:
-    if len(locks) == 1:
-        return locks[0]
-    return locks[_U(index) if index < len(locks) else _U(index) % _U(len(locks))]
-
-
-@inline
-def _prefetch_input(model: Model, scratch: Scratch, text: Text, centre: int) -> None:
-    """Prefetch the word that is about to enter a window."""
-    coming = scratch.kept[_U(min(centre + model.window + 2, text.length - 1))]
-    simd.prefetch((peek_row(model.words, coming), model.size, model.frozen))
-
-
-@inline
-def _window(model: Model, scratch: Scratch, text: Text, centre: int) -> tuple[int, int]:
-    """Draw the window around a position."""
-    radius = draw_radius(scratch.streams, model.window, model.shrink_windows)
-    _prefetch_input(model, scratch, text, centre)
-    return max(centre - radius, 0), min(centre + radius + 1, text.length)
-
-
 @inline
 def _pairs(model: Model, scratch: Scratch, text: Text, centre: int) -> int:
     """Skip-gram: each word of the window predicts the centre."""
-    start, stop = _window(model, scratch, text, centre)
-    nothing = np.int64(0)
-    path = negatives = Choice(nothing, nothing, nothing, nothing, nothing)
-    target, pairs = scratch.kept[_U(centre)], stop - start - 1
+    start, pairs = window(model, scratch, text, centre)
+    target, nothing = scratch.kept[_U(centre)], np.int64(0)
+    path = negatives = Choice(nothing, nothing, nothing, nothing, nothing, nothing)
     if model.hs:
         path = choose_path(model, scratch, target, pairs)
     for k in range(pairs):
-        word = scratch.kept[_U(start + k + (start + k >= centre))]
-        source, lock = claim_row(model.words, word, len(losses(model))), _lock(model.word_locks, word)
+        word = scratch.kept[_U(neighbour(start, k, centre))]
+        source, factor = claim_row(model.words, word, len(losses(model))), lock(model.word_locks, word)
         for loss in losses(model):
             if loss >= SAMPLING and not (model.share_negatives and k):
                 negatives = choose_negatives(model, scratch, target, loss, pairs if model.share_negatives else 1)
-            train_row(model, scratch, path if loss == TREE else negatives, source, text.alpha, lock)
+            train_row(model, scratch, path if loss == TREE else negatives, source, text.alpha, factor)
     return pairs
 
 
@@ -90,9 +70,11 @@ def _dbow(model: Model, scratch: Scratch, text: Text, centre: int) -> int:
     """PV-DBOW: each tag predicts the centre."""
     for k in range(text.tag_count):
         tag = text.tags[_U(text.first_tag + k)]
-        source, lock = common_row(model.docs, tag), _lock(model.doc_locks, tag)
+        source, factor = common_row(model.docs, tag), lock(model.doc_locks, tag)
         for loss in losses(model):
-            train_row(model, scratch, choose(model, scratch, scratch.kept[_U(centre)], loss), source, text.alpha, lock)
+            train_row(
+                model, scratch, choose(model, scratch, scratch.kept[_U(centre)], loss), source, text.alpha, factor
+            )
     return text.tag_count
 
 
@@ -102,72 +84,42 @@ def _dbow_words(model: Model, scratch: Scratch, text: Text, centre: int) -> int:
 
 
 @inline
-def _list_tags(model: Model, scratch: Scratch, text: Text) -> None:
-    for k in range(text.tag_count):
-        tag = text.tags[_U(text.first_tag + k)]
-        scratch.inputs[_U(k)], scratch.factors[_U(k)] = common_row(model.docs, tag), _lock(model.doc_locks, tag)
-
-
-@inline
-def _list_word(model: Model, scratch: Scratch, place: int, word: Any) -> None:
-    scratch.inputs[_U(place)] = claim_row(model.words, word, 1)
-    scratch.factors[_U(place)] = _lock(model.word_locks, word)
-
-
-@inline
-def _predict(model: Model, scratch: Scratch, text: Text, centre: int, which: range, factor: Any) -> None:
-    """Train `scratch.hidden` on the centre, and leave `factor` times the error in `scratch.error`."""
-    hidden, error = simd.address_of(scratch.hidden), simd.address_of(scratch.error)
-    base = simd.address_of(scratch.zeros)
-    for loss in which:
-        choice = choose(model, scratch, scratch.kept[_U(centre)], loss)
-        descend(model, scratch, choice, hidden, text.alpha, error, base, factor)
-        base = error if choice.length else base
-    if base != error:  # a vocabulary of one word has an empty Huffman path
-        simd.copy((error, base, model.hidden))
-
-
-@inline
-def _pooled(model: Model, scratch: Scratch, text: Text, centre: int, start: int, stop: int, which: range) -> None:
+def _pooled(model: Model, scratch: Scratch, text: Text, centre: int, start: int, words: int, which: range) -> None:
     """The mean or the sum of the tags and the window predicts the centre."""
-    _list_tags(model, scratch, text)
-    for k in range(stop - start - 1):
-        _list_word(model, scratch, text.tag_count + k, scratch.kept[_U(start + k + (start + k >= centre))])
-    count = text.tag_count + stop - start - 1
-    fraction = _F(1) / _F(max(count, 1))
-    inputs, factors = simd.address_of(scratch.inputs), simd.address_of(scratch.factors)
-    simd.pool((simd.address_of(scratch.hidden), fraction if model.mean else _F(1), inputs, count, model.size))
-    _predict(model, scratch, text, centre, which, _F(1) if model.mean else fraction)
-    learners = text.tag_count if model.frozen else count
-    simd.scatter((inputs, factors, learners, simd.address_of(scratch.error), model.size))
+    list_tags(model, scratch, text)
+    for k in range(words):
+        list_word(model, scratch, text.tag_count + k, scratch.kept[_U(neighbour(start, k, centre))])
+    count = text.tag_count + words
+    predict_from_list(model, scratch, text, centre, which, count, count)
+    hand_back(model, scratch, text.tag_count if model.frozen else count, simd.address_of(scratch.error))
 
 
 @inline
 def _cbow(model: Model, scratch: Scratch, text: Text, centre: int) -> int:
     """CBOW: each loss gets a fresh hidden vector."""
-    start, stop = _window(model, scratch, text, centre)
+    start, words = window(model, scratch, text, centre)
     for loss in losses(model):
-        _pooled(model, scratch, text, centre, start, stop, range(loss, loss + 1))
+        _pooled(model, scratch, text, centre, start, words, range(loss, loss + 1))
     return 1
 
 
 @inline
 def _dm(model: Model, scratch: Scratch, text: Text, centre: int) -> int:
     """PV-DM: both losses share one hidden vector."""
-    start, stop = _window(model, scratch, text, centre)
-    _pooled(model, scratch, text, centre, start, stop, losses(model))
+    start, words = window(model, scratch, text, centre)
+    _pooled(model, scratch, text, centre, start, words, losses(model))
     return 1
 
 
 @inline
 def _concat(model: Model, scratch: Scratch, text: Text, centre: int) -> int:
     """PV-DM with concatenation: the tags and a padded window each have a slice of the hidden vector."""
-    _list_tags(model, scratch, text)
+    list_tags(model, scratch, text)
     for k in range(2 * model.window):
-        position = centre - model.window + k + (k >= model.window)
+        position = neighbour(centre - model.window, k, centre)
         word = np.int64(scratch.kept[_U(position)]) if 0 <= position < text.length else model.null_word
-        _list_word(model, scratch, text.tag_count + k, word)
-    _prefetch_input(model, scratch, text, centre)
+        list_word(model, scratch, text.tag_count + k, word)
+    prefetch_input(model, scratch, text, centre)
     hidden, error, stride = simd.address_of(scratch.hidden), simd.address_of(scratch.zeros), 4 * model.size
     slots = text.tag_count + 2 * model.window
     for slot in range(slots):
@@ -175,7 +127,7 @@ def _concat(model: Model, scratch: Scratch, text: Text, centre: int) -> int:
     for loss in losses(model):
         choice = choose(model, scratch, scratch.kept[_U(centre)], loss)
         if loss != TREE:
-            list_next_target(model, scratch, scratch.kept[_U(min(centre + 1, text.length - 1))])
+            list_next_target(model, scratch, word_at(scratch, text, centre + 1))
         error = descend_wide(model, scratch, choice, text.alpha, error, loss == model.drawing.parts)
     for slot in range(text.tag_count if model.frozen else slots):
         simd.add_scaled((scratch.inputs[_U(slot)], scratch.factors[_U(slot)], error + slot * stride, model.size))
@@ -206,12 +158,12 @@ def _run(
             first = subsample(streams, keep, job.words, start, start + job.lead, kept, 0)
             last = subsample(streams, keep, job.words, start + job.lead, stop - job.trail, kept, first)
             length = subsample(streams, keep, job.words, stop - job.trail, stop, kept, last)
-            text = Text(length, job.tags, first_tag, tag_count, _F(job.alphas[index] - fall))
+            text = Text(length, first, last, job.tags, first_tag, tag_count, _F(job.alphas[index] - fall))
             scratch.counters[TEXT_START] = scratch.counters[PREDICTIONS]
             for centre in range(first, last):
                 if atomics.load((simd.address_of(scratch.stop),)):
                     return
-                prefetch_target(model, kept[_U(min(centre + 2, length - 1))])
+                prefetch_target(model, word_at(scratch, text, centre + 2))
                 review(model.words, model.policy, clock(scratch))
                 review(model.nodes, model.policy, clock(scratch))
                 predictions = train_position(model, scratch, text, centre)
@@ -249,6 +201,16 @@ def train_concat(model: Model, scratch: Scratch, job: Job, schedule: Inference, 
     _run(_concat, True, model, scratch, job, schedule, inferred)
 
 
+@Entry
+def train_subword_skipgram(model: Model, scratch: Scratch, job: Job, schedule: Inference, inferred: Array) -> None:
+    _run(subwords.skipgram, False, model, scratch, job, schedule, inferred)
+
+
+@Entry
+def train_subword_cbow(model: Model, scratch: Scratch, job: Job, schedule: Inference, inferred: Array) -> None:
+    _run(subwords.cbow, False, model, scratch, job, schedule, inferred)
+
+
 ENTRIES: dict[Mode, Entry] = {
     "skipgram": train_skipgram,
     "cbow": train_cbow,
@@ -256,4 +218,6 @@ ENTRIES: dict[Mode, Entry] = {
     "dbow_words": train_dbow_words,
     "dm": train_dm,
     "concat": train_concat,
+    "subword_skipgram": train_subword_skipgram,
+    "subword_cbow": train_subword_cbow,
 }

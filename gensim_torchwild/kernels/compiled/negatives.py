@@ -56,7 +56,7 @@ class Drawing(NamedTuple):
 class Draws(NamedTuple):
     rows: Array  # for each step, a place for the target's address, then the negatives' addresses
     labels: Array
-    words: Array  # the same negatives as ids
+    words: Array  # the same negatives as ids, with no places for targets; the number before the first may be read
     history: Array  # a ring of the latest draws
     counters: Array
 
@@ -88,7 +88,7 @@ def new_draws(drawing: Drawing) -> Draws:
     return Draws(
         rows=aligned((drawing.steps + AHEAD) * drawing.width + LANES, np.int64),
         labels=labels,
-        words=aligned(drawing.steps * drawing.width + USES, np.int32),
+        words=aligned(1 + drawing.steps * drawing.width + USES + LANES, np.int32)[1:],
         history=aligned(1 << (USES * drawing.lag).bit_length(), np.int32),
         counters=aligned(_DRAWN + 1, np.int64),
     )

@@ -10,9 +10,10 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
+import numpy as np
 from numba.types import boolean, float32, int64, void
 
-from ...native.vectors import F64, I64, WIDEST, Lanes, item, lane_sums, pick, primitive, sweep, variable, widen
+from ...native.vectors import F64, I32, I64, WIDEST, Lanes, item, lane_sums, pick, primitive, sweep, variable, widen
 
 #: The most rows in a group. Their running sums fit the registers of AVX2.
 GROUP = 6
@@ -21,12 +22,19 @@ LANES = 8
 #: How many steps past its own a list of rows is read, for prefetching.
 AHEAD = 2
 
-#: A row whose score is this far from zero is left alone.
-SATURATED = 6.0
-#: gensim's sigmoid is a table of 1000 steps over (-6, 6), read at 83 steps a unit, so it is slightly
-#: biased: s(0) is 0.494. Equal results need the same steps.
-STEPS_PER_UNIT = 83
-STEP = 2 * SATURATED / 1000
+
+class Sigmoid(NamedTuple):
+    """gensim's sigmoids are tables, and equal results need the same steps."""
+
+    limit: Any  # a row whose score is this far from zero is left alone
+    steps_a_unit: Any  # at which the table is read
+    half_step: Any  # of those at which it was filled
+
+
+#: 1000 steps over (-6, 6), but read at 83 a unit, so it is slightly biased: s(0) is 0.494.
+WORD2VEC_SIGMOID = Sigmoid(*np.float32([6, 83, 6 / 1000]))
+#: 512 steps over (-8, 8).
+FASTTEXT_SIGMOID = Sigmoid(*np.float32([8, 32, 8 / 512]))
 
 
 class Group(NamedTuple):
@@ -37,7 +45,8 @@ class Group(NamedTuple):
     labels: Any
     length: Any
     step_bytes: Any  # from `rows` to the list of the next step
-    target: Any  # a row with label 0 at this address is a negative that hit the target: it is skipped
+    words: Any  # int32, beside the rows
+    target: Any  # a row of this word with label 0 is a negative that hit the target: it is skipped
     result: Any
     base: Any
     factor: Any
@@ -46,6 +55,10 @@ class Group(NamedTuple):
     sums: Any  # float64: LANES partial losses, then LANES values that turn NaN if a score is not finite
     frozen: Any
     compute_loss: Any
+    clips: Any  # a score past the limit counts as certain, and is not skipped
+    limit: Any  # this and the next two are those of `Sigmoid`
+    steps_a_unit: Any
+    half_step: Any
 
 
 class _Coming(NamedTuple):
@@ -94,8 +107,8 @@ def _scores(builder: Any, a: Group, rows: list[Any], coming: _Coming) -> Any:
 
 
 def _used(builder: Any, a: Group) -> Any:
-    lanes, addresses = Lanes(builder, LANES), Lanes(builder, LANES, kind=I64)
-    missed = builder.icmp_signed("!=", addresses.load(a.rows), addresses.splat(a.target))
+    lanes, words = Lanes(builder, LANES), Lanes(builder, LANES, kind=I32)
+    missed = builder.icmp_signed("!=", words.load(a.words), words.splat(builder.trunc(a.target, I32)))
     return builder.or_(missed, builder.fcmp_ordered(">", lanes.load(a.labels), lanes.constant(0)))
 
 
@@ -116,11 +129,15 @@ def _keep_sums(builder: Any, a: Group, scores: Any, used: Any, count: int) -> No
 def _gains(builder: Any, a: Group, scores: Any, used: Any) -> Any:
     lanes = Lanes(builder, LANES)
     zero, labels = lanes.constant(0), lanes.load(a.labels)
-    live = builder.and_(used, builder.fcmp_ordered("<", lanes.call("fabs", scores), lanes.constant(SATURATED)))
-    step = lanes.call("floor", lanes.polynomial(scores, STEPS_PER_UNIT, SATURATED * STEPS_PER_UNIT))
-    tanh = _tanh(lanes, lanes.polynomial(step, STEP / 2, -SATURATED / 2))
+    limit, steps_a_unit = lanes.splat(a.limit), lanes.splat(a.steps_a_unit)
+    within = builder.fcmp_ordered("<", lanes.call("fabs", scores), limit)
+    step = lanes.call("floor", lanes.fma(scores, steps_a_unit, builder.fmul(limit, steps_a_unit)))
+    tanh = _tanh(lanes, lanes.fma(step, lanes.splat(a.half_step), builder.fmul(limit, lanes.constant(-0.5))))
     miss = lanes.fma(tanh, lanes.constant(-0.5), builder.fsub(labels, lanes.constant(0.5)))
-    return builder.select(live, builder.fmul(miss, lanes.splat(a.alpha)), zero)
+    certain = builder.fsub(labels, builder.select(builder.fcmp_ordered(">", scores, zero), lanes.constant(1), zero))
+    beyond = builder.fmul(certain, lanes.splat(builder.select(a.clips, a.alpha, a.alpha.type(0))))
+    gains = builder.fmul(miss, lanes.splat(a.alpha))
+    return builder.select(builder.and_(used, within), gains, builder.select(used, beyond, zero))
 
 
 def _update(builder: Any, a: Group, rows: list[Any], gains: Any, coming: _Coming) -> Iterator[tuple[Lanes, Any]]:
@@ -158,7 +175,7 @@ def _groups(builder: Any, a: Group) -> Iterator[list[Any]]:
     builder.position_at_end(done)
 
 
-_SIGNATURE = void(*[int64] * 8, float32, float32, int64, int64, boolean, boolean)
+_SIGNATURE = void(*[int64] * 9, float32, float32, int64, int64, *[boolean] * 3, *[float32] * 3)
 
 
 @primitive(_SIGNATURE)

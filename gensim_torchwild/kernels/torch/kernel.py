@@ -21,13 +21,14 @@ from torch.nn import functional
 
 from ...native.arrays import Array
 from ..checks import check_job, check_tables
-from ..compiled.sgd_step import SATURATED
+from ..compiled.sgd_step import WORD2VEC_SIGMOID
 from ..interface import Inference, Job, Settings, Tally, Team
 from ..tables import Locks, Tables
 from .batches import MOST_REPEATS, Bags, ExampleMaker, Examples
 
 #: What importing torch and running it costs a worker.
 _TORCH_BYTES = 200 << 20
+SATURATED = float(WORD2VEC_SIGMOID.limit)
 DEFAULT_BATCH = 256
 
 
@@ -100,6 +101,8 @@ class TorchKernel:
 
     @staticmethod
     def prepare(settings: Settings) -> None:
+        if settings.traits.subwords:
+            raise ValueError("the torch kernel does not train FastText's subwords; use kernel='compiled'")
         if settings.hs or settings.traits.concatenates:
             what = "hierarchical softmax; pass hs=0 and negative=5" if settings.hs else "dm_concat; pass dm_concat=0"
             raise ValueError(f"the torch kernel does not train {what}, or use kernel='compiled'")

@@ -1,0 +1,72 @@
+"""fastText's character n-grams, outside training: their hashes, and the word vectors that they add up to."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from ..native import simd
+from ..native.arrays import Array, for_reading
+from ..native.jit import Entry, inline
+from .tables import Lists, require
+
+_FNV_START, _FNV_PRIME = np.uint32(2166136261), np.uint32(16777619)
+
+
+@inline
+def _starts_character(byte: int) -> bool:
+    return byte & 0xC0 != 0x80
+
+
+@Entry
+def _hash(text: Array, bounds: Array, shortest: int, longest: int, buckets: int, ends: Array, hashes: Array) -> None:
+    """Sets `ends`. With room in `hashes`, sets those too: FNV-1a, taking each byte as signed, as fastText does."""
+    count = 0
+    for word in range(len(bounds) - 1):
+        first, last = bounds[word], bounds[word + 1]
+        for start in range(first, last):
+            digest, length, at = _FNV_START, 0, start
+            while at < last and length < longest and _starts_character(text[start]):
+                digest = np.uint32((digest ^ np.uint32(np.int8(text[at]))) * _FNV_PRIME)
+                at += 1
+                if at == last or _starts_character(text[at]):
+                    length += 1
+                    if length >= shortest and (length > 1 or first < start and at < last):  # not "<" or ">" alone
+                        if count < len(hashes):
+                            hashes[count] = digest % buckets
+                        count += 1
+        ends[word + 1] = count
+
+
+def hash_ngrams(words: Sequence[bytes], shortest: int, longest: int, buckets: int) -> Lists:
+    """The buckets of each word's n-grams. A word is given in UTF-8, with its "<" and ">"."""
+    require(buckets > 0, "no buckets")
+    text, ends = for_reading(np.frombuffer(b"".join(words), np.uint8), np.uint8), np.zeros(len(words) + 1, np.int64)
+    bounds = np.cumsum([0, *map(len, words)], dtype=np.int64)
+    for _ in range(2):  # to count them, and then to keep them
+        hashes = np.empty(ends[-1], np.uint32)
+        _hash(text, bounds, shortest, longest, buckets, ends, hashes)
+    return Lists(ends, hashes)
+
+
+@Entry
+def _compose(own: Array, ngrams: Array, ends: Array, buckets: Array, out: Array) -> None:
+    size = out.shape[1]
+    for word in range(len(out)):
+        row = simd.address_of(out) + 4 * size * word
+        simd.copy((row, simd.address_of(own) + 4 * size * word, size))
+        for k in range(ends[word], ends[word + 1]):
+            simd.prefetch((simd.address_of(ngrams) + 4 * size * buckets[min(k + 4, len(buckets) - 1)], size, True))
+            simd.add_scaled((row, np.float32(1), simd.address_of(ngrams) + 4 * size * buckets[k], size))
+        count = np.float32(ends[word + 1] - ends[word] + 1)
+        for d in range(size):
+            out[word, d] /= count
+
+
+def compose(own: Array, ngrams: Array, lists: Lists, rows: slice, out: Array) -> None:
+    """Set those rows of `out` to the mean of the word's `own` row and the rows of its n-grams."""
+    require(own.shape == out.shape == (len(lists), ngrams.shape[1]), "word vectors of the wrong shape")
+    require(lists.limit <= len(ngrams) and out.flags.c_contiguous, "n-gram out of range")
+    own, ngrams = for_reading(own[rows], np.float32), for_reading(ngrams, np.float32)
+    _compose(own, ngrams, lists.ends[rows.start :], lists.values, out[rows])

@@ -1,0 +1,82 @@
+"""`FastText` and `load_facebook_model`. See `classes` for how these methods reach gensim's."""
+
+from __future__ import annotations
+
+import contextlib
+import logging
+from typing import Any
+
+import gensim
+
+from .._options import Backend
+from . import gensim_api, subwords
+from .classes import OURS, UNSET, Word2Vec, like
+from .state import engine_options, set_backend
+
+_gensim_logger = logging.getLogger("gensim.models.fasttext")
+
+
+def _compiled(model: Any) -> contextlib.AbstractContextManager[None]:
+    return subwords.compiled(model) if engine_options(model) and hasattr(model, "wv") else contextlib.nullcontext()
+
+
+class FastText(gensim_api.FastText, Word2Vec):
+    """gensim's `FastText`, with two more arguments: `backend`, and `compute_loss` as for `Word2Vec`."""
+
+    __module__ = "gensim_torchwild"
+
+    @like(gensim_api.fasttext["__init__"], backend="torchwild", compute_loss=False)
+    def __init__(self, *args: Any, backend: Backend = UNSET, compute_loss: bool = False, **kwargs: Any) -> None:
+        if backend is not UNSET:
+            set_backend(self, backend)
+        if compute_loss:
+            self.compute_loss = compute_loss  # where `Word2Vec.__init__` finds it
+        gensim_api.fasttext["__init__"](self, *args, **kwargs)
+
+    def init_weights(self) -> None:
+        """As in gensim."""
+        with _compiled(self):
+            gensim_api.word2vec["init_weights"](self)
+
+    def update_weights(self) -> None:
+        """As for `Word2Vec`."""
+        with _compiled(self):
+            Word2Vec.update_weights(self)
+
+    def estimate_memory(self, vocab_size: Any = None, report: Any = None) -> Any:
+        """As in gensim."""
+        wv = self.wv
+        if not (engine_options(self) and wv.bucket > 0):
+            return gensim_api.fasttext["estimate_memory"](self, vocab_size, report)
+        row, outputs = 4 * self.vector_size, 4 * self.layer1_size * len(wv)
+        report = report or {}
+        report |= {"vocab": len(wv) * (700 if self.hs else 500), "syn0_vocab": len(wv) * row}
+        report |= {name: outputs for name, used in (("syn1", self.hs), ("syn1neg", self.negative)) if used}
+        report |= {
+            "syn0_ngrams": wv.bucket * row,
+            "buckets_word": 64 + 100 * len(wv) + subwords.hashed(wv).values.nbytes,
+        }
+        report["total"] = sum(report.values())
+        _gensim_logger.info("%i words and %i buckets will take about %i bytes", len(wv), wv.bucket, report["total"])
+        return report
+
+    def _load_specials(self, *args: Any, **kwargs: Any) -> None:
+        with _compiled(self):
+            gensim_api.fasttext["_load_specials"](self, *args, **kwargs)
+
+    def _clear_post_train(self) -> None:
+        if engine_options(self):
+            subwords.compiled_view(self.wv).adjust_vectors()
+            gensim_api.word2vec["_clear_post_train"](self)
+        else:
+            gensim_api.fasttext["_clear_post_train"](self)
+
+
+OURS[gensim_api.FastText] = FastText
+
+
+def load_facebook_model(path: Any, encoding: str = "utf-8") -> FastText:
+    """As in gensim: a model that Facebook's fastText wrote, ready for further training, here on the engine."""
+    model: FastText = gensim.models.fasttext.load_facebook_model(path, encoding=encoding)
+    model.__class__ = FastText
+    return model

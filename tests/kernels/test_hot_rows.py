@@ -1,0 +1,121 @@
+"""Private rows: what is held back is bounded, nothing is lost, and young or quiet rows are common.
+
+In these tests every input is the same small vector and never changes, so an output row's first number tells how many
+updates it has had as a target. Every negative is the last word.
+"""
+
+import dataclasses
+import threading
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+from kernel_helpers import WORDS, job_of, tables_for, team_of
+
+from gensim_torchwild.kernels.compiled import hot_rows
+from gensim_torchwild.kernels.compiled.kernel import CompiledKernel
+from gensim_torchwild.kernels.interface import Settings, Team
+from gensim_torchwild.kernels.sampling import alias_table
+from gensim_torchwild.kernels.tables import Locks
+
+OLD = 10**7
+STEP = 2.0**-10
+SETTINGS = Settings("dbow", 4, 0, 1, False, private_rows=True)
+#: The gain of a step at a score of about zero, by gensim's sigmoid.
+GAIN = 0.506
+
+
+def counting_tables(words=WORDS):
+    tables = tables_for(SETTINGS, words=words)._replace(alias=alias_table(np.eye(1, words, words - 1)[0]))
+    tables.weights.outputs[:], tables.weights.docs[:] = 0, [STEP, 0, 0, 0]
+    return tables._replace(locks=Locks(docs=np.float32([0])))
+
+
+def updates(tables, alpha=0.025):
+    return np.round(tables.weights.outputs[:-1, 0] / (STEP * GAIN * alpha), 1)
+
+
+def most_held(workers, age, alpha=0.025, rounds=400):
+    """The most updates of one row that the common table ever lacked, while the workers took turns at it."""
+    tables, worst = counting_tables(), 0
+    team = team_of(SETTINGS, tables, workers, age)
+    for turn in range(rounds * 2 if workers < 5 else 12 * workers):
+        team[turn % workers].train(job_of([3] * 3, [0], alpha, seed=turn))
+        worst = max(worst, 3 * (turn + 1) - updates(tables, alpha)[3])
+    for kernel in team:
+        kernel.end()
+    assert updates(tables, alpha)[3] == pytest.approx(3 * (turn + 1), abs=0.9)
+    return round(worst)
+
+
+@pytest.mark.parametrize("workers", [2, 3, 16, 24, 25, 48, 49, 64, 200])
+def test_an_old_row_is_private_within_the_bound_for_any_team(workers):
+    bound = 256 if workers == 2 else 96
+    assert bound / 3 < most_held(workers, OLD) <= bound
+
+
+def test_larger_steps_are_held_back_in_smaller_numbers():
+    assert 16 < most_held(2, OLD, alpha=0.1) <= 64
+
+
+def test_a_young_row_trains_in_the_common_table():
+    assert most_held(2, 0, rounds=40) == 0
+    assert 0 < most_held(2, 0, rounds=1500) <= 9000 / hot_rows.AGE_PER_HELD_UPDATE
+
+
+def test_a_row_that_is_rarely_updated_now_is_common_however_old():
+    tables = counting_tables()
+    kernel = team_of(SETTINGS, tables, 2, OLD)[0]
+    for turn in range(12):
+        kernel.train(job_of([3] + [4] * 2 * hot_rows.CONTENDED_WITHIN, [0]))
+        assert updates(tables)[3] == turn + 1
+
+
+def test_the_option_turns_them_off():
+    tables = counting_tables()
+    team_of(dataclasses.replace(SETTINGS, private_rows=False), tables, 2, OLD)[0].train(job_of([3] * 500, [0]))
+    assert updates(tables)[3] == pytest.approx(500, abs=0.5)
+
+
+def test_a_merge_never_overlaps_another_and_never_waits_for_it():
+    tables, ledger = counting_tables(), np.full(CompiledKernel.ledger_size(SETTINGS), OLD << 20)
+    kernel = CompiledKernel(SETTINGS, tables, Team(size=2, ledger=ledger))
+    kernel.train(job_of([3] * 100, [0]))
+    held = 100 - updates(tables)[3]
+    ledger[3] += 1  # another worker is in the middle of a merge, and has been stopped
+    kernel.train(job_of([3] * 1000, [0]))
+    assert 0 < held < 1100 - updates(tables)[3] <= 128.5
+    ending = threading.Thread(target=kernel.end)
+    ending.start()
+    ending.join(0.1)
+    assert ending.is_alive()
+    ledger[3] -= 1
+    ending.join(60)
+    assert updates(tables)[3] == pytest.approx(1100, abs=0.5) and ledger[3] == (OLD + 1100) << 20
+
+
+def test_simultaneous_merges_lose_nothing():
+    """No update goes to the common table here but by a merge, so Hogwild's own races can lose none."""
+    rows, ledger, rounds = np.zeros((4, 1000), np.float32), np.full(4, OLD << 20), 3000
+
+    def work():
+        hot = hot_rows.HotRows(rows, ledger)
+        private = hot._memory[2].reshape(2, 4, -1)[0]
+        for _ in range(rounds):
+            hot.table.notes[:, 2] = 1
+            private += 1
+            while not hot.hand_in():
+                pass
+
+    with ThreadPoolExecutor(2) as threads:
+        for done in [threads.submit(work) for _ in range(2)]:
+            done.result()
+    assert (rows == 2 * rounds).all()
+
+
+def test_a_negative_that_is_the_target_is_skipped_wherever_each_is_trained():
+    tables = counting_tables()._replace(alias=alias_table(np.eye(1, WORDS, 3)[0]))
+    kernel = team_of(SETTINGS, tables, 16, OLD)[0]
+    kernel.train(job_of([3] * 500, [0]))
+    kernel.end()
+    assert updates(tables)[3] == pytest.approx(500, abs=0.5)

@@ -1,0 +1,100 @@
+"""The kernel cache is never stale, and mends itself."""
+
+import os
+import shutil
+import time
+
+import pytest
+from helpers import ROOT, program, start
+
+from gensim_torchwild.native import cache
+
+
+@pytest.fixture
+def package(tmp_path):
+    """A copy that can be edited, and the variables that make a program use it and an empty cache."""
+    ignore = shutil.ignore_patterns("__pycache__")
+    shutil.copytree(ROOT / "gensim_torchwild", tmp_path / "gensim_torchwild", ignore=ignore)
+    variables = {
+        "PYTHONPATH": str(tmp_path),
+        "NUMBA_CACHE_DIR": str(tmp_path / "cache"),
+        "PYTHONDONTWRITEBYTECODE": "1",
+    }
+    return tmp_path / "gensim_torchwild", variables
+
+
+def counted(*arguments, **variables):
+    """What a small compiled function gave, and whether it had to be compiled."""
+    done = program("small_entry", *arguments, **variables)
+    return done.stdout.split()[0], "compiling _add" in done.stderr
+
+
+def test_an_edit_to_a_primitive_is_compiled(package):
+    folder, variables = package
+    assert [counted(**variables) for _ in range(2)] == [("7", True), ("7", False)]
+    source = folder / "native/atomics.py"
+    before = source.stat()
+    source.write_text(source.read_text().replace('atomic_rmw("add"', 'atomic_rmw("sub"'))
+    os.utime(source, ns=(before.st_atime_ns, before.st_mtime_ns))
+    assert counted(**variables) == ("3", True)
+
+
+def test_every_source_at_or_below_a_layer_is_in_its_digest(package, monkeypatch):
+    folder, _ = package
+    monkeypatch.setattr(cache.importlib.resources, "files", lambda name: folder)
+    for height, layer in enumerate(cache.LAYERS):
+        for source in (folder / layer).rglob("*.py"):
+            before = cache._source_digests()
+            source.write_bytes(source.read_bytes() + b"#")
+            after = cache._source_digests()
+            assert [name for name in cache.LAYERS if before[name] != after[name]] == list(cache.LAYERS[height:])
+
+
+def test_code_that_changes_under_a_process_is_not_cached(package):
+    folder, variables = package
+    assert counted(folder / "native/simd.py", **variables) == ("7", True)
+    assert counted(**variables) == ("7", True)
+    assert len(list((folder.parent / "cache").rglob("_add-" + "?" * 16))) == 1
+
+
+@pytest.mark.parametrize(
+    "damage", [lambda data: b"", lambda data: data[:-99], lambda d: d[:999] + bytes(512) + d[1511:]]
+)
+def test_a_damaged_file_is_compiled_again(tmp_path, damage):
+    assert counted(NUMBA_CACHE_DIR=str(tmp_path)) == ("7", True)
+    (file,) = tmp_path.rglob("_add-" + "?" * 16)
+    file.write_bytes(damage(file.read_bytes()))
+    assert [counted(NUMBA_CACHE_DIR=str(tmp_path)) for _ in range(2)] == [("7", True), ("7", False)]
+
+
+def test_folders_that_nothing_uses_are_removed(tmp_path):
+    old, recent, foreign = (tmp_path / "gensim_torchwild" / name for name in ("kernels-" + "a" * 16, "b" * 16, "mine"))
+    for folder, days in ((old, 31), (recent, 29), (foreign, 99)):
+        folder.mkdir(parents=True)
+        os.utime(folder, (time.time() - days * 86400,) * 2)
+    counted(NUMBA_CACHE_DIR=str(tmp_path))
+    assert [folder.exists() for folder in (old, recent, foreign)] == [False, True, True]
+
+
+def test_imported_from_a_zip(package):
+    folder, variables = package
+    variables["PYTHONPATH"] = shutil.make_archive(folder.parent / "bundle", "zip", folder.parent, folder.name)
+    first, second = (program("small_entry", **variables) for _ in range(2))
+    assert "bundle.zip" in first.stdout and "compiling" in first.stderr and second.stderr == ""
+
+
+def test_one_compilation_serves_rivals_and_every_size(tmp_path):
+    rivals = [start("logged_run", size, variables={"NUMBA_CACHE_DIR": str(tmp_path)}) for size in (8, 50, 300)]
+    logs = "".join(rival.communicate(timeout=200)[1] for rival in rivals)
+    assert [rival.returncode for rival in rivals] == [0, 0, 0], logs
+    assert logs.count("compiling train_") == logs.count("compiling train_dbow") == 1
+    later = program("logged_run", 9, NUMBA_CACHE_DIR=str(tmp_path))
+    assert "compiling" not in later.stderr and later.stdout == "numba's compiler was not imported\n"
+
+
+def test_with_numba_switched_off_gensims_loop_trains():
+    assert "gensim's own loop: NUMBA_DISABLE_JIT is set" in program("logged_run", 9, NUMBA_DISABLE_JIT="1").stderr
+
+
+def test_a_numba_that_does_not_fit(tmp_path):
+    assert "does not fit numba" in program("with_another_numba", status=1, NUMBA_CACHE_DIR=str(tmp_path)).stderr
