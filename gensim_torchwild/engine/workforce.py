@@ -35,6 +35,7 @@ class Staffing(NamedTuple):
     workers: int
     processes: bool
     pin: bool = False
+    huge_pages: bool = False  # for tables that threads train in place
 
 
 class Workforce:
@@ -53,7 +54,7 @@ class Workforce:
     def hire(self, settings: Settings) -> None:
         """Get the kernel ready, and the workers if there are none yet."""
         if self._executor is None:
-            workers, processes, pin = self._staffing
+            workers, processes, pin, _ = self._staffing
             cpus = cores.placements(workers, pin, self._claims)
             try:
                 if processes:
@@ -81,6 +82,9 @@ class Workforce:
     def borrow(self, places: Mapping[str, Place]) -> Weights:
         weights, new = self._loans.borrow(places)
         self._young |= new
+        if new and self._staffing.huge_pages and not self.in_processes:
+            for table in weights:
+                memory.make_huge(table)
         return weights
 
     def start(self, plan: Plan, lookups: Lookups, burst: bool) -> Ring:

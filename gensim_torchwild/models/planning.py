@@ -18,6 +18,7 @@ from ..corpus.sources import FileSource, IterableSource, Reading, ReplayedSource
 from ..engine.processes import machine, memory, pool, torch_import
 from ..engine.workforce import Staffing
 from ..kernels.interface import Settings
+from ..native.arrays import CACHE_LINE
 from .inputs import Input
 
 logger = logging.getLogger("gensim_torchwild")
@@ -30,6 +31,10 @@ _IMPORT_TORCH, _START_WORKERS, _HIRE, _MOVE_A_BYTE = 2.0, 1.0, 0.1, 1.5e-9
 #: What they save: the part of the time that a worker thread waits for the GIL. That is for each other worker, for a
 #: caller that reads the corpus in Python, and under the torch kernel.
 _GIL_A_WORKER, _GIL_READING, _GIL_TORCH = 0.01, 0.15, 0.4
+#: And where a row fills whole cache lines: shared tables begin on one, and NumPy's do not.
+_ALIGNED = 0.15
+#: Copying tables to huge pages repays from this many floats trained for each of their bytes.
+_HUGE_PAGES = 20
 #: A smaller corpus is quicker to read in Python than its compiled readers are to load.
 FEW_WORDS = 50_000
 #: Counting keeps a file's ids for training if they take no more than this part of the free memory.
@@ -60,6 +65,7 @@ def _processes_repay(settings: Settings, workers: int, words: float, streamed: b
     torch = settings.kernel == "torch"
     seconds = words * settings.floats_per_word * _A_FLOAT * (_TORCH_KERNEL if torch else 1) / workers
     saved = seconds * (_GIL_A_WORKER * (workers - 1) + _GIL_READING * streamed + _GIL_TORCH * torch)
+    saved += seconds * _ALIGNED * (settings.size * 4 % CACHE_LINE == 0)
     cost = _HIRE + _MOVE_A_BYTE * model_bytes
     cost += _START_WORKERS * (pool.idle() < workers) + _IMPORT_TORCH * (not torch_import.done())
     return workers > 1 and saved > cost and memory.available()
@@ -76,7 +82,7 @@ def staffing(
         logger.info("using %i workers and not %i, as there are only %i usable CPUs", usable, workers, usable)
         workers = usable
     processes = options.processes == "auto" and _processes_repay(settings, workers, words, streamed, model_bytes)
-    return Staffing(workers, processes, options.pin_workers)
+    return Staffing(workers, processes, options.pin_workers, words * settings.floats_per_word > _HUGE_PAGES * model_bytes)
 
 
 def start_early(model: Any, options: Torchwild, settings: Settings, corpus: Input, words: float) -> bool:

@@ -9,14 +9,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 Array = NDArray[Any]
-CACHE_LINE = 64
+CACHE_LINE, HUGE_PAGE = 64, 2 << 20
 
 
-def aligned(count: int, dtype: Any) -> Array:
-    """Zeros on cache lines that nothing else shares."""
+def aligned(count: int, dtype: Any, boundary: int = CACHE_LINE) -> Array:
+    """Zeros on cache lines, or huge pages, that nothing else shares. NumPy asks for huge pages from 4 MB."""
     size = count * np.dtype(dtype).itemsize
-    raw = np.zeros(size + 2 * CACHE_LINE, np.uint8)
-    start = -raw.ctypes.data % CACHE_LINE
+    raw = np.zeros(size + 2 * boundary, np.uint8)
+    start = -raw.ctypes.data % boundary
     return raw[start : start + size].view(dtype)
 
 

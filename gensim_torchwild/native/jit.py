@@ -60,6 +60,11 @@ class Entry:
         return self._compiled(*args)
 
     @property
+    def unchecked(self) -> Callable[..., Any]:
+        """The loaded function, without numba's check of the arguments' types, which is slow for large tuples."""
+        return object_code.entry_point(self._compiled)
+
+    @property
     def loaded(self) -> bool:
         return self._compiled is not None
 

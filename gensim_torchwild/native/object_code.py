@@ -55,3 +55,8 @@ def restore(compiled: Any, code: bytes) -> None:
     start_runtime()
     with private_numba(), global_compiler_lock:
         compiled.add_overload(CompileResult._rebuild(cpu_target.target_context, *pickle.loads(code)))
+
+
+def entry_point(compiled: Any) -> Any:
+    (result,) = compiled.overloads.values()
+    return result.entry_point

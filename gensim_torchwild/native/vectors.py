@@ -113,6 +113,20 @@ def sweep(builder: Any, size: Any) -> Iterator[Lanes]:
         yield lanes
 
 
+def sweep_unrolled(builder: Any, size: Any) -> Iterator[Lanes]:
+    """Like `sweep`, but the commonest lengths, multiples of 100 and of 64, go without a branch for that many floats."""
+    done = I64(0)
+    for block in (USUAL, 4 * WIDEST):
+        fits = builder.icmp_signed("==", builder.urem(size, I64(block)), I64(0))
+        stop = builder.select(fits, size, done)
+        with loop(builder, done, stop, block) as first:
+            for at in range(0, block, WIDEST):
+                yield Lanes(builder, min(WIDEST, block - at), builder.add(first, I64(at)))
+        done = stop
+    with builder.if_then(builder.icmp_signed("==", done, I64(0))):
+        yield from sweep(builder, size)
+
+
 def sweep_blocks(builder: Any, size: Any, vectors: int) -> Iterator[list[Lanes]]:
     """Like `sweep`, but first in blocks of several vectors, for a body with a loop of its own."""
     start = I64(0)

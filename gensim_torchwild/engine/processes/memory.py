@@ -17,10 +17,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ...native.arrays import Array
+from ...native.arrays import HUGE_PAGE, Array
 from . import linux, machine
 
-HUGE_PAGE = 2 << 20
 _NAME = "gensim_torchwild"
 _serials = itertools.count()
 _open_regions: weakref.WeakSet[Region] = weakref.WeakSet()
@@ -83,6 +82,12 @@ def give_back(array: Array, shared: bool) -> None:
     start = array.ctypes.data + -array.ctypes.data % mmap.PAGESIZE
     size = (array.ctypes.data + array.nbytes - start) // mmap.PAGESIZE * mmap.PAGESIZE
     linux.madvise(start, size, linux.MADV_REMOVE if shared else linux.MADV_DONTNEED)
+
+
+def make_huge(array: Array) -> None:
+    """Ask for an array's memory to be put on huge pages, where it is. One that came from a pickle is not."""
+    start = array.ctypes.data + -array.ctypes.data % HUGE_PAGE
+    linux.madvise(start, (array.ctypes.data + array.nbytes - start) // HUGE_PAGE * HUGE_PAGE, linux.MADV_COLLAPSE)
 
 
 class Region:

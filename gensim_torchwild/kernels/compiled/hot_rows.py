@@ -26,14 +26,14 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ...native import atomics, simd
-from ...native.arrays import CACHE_LINE, Array, aligned
+from ...native.arrays import CACHE_LINE, HUGE_PAGE, Array, aligned
 from ...native.jit import CHECKED, Entry, inline, subroutine
 from ..interface import Team
 
 _U = np.uint64
 
 #: Of one table, for one worker. Beyond it, copies compete for the cache more than they save.
-PRIVATE_BYTES = 2 << 20
+PRIVATE_BYTES = 640 << 10
 #: The team holds back at most one update in this many of a row's age.
 AGE_PER_HELD_UPDATE = 64
 #: A smaller allowance saves nothing. When there is not that much for everyone, only some workers get any.
@@ -104,7 +104,7 @@ class HotRows:
         """Sorted vocabularies begin with their busiest rows; `from_end` is for tables that end with them."""
         rows, size = weights.shape
         slots, stride = min(rows, len(ledger)), _stride(size)
-        self._memory = weights, ledger, aligned(2 * slots * stride // 4, np.float32) if slots else ledger
+        self._memory = weights, ledger, aligned(2 * slots * stride // 4, np.float32, HUGE_PAGE) if slots else ledger
         countdowns = np.full(slots + 1, _COMMON + _FIRST_REVIEW, np.int64)
         countdowns[-1] = -1  # far enough from _COMMON never to come due
         notes = np.zeros((slots, 3), np.int64)

@@ -6,7 +6,7 @@ import time
 
 import numpy as np
 
-from ...native.arrays import Array
+from ...native.arrays import HUGE_PAGE, Array
 from ..checks import check_job, check_tables
 from ..interface import Inference, Job, Settings, Tally, Team, empty_job
 from ..sampling import searches
@@ -29,7 +29,9 @@ class CompiledKernel:
         check_tables(settings, tables)
         require(len(team.ledger) in (0, self.ledger_size(settings)), "a ledger of the wrong size")
         require(team.ledger.dtype == np.int64 and 0 <= team.member < team.size, "a bad team")
-        self._settings, self._tables, self._team, self._entry = settings, tables, team, ENTRIES[settings.mode]
+        self.prepare(settings)
+        # Every array has been checked, or is made here, or is part of a job that will be checked.
+        self._settings, self._tables, self._team, self._entry = settings, tables, team, ENTRIES[settings.mode].unchecked
         self._writable = all(table.flags.writeable for table in tables.weights)
         self._hot = _hot_rows(settings, tables, team)
         self._model, self._scratch = _bind(settings, tables, team, self._hot)
@@ -49,7 +51,7 @@ class CompiledKernel:
 
     @staticmethod
     def private_bytes(settings: Settings) -> int:
-        return 2 * hot_rows.PRIVATE_BYTES * sum(map(bool, _slots(settings).values()))
+        return HUGE_PAGE * sum(map(bool, _slots(settings).values()))
 
     def end(self) -> None:
         while not all([hot.hand_in() for hot in self._hot.values()]) and not self._team.stop[0]:  # noqa: C419
@@ -68,7 +70,8 @@ class CompiledKernel:
         return Tally(effective, predictions, sum(sums[:LANES]), skipped, diverged=sum(sums[LANES:]) != 0)
 
     def infer(self, job: Job, schedule: Inference, out: Array) -> None:
-        require(out.shape == (len(job.word_ends), self._model.size), "wrong shape for the inferred vectors")
+        fits = out.shape == (len(job.word_ends), self._model.size) and out.dtype == np.float32 and out.flags.carray
+        require(fits, "wrong array for the inferred vectors")
         model = self._model._replace(
             docs=self._model.docs._replace(address=out.ctypes.data, rows=len(out), size=out.shape[1]),
             doc_locks=np.ones(1, np.float32),

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ...native import simd
+from ...native.arrays import CACHE_LINE
 from ...native.jit import CHECKED, inline
 from .hot_rows import claim_row, peek_row
 from .negatives import CURSOR, MOST_IN_A_STEP, draw_ahead
@@ -22,7 +23,7 @@ _U = np.uint64
 #: The losses, by number. Any further parts of a very long list of negatives follow.
 TREE, SAMPLING = 0, 1
 #: The nodes this near the root of the tree stay in the cache.
-_CACHED_LEVELS = 8
+_CACHED_LEVELS = 10
 _NO_WORD = -1
 
 
@@ -152,3 +153,13 @@ def prefetch_target(model: Model, target: Any) -> None:
     if model.hs:
         for k in range(model.path_ends[_U(target)] + _CACHED_LEVELS, model.path_ends[_U(target + 1)]):
             simd.prefetch((peek_row(model.nodes, model.paths[_U(k)] >> 1), model.hidden, model.frozen))
+
+
+@inline
+def prefetch_path(model: Model, sooner: Any, later: Any) -> None:
+    """Start fetching what `prefetch_target` will read: the path of one word, and where that of another begins."""
+    if model.hs:
+        path = simd.address_of(model.paths) + 4 * model.path_ends[_U(sooner)]
+        simd.prefetch_line((path,))
+        simd.prefetch_line((path + CACHE_LINE,))
+        simd.prefetch_line((simd.address_of(model.path_ends) + 8 * later,))

@@ -37,6 +37,7 @@ from .losses import (
     descend_wide,
     list_next_target,
     losses,
+    prefetch_path,
     prefetch_target,
     train_row,
 )
@@ -163,6 +164,7 @@ def _run(
             for centre in range(first, last):
                 if atomics.load((simd.address_of(scratch.stop),)):
                     return
+                prefetch_path(model, word_at(scratch, text, centre + 4), word_at(scratch, text, centre + 6))
                 prefetch_target(model, word_at(scratch, text, centre + 2))
                 review(model.words, model.policy, clock(scratch))
                 review(model.nodes, model.policy, clock(scratch))

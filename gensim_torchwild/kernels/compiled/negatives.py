@@ -20,7 +20,7 @@ from ...native.jit import inline, subroutine
 from ..interface import Settings
 from ..sampling import NEGATIVES, advance, pick_negative, search_negative
 from ..tables import Tables
-from .hot_rows import Policy, Table, claim_row, review
+from .hot_rows import Policy, Table, claim_row, common_row, review
 from .sgd_step import AHEAD, LANES
 
 _U = np.uint64
@@ -30,8 +30,8 @@ _STEPS, _MOST_DRAWN = 32, 4096
 #: A prediction with more negatives than this makes several steps, so that no memory grows with `negative`.
 MOST_IN_A_STEP = 1024
 USES = 5
-#: The steps between two uses of a draw: as many as touch this much memory, within the limits.
-_CACHE_BYTES, _FEWEST_STEPS_APART, _MOST_STEPS_APART = 1 << 20, 97, 397
+#: The steps between two uses of a draw. Where a document may meet only one, they are more than most documents have.
+_STEPS_APART, _STEPS_APART_IN_DOCUMENTS = 97, 397
 #: A vocabulary must be this many times the draws that await another use, or they would be a large part of it.
 _WORDS_PER_WAITING_DRAW = 4
 
@@ -65,10 +65,10 @@ def drawing(settings: Settings, tables: Tables, shared: bool) -> Drawing:
     """`shared` says that all the pairs of a window use one set of negatives."""
     each = min(settings.negative, MOST_IN_A_STEP)
     steps = min(_MOST_DRAWN // (each + 1), _STEPS)
-    apart = min(max(_CACHE_BYTES // (4 * settings.hidden * (each + 1)), _FEWEST_STEPS_APART), _MOST_STEPS_APART)
-    apart = min(apart, len(tables.keep) * USES // (_WORDS_PER_WAITING_DRAW * (USES - 1) * max(each, 1)))
-    reuse = settings.reuse_negatives and apart >= _FEWEST_STEPS_APART and each == settings.negative
     one_vector_a_text = settings.traits.reads_tags and not settings.traits.pairs
+    most = len(tables.keep) * USES // (_WORDS_PER_WAITING_DRAW * (USES - 1) * max(each, 1))
+    apart = min(_STEPS_APART_IN_DOCUMENTS if one_vector_a_text else _STEPS_APART, most)
+    reuse = settings.reuse_negatives and apart >= _STEPS_APART and each == settings.negative
     return Drawing(
         alias=tables.alias.table,
         cumulative=tables.cumulative,
@@ -78,7 +78,7 @@ def drawing(settings: Settings, tables: Tables, shared: bool) -> Drawing:
         steps=steps,
         updates=max(2 * settings.window, 1) if shared else 1,
         lag=apart * each // USES if reuse else 0,
-        reuse_within=apart - 2 * steps if one_vector_a_text else 2**62,
+        reuse_within=apart - steps if one_vector_a_text else 2**62,
     )
 
 
@@ -140,9 +140,12 @@ def draw_ahead(
         _draw_reusing(drawing, draws, streams, drawing.steps * each)
     else:
         _draw_fresh(drawing, streams, draws.words, drawing.steps * each)
-    for step in range(drawing.steps):
-        first = step * drawing.width
-        draws.rows[_U(first)] = simd.address_of(draws.rows)  # until the target is known: cached, so free to prefetch
-        for k in range(each):
-            draws.rows[_U(first + 1 + k)] = claim_row(outputs, draws.words[_U(step * each + k)], drawing.updates)
+    # Until a step's target is known, its place holds an address that is cached, and so free to prefetch.
+    place = left = 0
+    for k in range(drawing.steps * each):
+        if not left:
+            draws.rows[_U(place)], place, left = simd.address_of(draws.rows), place + 1, each
+        word = draws.words[_U(k)]
+        draws.rows[_U(place)] = claim_row(outputs, word, drawing.updates) if outputs.slots else common_row(outputs, word)
+        place, left = place + 1, left - 1
     draws.counters[CURSOR] = 0

@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numba.types import boolean, float32, int64, void
 
-from ...native.vectors import F64, I32, I64, WIDEST, Lanes, item, lane_sums, pick, primitive, sweep, variable, widen
+from ...native.vectors import F64, I32, I64, WIDEST, Lanes, item, lane_sums, pick, primitive, sweep, sweep_unrolled, variable, widen
 
 #: The most rows in a group. Their running sums fit the registers of AVX2.
 GROUP = 6
@@ -64,13 +64,18 @@ class Group(NamedTuple):
 class _Coming(NamedTuple):
     """Rows to prefetch during a sweep. They go a line at a time, because a CPU drops most of a burst."""
 
-    rows: list[Any]
+    rows: Any  # the address of their list, which is read each time: there are no registers to spare
+    places: range
     cache_level: int = 1
 
     def fetch(self, lanes: Lanes, write: bool = False) -> None:
-        for row in self.rows:
+        for k in self.places:
             # x86 fetches for writing only into the first level.
-            lanes.prefetch(row, self.cache_level, write and self.cache_level == 1)
+            lanes.prefetch(item(lanes.builder, self.rows, I64, I64(k)), self.cache_level, write and self.cache_level == 1)
+
+
+def _sweep(builder: Any, a: Group, rows: list[Any]) -> Iterator[Lanes]:
+    return (sweep_unrolled if len(rows) == GROUP else sweep)(builder, a.size)
 
 
 def _listed(builder: Any, rows: Any, count: int) -> list[Any]:
@@ -98,7 +103,7 @@ def _loss(lanes: Lanes, scores: Any, labels: Any) -> Any:
 def _scores(builder: Any, a: Group, rows: list[Any], coming: _Coming) -> Any:
     wide = Lanes(builder, WIDEST)
     sums = [variable(builder, wide.type(None)) for _ in rows]
-    for lanes in sweep(builder, a.size):
+    for lanes in _sweep(builder, a, rows):
         coming.fetch(lanes)
         hidden = widen(builder, lanes.load(a.hidden))
         for row, total in zip(rows, sums, strict=True):
@@ -146,7 +151,7 @@ def _update(builder: Any, a: Group, rows: list[Any], gains: Any, coming: _Coming
     with builder.if_else(a.frozen) as branches:
         for branch, learn in zip(branches, (False, True), strict=True):
             with branch:
-                for lanes in sweep(builder, a.size):
+                for lanes in _sweep(builder, a, rows):
                     coming.fetch(lanes, write=learn)
                     yield lanes, _exchange(lanes, lanes.load(a.hidden), rows, broadcast, learn)
 
@@ -183,10 +188,10 @@ def descend_group(builder: Any, *values: Any) -> None:
     """Takes `Group`, and sets `result = base + factor * error`."""
     a = Group(*values)
     for rows in _groups(builder, a):
-        scores, used = _scores(builder, a, rows, _Coming([])), _used(builder, a)
+        scores, used = _scores(builder, a, rows, _Coming(None, range(0))), _used(builder, a)
         gains = _gains(builder, a, scores, used)
-        later = _listed(builder, builder.add(a.rows, builder.mul(a.step_bytes, I64(AHEAD))), len(rows))
-        for lanes, error in _update(builder, a, rows, gains, _Coming(later)):
+        later = builder.add(a.rows, builder.mul(a.step_bytes, I64(AHEAD)))
+        for lanes, error in _update(builder, a, rows, gains, _Coming(later, range(len(rows)))):
             lanes.store(a.result, lanes.fma(lanes.splat(a.factor), error, lanes.load(a.base)))
         _keep_sums(builder, a, scores, used, len(rows))
 
@@ -200,8 +205,8 @@ def descend_wide_group(builder: Any, *values: Any) -> None:
     """
     a = Group(*values)
     for rows in _groups(builder, a):
-        following = _listed(builder, builder.add(a.rows, I64(8 * len(rows))), GROUP)
-        scores, used = _scores(builder, a, rows, _Coming(following[:2], 2)), _used(builder, a)
-        for lanes, error in _update(builder, a, rows, _gains(builder, a, scores, used), _Coming(following[2:], 2)):
+        following = builder.add(a.rows, I64(8 * len(rows)))
+        scores, used = _scores(builder, a, rows, _Coming(following, range(2), 2)), _used(builder, a)
+        for lanes, error in _update(builder, a, rows, _gains(builder, a, scores, used), _Coming(following, range(2, GROUP), 2)):
             lanes.store(a.result, lanes.fma(lanes.splat(a.factor), lanes.load(a.base), error))
         _keep_sums(builder, a, scores, used, len(rows))
