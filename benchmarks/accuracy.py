@@ -36,6 +36,7 @@ class Row(NamedTuple):
 
 SG, CBOW, DBOW, DM, HS = {"sg": 1}, {"sg": 0}, {"dm": 0}, {"dm": 1}, {"hs": 1, "negative": 0}
 FLAT, STEEP = {"steepness": 0}, {"steepness": 1}
+SUBWORDS = {"kind": "FastText", "share": 0.25, "bucket": 200_000}
 ROWS = {
     "dbow": Row("reviews, PV-DBOW", tasks.reviews, DBOW, 2, 2),
     "dm": Row("reviews, PV-DM", tasks.reviews, DM, 5, 16),
@@ -49,16 +50,20 @@ ROWS = {
     "graph_hs": Row("planted graph, skip-gram, tree", tasks.planted_graph, SG | HS | {"walks": 2}, 1, 2),
     "graph_cbow": Row("planted graph, CBOW", tasks.planted_graph, CBOW, 4, 64),
     "blogcatalog": Row("BlogCatalog, skip-gram", tasks.blogcatalog, SG, 1, 2),
-    "flat": Row("flat sessions, skip-gram", tasks.shop, SG | FLAT | {"count": 10_000}, 2, 2),
-    "flat_hs": Row("flat sessions, CBOW, tree", tasks.shop, CBOW | HS | FLAT | {"count": 30_000}, 1, 16),
-    "steep": Row("steep sessions, skip-gram", tasks.shop, SG | STEEP | {"count": 40_000}, 1, 16, busy=True),
-    "steep_cbow": Row("steep sessions, CBOW", tasks.shop, CBOW | STEEP | {"count": 20_000}, 10, 64),
+    "flat": Row("flat sessions, skip-gram", tasks.shop, SG | FLAT | {"count": 9000}, 1, 2),
+    "flat_hs": Row("flat sessions, CBOW, tree", tasks.shop, CBOW | HS | FLAT | {"count": 16_000}, 1, 16),
+    "steep": Row("steep sessions, skip-gram", tasks.shop, SG | STEEP | {"count": 8000}, 1, 16, busy=True),
+    "steep_cbow": Row("steep sessions, CBOW", tasks.shop, CBOW | STEEP | {"count": 2400}, 10, 64),
     "labels": Row("class labels as tags, PV-DBOW", tasks.class_labels, DBOW, 5, 16),
     "labels_dm": Row("class labels as tags, PV-DM", tasks.class_labels, DM, 5, 2),
     "ordered": Row("ordered shops, skip-gram", tasks.ordered, SG, 1, 16, busy=True),
     "ordered_64": Row("ordered shops, skip-gram", tasks.ordered, SG, 1, 64),
     "further": Row("further training, skip-gram", tasks.further_training, SG, 5, 16, busy=True),
-    "further_64": Row("further training, CBOW", tasks.further_training, CBOW, 5, 64, busy=True),
+    "further_64": Row("further training, CBOW", tasks.further_training, CBOW, 1, 64, busy=True),
+    "fasttext": Row("analogies, FastText CBOW", tasks.analogies, CBOW | SUBWORDS, 2, 2),
+    "fasttext_sg": Row("analogies, FastText skip-gram", tasks.analogies, SG | SUBWORDS, 1, 16),
+    "unknown": Row("unknown words, FastText CBOW", tasks.unknown_words, CBOW | {"count": 3000}, 1, 2),
+    "unknown_sg": Row("unknown words, FastText skip-gram, tree", tasks.unknown_words, SG | HS | {"count": 600}, 1, 16),
 }
 
 

@@ -89,19 +89,24 @@ def sessions(random: Any, items: int, count: int, steepness: float = 0.0, loyalt
     return GROUPS * ranks + groups, favourite[:, 0]
 
 
-def _purity(model: Any, items: Any) -> float:
+def _purity(vectors: Any, items: Any) -> float:
     """The share of each item's five nearest neighbours that are of its group."""
-    vectors = _vectors(model, items)
+    vectors = vectors.copy()
     vectors -= vectors.mean(axis=0)
     vectors /= np.linalg.norm(vectors, axis=1, keepdims=True)
     neighbours = items[np.argsort(-vectors @ vectors.T)[:, 1:6]]
     return 100 * float(np.mean(neighbours % GROUPS == items[:, None] % GROUPS))
 
 
+def _purity_of(model: Any, items: Any) -> float:
+    return _purity(_vectors(model, items), items)
+
+
 def shop(make: Make, data: Path | None, steepness: float, count: int, **settings: Any) -> float:
     """Shopping sessions over 1,000 items, whose popularity falls as `rank ** -steepness`."""
     ids, _ = sessions(np.random.default_rng(0), 1000, count, steepness)
-    return _purity(make("Word2Vec", as_texts(ids), vector_size=32, min_count=1, **settings), np.unique(ids))
+    model = make("Word2Vec", as_texts(ids), vector_size=32, min_count=1, **settings)
+    return _purity_of(model, np.unique(ids))
 
 
 def ordered(make: Make, data: Path | None, count: int = 4000, **settings: Any) -> float:
@@ -109,7 +114,7 @@ def ordered(make: Make, data: Path | None, count: int = 4000, **settings: Any) -
     random = np.random.default_rng(0)
     ids = np.vstack([first + sessions(random, 50, count)[0] for first in range(0, 1500, 50)])
     model = make("Word2Vec", as_texts(ids), vector_size=32, **settings)
-    return float(np.mean([_purity(model, np.arange(first, first + 50)) for first in range(0, 1500, 50)]))
+    return float(np.mean([_purity_of(model, np.arange(first, first + 50)) for first in range(0, 1500, 50)]))
 
 
 def further_training(make: Make, data: Path | None, epochs: int, **settings: Any) -> float:
@@ -118,7 +123,17 @@ def further_training(make: Make, data: Path | None, epochs: int, **settings: Any
     model.build_vocab_from_freq({str(item): 10**7 // (item + 1) for item in range(2000)})
     ids = 1800 + sessions(np.random.default_rng(0), 200, 30_000)[0]
     model.train(as_texts(ids), total_examples=len(ids), total_words=ids.size, epochs=epochs)
-    return _purity(model, np.arange(1800, 2000))
+    return _purity_of(model, np.arange(1800, 2000))
+
+
+def unknown_words(make: Make, data: Path | None, count: int, **settings: Any) -> float:
+    """Each of 300 items is spelt as its stem and one of four endings. They are scored with a fifth, never seen."""
+    random = np.random.default_rng(0)
+    stems = np.array(["".join(letters) for letters in random.choice(list("bcdfghklmnprstvz"), (300, 6))], object)
+    ids, _ = sessions(random, len(stems), count)
+    texts = stems[ids] + random.choice(np.array(["a", "ed", "ing", "os"], object), ids.shape)
+    model = make("FastText", texts.tolist(), vector_size=32, min_count=1, bucket=50_000, **settings)
+    return _purity(model.wv[(stems + "um").tolist()], np.arange(len(stems)))
 
 
 def class_labels(make: Make, data: Path | None, **settings: Any) -> float:

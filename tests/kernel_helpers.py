@@ -43,7 +43,14 @@ def team_of(settings, tables, size, age=0):
 def job_of(words, tags=(), alpha=0.025, lead=0, trail=0, seed=7):
     ends = np.array([len(words)]), np.array([len(tags)])
     return Job(
-        np.array(words, np.int32), ends[0], np.array(tags, np.int64), ends[1], lead, trail, np.array([alpha]), seed
+        np.array(words, np.int32),
+        ends[0],
+        np.array(tags, np.int64),
+        ends[1],
+        lead,
+        trail,
+        np.full(1, alpha, float),
+        seed,
     )
 
 

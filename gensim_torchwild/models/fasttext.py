@@ -7,6 +7,7 @@ import logging
 from typing import Any
 
 import gensim
+import numpy as np
 
 from .._options import Backend
 from . import gensim_api, subwords
@@ -24,6 +25,7 @@ class FastText(gensim_api.FastText, Word2Vec):
     """gensim's `FastText`, with two more arguments: `backend`, and `compute_loss` as for `Word2Vec`."""
 
     __module__ = "gensim_torchwild"
+    wv: Any
 
     @like(gensim_api.fasttext["__init__"], backend="torchwild", compute_loss=False)
     def __init__(self, *args: Any, backend: Backend = UNSET, compute_loss: bool = False, **kwargs: Any) -> None:
@@ -43,9 +45,17 @@ class FastText(gensim_api.FastText, Word2Vec):
         with _compiled(self):
             Word2Vec.update_weights(self)
 
+    def reset_from(self, other_model: Any) -> None:
+        """Take another model's vocabulary, and start from fresh weights. Unlike gensim's, it keeps the subwords."""
+        theirs, wv = other_model.wv, type(self.wv)(self.vector_size, self.wv.min_n, self.wv.max_n, self.wv.bucket)
+        wv.index_to_key, wv.key_to_index, wv.expandos = theirs.index_to_key, theirs.key_to_index, theirs.expandos
+        wv.vectors_lockf, wv.vectors_vocab_lockf, wv.vectors_ngrams_lockf = np.ones((3, 1), np.float32)
+        self.wv, self.cum_table, self.corpus_count = wv, other_model.cum_table, other_model.corpus_count
+        self.init_weights()
+
     def estimate_memory(self, vocab_size: Any = None, report: Any = None) -> Any:
         """As in gensim."""
-        wv = self.wv
+        wv: Any = self.wv
         if not (engine_options(self) and wv.bucket > 0):
             return gensim_api.fasttext["estimate_memory"](self, vocab_size, report)
         row, outputs = 4 * self.vector_size, 4 * self.layer1_size * len(wv)

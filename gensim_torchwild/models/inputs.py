@@ -101,7 +101,8 @@ class Input:
             return self.files.size() / _BYTES_A_WORD
         if type(self.given) in (list, tuple):
             sample = self.given[:: len(self.given) // _TEXTS_SAMPLED + 1]
-            words = [getattr(text, "words", text) if isinstance(text, tuple) else text for text in sample]
+            records = self.tagged and all(map(_is_record, set(map(type, sample))))
+            words = [getattr(text, "words", text) for text in sample] if records else sample
             return (
                 len(self.given) * sum(operator.length_hint(text, _WORDS_A_TEXT) for text in words) / max(len(words), 1)
             )

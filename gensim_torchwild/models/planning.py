@@ -82,7 +82,9 @@ def staffing(
         logger.info("using %i workers and not %i, as there are only %i usable CPUs", usable, workers, usable)
         workers = usable
     processes = options.processes == "auto" and _processes_repay(settings, workers, words, streamed, model_bytes)
-    return Staffing(workers, processes, options.pin_workers, words * settings.floats_per_word > _HUGE_PAGES * model_bytes)
+    return Staffing(
+        workers, processes, options.pin_workers, words * settings.floats_per_word > _HUGE_PAGES * model_bytes
+    )
 
 
 def start_early(model: Any, options: Torchwild, settings: Settings, corpus: Input, words: float) -> bool:

@@ -67,11 +67,15 @@ class _Cleaned:
             reader = copy.copy(reader)
             reader.source = _Lines(reader.source)
             return iter(reader)
-        texts = iter(reader)
-        first = list(itertools.islice(texts, 1))
-        if type(reader) is Text8Corpus and first and first[0]:
-            first[0][:1] = first[0][0].removeprefix(_MARK).split()
-        return itertools.chain(first, texts)
+        return _without_mark(reader) if type(reader) is Text8Corpus else iter(reader)
+
+
+def _without_mark(reader: Any) -> Iterator[list[str]]:
+    """A `Text8Corpus` is one run of words, cut into texts of equal length."""
+    words = itertools.chain.from_iterable(reader)
+    first = [word.removeprefix(_MARK) for word in itertools.islice(words, 1)]
+    words = itertools.chain(filter(None, first), words)
+    return iter(lambda: list(itertools.islice(words, reader.max_sentence_length)), [])
 
 
 def cleaned(corpus: Any) -> Any:

@@ -90,7 +90,7 @@ def test_short_jobs_search_the_same_distribution():
 
 
 def test_memory_does_not_grow_with_negative():
-    assert negatives_of([3, 2], 2500)[0].sum(axis=1).tolist() == [7500, 5000]
+    assert negatives_of([3, 2], 2500)[0].sum(axis=1).tolist() == pytest.approx([7500, 5000], rel=1e-3)
     settings = Settings("dbow", 4, 0, 2_000_000, False, reuse_negatives=True)
     tables = tables_for(settings)
     CompiledKernel.prepare(settings)

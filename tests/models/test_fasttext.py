@@ -94,7 +94,7 @@ def test_pooling_once_is_the_same_step_in_another_order():
         corpus = [*texts(), ["the"], [], sum(lee(120), [])]
         model = fasttext(backend=backend, alpha=2e-6, min_alpha=2e-6, hs=1)
         model.build_vocab(corpus)
-        model.syn1[:] = model.syn1neg[1:] = model.wv.vectors_vocab[1:] * 20
+        model.syn1[:] = model.syn1neg[:] = model.wv.vectors_vocab * 20
         model.wv.vectors_vocab[:] = model.wv.vectors_ngrams[:] = 0
         train(model, corpus)
         return np.vstack([model.wv.vectors_vocab, model.wv.vectors_ngrams])

@@ -163,6 +163,7 @@ def test_reset_from_and_dm_concat():
     model.reset_from(built("concat", corpus))
     train(model, corpus, epochs=2)
     assert_same(model, make("concat", corpus))
+    model = make("concat")
     model.reset_from(built("dm", corpus))
     with pytest.raises(ValueError, match="reset_from"):
         train(model, corpus)

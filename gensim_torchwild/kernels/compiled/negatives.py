@@ -146,6 +146,8 @@ def draw_ahead(
         if not left:
             draws.rows[_U(place)], place, left = simd.address_of(draws.rows), place + 1, each
         word = draws.words[_U(k)]
-        draws.rows[_U(place)] = claim_row(outputs, word, drawing.updates) if outputs.slots else common_row(outputs, word)
+        draws.rows[_U(place)] = (
+            claim_row(outputs, word, drawing.updates) if outputs.slots else common_row(outputs, word)
+        )
         place, left = place + 1, left - 1
     draws.counters[CURSOR] = 0

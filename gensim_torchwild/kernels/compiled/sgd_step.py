@@ -13,7 +13,21 @@ from typing import Any, NamedTuple
 import numpy as np
 from numba.types import boolean, float32, int64, void
 
-from ...native.vectors import F64, I32, I64, WIDEST, Lanes, item, lane_sums, pick, primitive, sweep, sweep_unrolled, variable, widen
+from ...native.vectors import (
+    F64,
+    I32,
+    I64,
+    WIDEST,
+    Lanes,
+    item,
+    lane_sums,
+    pick,
+    primitive,
+    sweep,
+    sweep_unrolled,
+    variable,
+    widen,
+)
 
 #: The most rows in a group. Their running sums fit the registers of AVX2.
 GROUP = 6
@@ -71,7 +85,9 @@ class _Coming(NamedTuple):
     def fetch(self, lanes: Lanes, write: bool = False) -> None:
         for k in self.places:
             # x86 fetches for writing only into the first level.
-            lanes.prefetch(item(lanes.builder, self.rows, I64, I64(k)), self.cache_level, write and self.cache_level == 1)
+            lanes.prefetch(
+                item(lanes.builder, self.rows, I64, I64(k)), self.cache_level, write and self.cache_level == 1
+            )
 
 
 def _sweep(builder: Any, a: Group, rows: list[Any]) -> Iterator[Lanes]:
@@ -207,6 +223,8 @@ def descend_wide_group(builder: Any, *values: Any) -> None:
     for rows in _groups(builder, a):
         following = builder.add(a.rows, I64(8 * len(rows)))
         scores, used = _scores(builder, a, rows, _Coming(following, range(2), 2)), _used(builder, a)
-        for lanes, error in _update(builder, a, rows, _gains(builder, a, scores, used), _Coming(following, range(2, GROUP), 2)):
+        for lanes, error in _update(
+            builder, a, rows, _gains(builder, a, scores, used), _Coming(following, range(2, GROUP), 2)
+        ):
             lanes.store(a.result, lanes.fma(lanes.splat(a.factor), lanes.load(a.base), error))
         _keep_sums(builder, a, scores, used, len(rows))
