@@ -5,26 +5,54 @@ PYTHON_newest ?= python3.13
 PYTHON_clients ?= $(PYTHON)
 
 BIN = .venv/bin
-CORE = tests/test_against_gensim.py tests/test_kernels.py tests/test_models.py tests/test_saving.py \
-       tests/test_inference.py tests/test_torch_kernel.py tests/test_patch.py compat/test_old_models.py \
-       tests/test_package.py::test_gensims_own_tests_on_worker_processes
+# What must pass on any system, with or without torch.
+PORTABLE = tests/models/test_against_gensim.py tests/models/test_fasttext.py tests/models/test_inference.py \
+           tests/models/test_scan.py tests/kernels/test_hot_rows.py tests/kernels/test_sampling.py \
+           tests/corpus/test_lexicon.py tests/test_released_files.py
+# And on Linux with torch.
+CORE = $(PORTABLE) tests/kernels/test_compiled.py tests/kernels/test_torch.py tests/models/test_classes.py \
+       tests/models/test_saving.py tests/models/test_patching.py tests/engine/test_weights.py \
+       tests/engine/test_trainer.py compat/test_old_models.py
+PLATFORMS = conda-3.11 conda-3.14 arm windows
 
-.PHONY: test demo compat
+.PHONY: test portable demo compat platforms
 
 test: .venv/ready
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
-	$(BIN)/pytest -q -n 2 tests compat/test_old_models.py
+	$(BIN)/python -m gensim_torchwild --compile
+	$(BIN)/pytest -q -n 2 --dist worksteal tests compat/test_old_models.py
+
+# In whichever environment is active.
+portable:
+	python -m pytest -q $(PORTABLE)
 
 demo: .venv/ready
 	$(BIN)/python examples/demo.py
 
 compat: .venv/ready .envs/oldest/ready .envs/newest/ready .envs/clients/ready
-	$(BIN)/pytest -q -rP compat/test_gensim_suite.py compat/test_versions.py tests/test_accuracy.py
-	.envs/oldest/bin/python -m pytest -q $(CORE)
-	.envs/newest/bin/python -m pytest -q $(CORE)
-	.envs/clients/bin/python -m pytest -q -rP compat/test_clients.py
+	$(BIN)/pytest -q -rP -n 2 --dist worksteal compat/test_gensim_suite.py compat/test_versions.py \
+	    compat/test_campaign.py compat/test_facebook.py
+	.envs/oldest/bin/python -m pytest -q -n 2 $(CORE)
+	.envs/newest/bin/python -m pytest -q -n 2 $(CORE)
+	.envs/clients/bin/python -m pytest -q -rP -n 2 compat/test_clients.py
+
+platforms: $(PLATFORMS:%=platform-%)
+
+platform-conda-%: .envs/conda-%/python
+	$< -m pytest -q $(PORTABLE) tests/engine/test_trainer.py \
+	    tests/engine/processes/test_places.py::test_shared_memory_is_private_and_nameless
+
+platform-arm platform-windows: platform-%: .envs/%/python
+	$< -m pytest -q -p no:cacheprovider --timeout=3000 $(PORTABLE)
+
+.PRECIOUS: .envs/conda-%/python
+.envs/conda-%/python: compat/platforms/conda.sh
+	$< $(@D) $*
+
+.envs/arm/python .envs/windows/python: .envs/%/python: compat/platforms/%.sh compat/platforms/without_torch.txt
+	$< $(@D)
 
 .venv/ready: setup.cfg constraints.txt
 	$(PYTHON) -m venv .venv

@@ -21,8 +21,7 @@ import gensim
 
 import gensim_torchwild
 
-from . import tasks
-from .common import parser
+from . import common, tasks
 
 
 class Row(NamedTuple):
@@ -102,7 +101,7 @@ def passes(ours: list[float], theirs: list[float]) -> bool:
 
 
 def main() -> None:
-    options = parser(__doc__)
+    options = common.parser(__doc__)
     options.add_argument("--rows", nargs="+", choices=ROWS, default=sorted(ROWS, key=lambda name: ROWS[name].workers))
     options.add_argument("--options", type=json.loads, default={}, help="for Torchwild, as JSON")
     options.add_argument("--gensim", type=Path, help="keep gensim's scores in this JSON file, and use those it holds")
@@ -110,7 +109,7 @@ def main() -> None:
     logging.disable(logging.WARNING)
     known = json.loads(arguments.gensim.read_text()) if arguments.gensim and arguments.gensim.exists() else {}
     failed = False
-    print("| job | epochs | workers | gensim (spread) | torchwild (spread) |\n| --- | --- | --- | --- | --- |")
+    common.row("job", "epochs", "workers", "gensim (spread)", "torchwild (spread)", head=True)
     for row in map(ROWS.__getitem__, arguments.rows):
         key = f"{row.task.__name__} {row.settings} {row.epochs} {row.workers} {arguments.rounds}"
         theirs = known[key] = known.get(key) or scores(row, arguments.data, arguments.rounds, None)
@@ -120,7 +119,7 @@ def main() -> None:
         failed |= not passes(ours, theirs)
         figures = [f"{statistics.mean(found):.1f} ({max(found) - min(found):.1f})" for found in (theirs, ours)]
         cells = [row.title, row.epochs, f"{row.workers}{', busy cores' * row.busy}", *figures]
-        print("|", " | ".join(map(str, cells)), "|" if passes(ours, theirs) else "FAILS |", flush=True)
+        common.row(*cells, *["FAILS"] * (not passes(ours, theirs)))
     raise SystemExit(failed)
 
 

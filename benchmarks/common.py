@@ -6,6 +6,9 @@ import argparse
 import contextlib
 import json
 import lzma
+import os
+import platform
+import re
 import shutil
 import statistics
 import subprocess
@@ -22,10 +25,25 @@ import psutil
 
 def parser(description: str | None) -> argparse.ArgumentParser:
     found = argparse.ArgumentParser(description=description)
-    found.add_argument("data", type=Path, help="a folder with imdb.txt, imdb.labels and mix.txt, plain or .xz")
+    found.add_argument("data", type=Path, help="a folder with the corpora that docs/performance.md lists")
     found.add_argument("--rounds", type=int, default=3)
     found.add_argument("--workers", type=int, default=2)
+    found.add_argument("--scale", type=float, default=1.0, help="shrink the made-up corpora and models, for a trial")
     return found
+
+
+def cpu_name() -> str:
+    info = Path("/proc/cpuinfo")
+    named = re.search(r"model name\s*: (.*)", info.read_text()) if info.exists() else None
+    return f"{named[1] if named else platform.processor()}, {os.cpu_count()} CPUs"
+
+
+def row(*cells: object, head: bool = False) -> None:
+    """Print a row of a Markdown table."""
+    print(
+        "\n" * head + "| " + " | ".join(map(str, cells)) + " |" + ("\n" + "| --- " * len(cells) + "|") * head,
+        flush=True,
+    )
 
 
 @contextlib.contextmanager
@@ -113,9 +131,7 @@ def prepared(path: Path, documents: bool, workers: int = 2, **settings: Any) -> 
     """An untrained model with its vocabulary."""
     import gensim_torchwild as ours
 
-    model = (ours.Doc2Vec if documents else ours.Word2Vec)(
-        workers=workers, backend=ours.Torchwild(parallel_vocab=True), **settings
-    )
+    model = (ours.Doc2Vec if documents else ours.Word2Vec)(workers=workers, **settings)
     model.build_vocab(corpus_file=path)
     return model
 

@@ -1,118 +1,130 @@
-"""Alternate gensim and the engine, and print time, words/s, ratio, peak memory and accuracy."""
+"""The time of `train()` in every mode: gensim from a list and a file, the engine, and an earlier commit, in turn."""
 
 from __future__ import annotations
 
+import contextlib
+import itertools
 import json
-import statistics
+import os
+import subprocess
+import sys
 import tempfile
+from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import gensim
+import gensim_torchwild
 
-from .common import in_process, parser, plain_file
-from .one_run import corpus_arguments
-
-
-class Contender(NamedTuple):
-    input: str
-    options: dict[str, Any] | None  # None is gensim
-    scored: bool = True
+from .common import alternate, cpu_name, parser, row
+from .corpora import corpus_file
 
 
 class Case(NamedTuple):
     title: str
-    documents: bool
+    corpus: str
+    kind: str
     settings: dict[str, Any]
-    extra: dict[str, Contender] = {}
-    input: str = "list"
+    epochs: int
+    options: dict[str, Any] = {}
+    form: str = "list"
+    #: The part of the corpus on which gensim takes a few seconds, for `--sample`.
+    sample: float = 0.5
 
 
-_HS = {"hs": 1, "negative": 0}
-_STREAMS = {"TaggedLineDocument": Contender("lines", {}, False), "own class": Contender("class", {}, False)}
+_HS, _DBOW, _SG = {"hs": 1, "negative": 0}, {"dm": 0}, {"sg": 1}
+_ITEMS, _WALKS = {"vector_size": 64, "window": 20, "min_count": 1}, {"vector_size": 128, "window": 10, "min_count": 0}
 CASES = {
-    "dbow": Case("PV-DBOW", True, {"dm": 0}, _STREAMS),
-    "dm": Case("PV-DM", True, {}),
-    "cbow": Case("CBOW", False, {}),
-    "skipgram": Case("skip-gram", False, {"sg": 1}, {"share_negatives": Contender("list", {"share_negatives": True})}),
-    "dbow_words": Case("PV-DBOW, dbow_words", True, {"dm": 0, "dbow_words": 1}),
-    "cbow_hs": Case("CBOW, hierarchical softmax", False, _HS),
-    "dbow_hs": Case("PV-DBOW, hierarchical softmax", True, {"dm": 0, **_HS}),
-    "concat": Case("PV-DM, dm_concat", True, {"dm_concat": 1}),
-    "dbow_300": Case("PV-DBOW, 300 dimensions", True, {"dm": 0, "vector_size": 300}),
-    "short": Case("PV-DM, 15 words, string tags", True, {}, input="short"),
+    "dbow": Case("PV-DBOW", "imdb", "Doc2Vec", _DBOW, 5),
+    "dbow_class": Case("PV-DBOW, streamed by a class of the user's", "imdb", "Doc2Vec", _DBOW, 2, form="class"),
+    "dm": Case("PV-DM", "imdb", "Doc2Vec", {}, 5),
+    "dbow_words": Case("PV-DBOW, `dbow_words`", "imdb", "Doc2Vec", _DBOW | {"dbow_words": 1}, 1, sample=0.1),
+    "dbow_hs": Case("PV-DBOW, hierarchical softmax", "imdb", "Doc2Vec", _DBOW | _HS, 3),
+    "dbow_300": Case("PV-DBOW, 300 dimensions", "imdb", "Doc2Vec", _DBOW | {"vector_size": 300}, 3),
+    "concat": Case("PV-DM, `dm_concat`", "imdb", "Doc2Vec", {"dm_concat": 1}, 1, sample=0.25),
+    "cbow": Case("CBOW", "mix", "Word2Vec", {}, 5, sample=0.3),
+    "cbow_hs": Case("CBOW, hierarchical softmax", "mix", "Word2Vec", _HS, 2, sample=0.3),
+    "skipgram": Case("skip-gram", "mix", "Word2Vec", _SG, 1, sample=0.07),
+    "shared": Case(
+        "skip-gram, `share_negatives=True`", "mix", "Word2Vec", _SG, 1, {"share_negatives": True}, sample=0.07
+    ),
+    "skipgram_hs": Case("skip-gram, hierarchical softmax", "mix", "Word2Vec", _SG | _HS, 1, sample=0.07),
+    "items": Case(
+        "skip-gram, a million items, 64 dimensions, window 20", "items", "Word2Vec", _SG | _ITEMS, 1, sample=0.1
+    ),
+    "deepwalk": Case("DeepWalk on BlogCatalog", "walks", "Word2Vec", _SG | _WALKS, 1, sample=0.01),
 }
 
 
-def contenders(case: Case) -> dict[str, Contender]:
-    plain = case.input == "list"  # a corpus_file has no string tags, and short texts have no labels
-    found = {"gensim, list": Contender(case.input, None, plain), "torchwild": Contender(case.input, {}, plain)}
-    return found | ({"gensim, file": Contender("file", None, False)} if plain else {}) | case.extra
-
-
-def measure(case: Case, path: Path, labels: Path, arguments: Any) -> dict[str, list[dict[str, Any]]]:
-    runs: dict[str, list[dict[str, Any]]] = {name: [] for name in contenders(case)}
+@contextlib.contextmanager
+def contender(path: Path, documents: bool, checkout: Path | None = None) -> Iterator[Callable[..., float]]:
+    """A function that times one run, in a process of its own. That imports the package from `checkout`."""
     with tempfile.TemporaryDirectory() as folder:
-        kind = gensim.models.Doc2Vec if case.documents else gensim.models.Word2Vec
-        model = kind(workers=arguments.workers, **case.settings)
-        model.build_vocab(**corpus_arguments("file" if case.input == "list" else case.input, str(path), case.documents))
+        places = os.pathsep.join(str(place.absolute()) for place in (checkout, Path(__file__).parents[1]) if place)
+        Path(folder, "benchmarks").symlink_to(Path(__file__).parent)  # these, and not the other checkout's
+        command = [sys.executable, "-m", "benchmarks.contender", json.dumps([str(path.absolute()), documents, folder])]
+        pipes: dict[str, Any] = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+        with subprocess.Popen(command, cwd=folder, env={**os.environ, "PYTHONPATH": places}, **pipes) as child:
+
+            def run(**order: Any) -> float:
+                print(json.dumps(order), file=child.stdin, flush=True)
+                return float(json.loads(child.stdout.readline())["seconds"])
+
+            yield run
+
+
+def measure(case: Case, path: Path, runs: dict[str, Callable[..., float]], arguments: Any) -> dict[str, float]:
+    epochs = arguments.epochs or case.epochs
+    with tempfile.TemporaryDirectory() as folder:
+        model = getattr(gensim_torchwild, case.kind)(workers=arguments.workers, **case.settings)
+        model.build_vocab(corpus_file=path)
         model.save(f"{folder}/model")
-        del model
-        for seed in range(1, arguments.rounds + 1):
-            for name, contender in contenders(case).items():
-                if name == "gensim, file" and seed > arguments.file_rounds:
-                    continue
-                epochs = (name == "gensim, file" and arguments.file_epochs) or arguments.epochs
-                spec = {"model": f"{folder}/model", "path": str(path), "seed": seed, "epochs": epochs}
-                spec |= {"input": contender.input, "options": contender.options}
-                run = in_process("benchmarks.one_run", {**spec, "labels": contender.scored and str(labels)})
-                runs[name].append(run | {key: run[key] * arguments.epochs / epochs for key in ("seconds", "words")})
-    return {name: found for name, found in runs.items() if found}
+        shared = {"model": f"{folder}/model", "form": case.form, "options": case.options, "epochs": epochs, "part": 1}
 
+        def gensim(form: str) -> float:
+            less = {"epochs": 1, "part": case.sample} if arguments.sample else {}
+            order = shared | {"form": form, "options": None} | less
+            return runs["gensim"](**order) * epochs / order["epochs"] / order["part"]
 
-def median(runs: list[dict[str, Any]], key: str = "seconds") -> float:
-    return statistics.median(run[key] for run in runs)
-
-
-def gensim_seconds(runs: dict[str, list[dict[str, Any]]]) -> float:
-    """The median of gensim's faster input mode, however few rounds that mode ran."""
-    return min(median(found) for name, found in runs.items() if name.startswith("gensim"))
-
-
-def show(title: str, runs: dict[str, list[dict[str, Any]]]) -> None:
-    print(title)
-    for name, found in runs.items():
-        seconds, scores = median(found), ""
-        for task in found[0]["accuracy"]:
-            values = [run["accuracy"][task] for run in found]
-            scores += f"  {task} {statistics.mean(values):.1f} (spread {max(values) - min(values):.1f})"
-        print(
-            f"  {name:20}{seconds:7.1f} s {found[0]['words'] / seconds / 1e6:6.2f} M words/s "
-            f"{gensim_seconds(runs) / seconds:5.1f}x {median(found, 'megabytes'):6.0f} MB{scores}",
-            flush=True,
-        )
+        engines = {name: partial(run, **shared) for name, run in runs.items() if name != "gensim"}
+        found = alternate(arguments.rounds, list=partial(gensim, "list"), file=partial(gensim, "file"), **engines)
+    return found | {"epochs": epochs, "words": model.corpus_total_words * epochs}
 
 
 def main() -> None:
     options = parser(__doc__)
     options.add_argument("--cases", nargs="+", choices=CASES, default=list(CASES))
-    options.add_argument("--corpus", help="use NAME.txt (and NAME.labels, if there) for every case")
-    options.add_argument("--epochs", type=int, default=5)
-    options.add_argument(
-        "--file-rounds", type=int, default=99, help="run gensim's corpus_file mode in only this many rounds"
-    )
-    options.add_argument("--file-epochs", type=int, help="and for only this many epochs, scaling its time up")
-    options.add_argument("--save", type=Path, help="add the runs to this JSON file, for benchmarks.chart")
+    options.add_argument("--epochs", type=int, help="for every case, in place of its own")
+    options.add_argument("--sample", action="store_true", help="time gensim on a part of one epoch, and scale it up")
+    options.add_argument("--baseline", type=Path, help="a checkout of another commit, to time as well")
     arguments = options.parse_args()
-    for name in arguments.cases:
-        case = CASES[name]
-        corpus = arguments.corpus or ("imdb" if case.documents else "mix")
-        with plain_file(arguments.data, corpus) as path:
-            runs = measure(case, path, arguments.data / f"{corpus}.labels", arguments)
-        show(f"{case.title} on {corpus}", runs)
-        if arguments.save:
-            saved = json.loads(arguments.save.read_text()) if arguments.save.exists() else {}
-            arguments.save.write_text(json.dumps({**saved, name: runs}))
+    print(cpu_name())
+    row(
+        "mode",
+        "epochs",
+        "gensim, list",
+        "gensim, file",
+        "torchwild",
+        "M words/s",
+        "ratio",
+        "against the baseline",
+        head=True,
+    )
+    for corpus, cases in itertools.groupby(map(CASES.get, arguments.cases), lambda case: case.corpus):
+        with contextlib.ExitStack() as stack:
+            path = stack.enter_context(corpus_file(arguments.data, corpus, arguments.scale))
+            checkouts = {"gensim": None, "ours": None} | (
+                {"baseline": arguments.baseline} if arguments.baseline else {}
+            )
+            runs = {name: stack.enter_context(contender(path, corpus == "imdb", at)) for name, at in checkouts.items()}
+            for case in cases:
+                found = measure(case, path, runs, arguments)
+                ours = found["ours"]
+                row(
+                    case.title, found["epochs"], *(f"{found[name]:.1f} s" for name in ("list", "file", "ours")),
+                    f"{found['words'] / ours / 1e6:.1f}", f"**{min(found['list'], found['file']) / ours:.1f}x**",
+                    f"{found['baseline'] / ours:.2f}x" if "baseline" in found else "",
+                )  # fmt: skip
 
 
 if __name__ == "__main__":

@@ -1,72 +1,56 @@
-"""How fast the caller can supply jobs, with the kernel switched off, and how fast the vocabulary is counted."""
+"""How fast the caller can supply jobs to worker processes, with the kernel switched off."""
 
 from __future__ import annotations
 
 from functools import partial
-from pathlib import Path
-from typing import Any
 
 import numpy as np
 
-from gensim_torchwild import Torchwild, Word2Vec
-from gensim_torchwild.corpus.jobs import Share
-from gensim_torchwild.corpus.sources import CachedSource, FileSource, IterableSource, Source
+from gensim_torchwild import Corpus, Torchwild, Word2Vec
+from gensim_torchwild.corpus.parcels import most_bytes
+from gensim_torchwild.corpus.sources import Reading, Source
 from gensim_torchwild.engine.ring import Ring, Shape
-from gensim_torchwild.models import inputs
-from gensim_torchwild.models.describe import Work, describe
+from gensim_torchwild.models.inputs import Input
+from gensim_torchwild.models.planning import source_for
+from gensim_torchwild.models.spec import describe
 
-from .common import alternate, parser, plain_file, prepared, read, timed
-from .one_run import Reviews
+from .common import alternate, cpu_name, parser, plain_file, prepared, read, row, timed
+from .corpora import Reviews
 
 
-def drain(source: Source, work: Work) -> None:
+def drain(source: Source, reading: Reading) -> None:
     """One epoch of the caller's work: make each parcel, and copy it into a ring that never fills."""
-    shape = Shape(1, work.limits.parcel_bytes)
+    shape = Shape(1, most_bytes(reading.limits))
     ring = Ring(np.zeros(shape.size, np.uint8), shape)
-    for parcel in filter(None, source.parcels(Share())):
+    for parcel in filter(None, source.epoch(reading)[1]):
         if not ring.offer(parcel):
             ring.reset()
             ring.offer(parcel)
 
 
-def supply(path: Path, rounds: int) -> None:
-    model, texts = prepared(path, True, dm=0), read(path, True)
-    work, files = describe(model, Torchwild()), inputs.text_files(model, inputs.as_iterable(model, None, path))
-    assert files
-    sources: dict[str, Any] = {
-        "list": IterableSource(texts, 1e9),
-        "iterable": IterableSource(Reviews(str(path)), 1e9),
-        "file": FileSource(files),
-        "cache": CachedSource(texts, 1e9),
-    }
-    for source in sources.values():
-        source.prepare(work.vocabulary, work.limits, map)
-        drain(source, work)
-    for name, seconds in alternate(rounds, **{k: partial(timed, drain, v, work) for k, v in sources.items()}).items():
-        print(f"{name}: {model.corpus_total_words / seconds / 1e6:.0f} M words/s")
-    sources["cache"].close()
-
-
-def vocabulary(path: Path, workers: int, rounds: int) -> None:
-    def seconds(step: str, backend: Any) -> float:
-        return timed(getattr(Word2Vec(workers=workers, backend=backend), step), corpus_file=str(path))
-
-    for step in ("scan_vocab", "build_vocab"):
-        found = alternate(
-            rounds, gensim=partial(seconds, step, "gensim"), ours=partial(seconds, step, Torchwild(parallel_vocab=True))
-        )
-        print(
-            f"{step}: gensim {found['gensim']:.2f} s, parallel_vocab {found['ours']:.2f} s, "
-            f"{found['gensim'] / found['ours']:.1f}x"
-        )
-
-
 def main() -> None:
     arguments = parser(__doc__).parse_args()
+    print(cpu_name())
+    row("corpus, in its first epoch", "M words/s", head=True)
     with plain_file(arguments.data, "imdb") as path:
-        supply(path, arguments.rounds)
-    with plain_file(arguments.data, "mix") as path:
-        vocabulary(path, arguments.workers, arguments.rounds)
+        model, texts, nodes = prepared(path, True, dm=0), read(path, True), Word2Vec()
+        walks = np.random.default_rng(0).integers(int(50_000 * arguments.scale), size=(int(1e6 * arguments.scale), 40))
+        nodes.build_vocab(walks)
+
+        def rate(model: Word2Vec, corpus: object, file: object = None) -> float:
+            work = describe(model, Torchwild())
+            source = source_for(model, Torchwild(), Input(model, corpus, file), 1e9, 1, False, None)
+            return model.corpus_total_words / timed(drain, source, Reading(work.vocabulary, work.limits)) / 1e6
+
+        corpora = {
+            "an iterable that splits the lines of a file": partial(rate, model, Reviews(path)),
+            "a list": partial(rate, model, texts),
+            "a plain file, with the indexing of its lines on one core": partial(rate, model, None, path),
+            "a `Corpus`, or a list in its later epochs": partial(rate, model, Corpus(texts)),
+            "a 2-D array of int64": partial(rate, nodes, walks),
+        }
+        for title, found in alternate(arguments.rounds, **corpora).items():
+            row(title, f"{found:.0f}")
 
 
 if __name__ == "__main__":

@@ -70,7 +70,7 @@ def engine_rate(model: Any, path: Path) -> float:
     return speed * model.history[-1]["effective_words"] / model.history[-1]["raw_words"]
 
 
-def speeds(path: Path, workers: int, rounds: int) -> None:
+def speeds(path: Path, workers: int, rounds: int, batches: list[int]) -> None:
     model, documents = prepared(path, True, dm=0), read(path, True)[:6000]
     index = model.wv.key_to_index
     pairs = np.array([(tags[0], index[word]) for words, tags in documents[:2000] for word in words if word in index])
@@ -79,7 +79,7 @@ def speeds(path: Path, workers: int, rounds: int) -> None:
     )
     examples = torch.from_numpy(np.hstack([pairs, negatives]))
     with tempfile.TemporaryDirectory() as folder:
-        for batch in (10, 100, 256, 1000, 10_000):
+        for batch in batches:
             part = Path(folder, str(batch))
             part.write_text("".join(" ".join(words) + "\n" for words, _ in documents[: 600 if batch == 10 else None]))
             built_in, own = (
@@ -106,12 +106,13 @@ def speeds(path: Path, workers: int, rounds: int) -> None:
 def main() -> None:
     options = parser(__doc__)
     options.add_argument("--accuracy", nargs="*", choices=MAIN_MODES, default=list(MAIN_MODES))
+    options.add_argument("--batches", nargs="+", type=int, default=[10, 100, 256, 1000, 10_000])
     arguments = options.parse_args()
     logging.disable(logging.WARNING)
     torch.set_num_threads(1)
     if arguments.rounds:
         with plain_file(arguments.data, "imdb") as path:
-            speeds(path, arguments.workers, arguments.rounds)
+            speeds(path, arguments.workers, arguments.rounds, arguments.batches)
     for name in arguments.accuracy:
         documents, settings = MAIN_MODES[name]
         with plain_file(arguments.data, "imdb" if documents else "mix") as path:

@@ -1,4 +1,4 @@
-"""gensim's own Word2Vec and Doc2Vec tests, unedited, on the engine.
+"""gensim's own Word2Vec, Doc2Vec and FastText tests, unedited, on the engine.
 
 `run_suite` starts pytest on them with this module as a plugin.
 """
@@ -9,36 +9,36 @@ import subprocess
 import sys
 import tempfile
 import types
+import warnings
 
-MODULES = ["gensim.test.test_word2vec", "gensim.test.test_doc2vec"]
-#: What passes on stock gensim, by its version.
-PASSING = {"4.3.3": 125, "4.4.0": 125}
-
+#: For each suite: pytest's arguments, how many tests pass on stock gensim, and the fewest epochs that they train.
+SUITES = {
+    "word2vec and doc2vec": (["gensim.test.test_word2vec", "gensim.test.test_doc2vec"], 125, 1000),
+    # It imports the whole of Word2Vec's test class.
+    "fasttext": (["gensim.test.test_fasttext", "-k", "not TestWord2VecModel"], 81, 100),
+}
 counts = {"engine epochs": 0, "worker epochs": 0, "gensim threads": 0}
 
 
-def run_suite(way, processes):
-    import gensim
-
-    variables = {
-        "PYTHONPATH": os.path.dirname(os.path.abspath(__file__)),
-        "SUITE_WAY": way,
-        "SUITE_PROCESSES": processes,
-    }
-    command = [sys.executable, "-m", "pytest", "-q", "-p", "gensim_suite", "--timeout=300", "--pyargs", *MODULES]
+def run_suite(suite, way, processes):
+    arguments, passing, epochs = SUITES[suite]
+    here = os.path.dirname(os.path.abspath(__file__))
+    variables = {**os.environ, "PYTHONPATH": here, "SUITE_WAY": way, "SUITE_PROCESSES": processes}
+    command = [sys.executable, "-m", "pytest", "-q", "-p", "gensim_suite", "--timeout=300", "--pyargs", *arguments]
     with tempfile.TemporaryDirectory() as folder:
-        done = subprocess.run(command, env={**os.environ, **variables}, cwd=folder, capture_output=True, text=True)
+        done = subprocess.run(command, env=variables, cwd=folder, capture_output=True, text=True)
         found = {name: int(re.search(rf"(\d+) {name}", done.stdout)[1]) for name in (*counts, "passed")}
         # Some tests want one word among another's 50 nearest after a Hogwild run on 300 documents. That rank
         # has a long tail, in gensim too, so one such miss gets a second draw.
         if "\n1 failed" in done.stdout and "not less than 50" in done.stdout:
-            again = [*command, "-k", re.search(r"FAILED \S*::(\w+)", done.stdout)[1]]
-            done = subprocess.run(again, env={**os.environ, **variables}, cwd=folder, capture_output=True, text=True)
-            found["passed"] += 1
+            missed = re.search(r"FAILED \S*::(\w+)", done.stdout)[1]
+            warnings.warn(f"gensim's {missed} missed its rank once, and is being run again", stacklevel=2)
+            done = subprocess.run([*command, "-k", missed], env=variables, cwd=folder, capture_output=True, text=True)
+            found["passed on a second try"] = 1
     assert done.returncode == 0, done.stdout[-9000:] + done.stderr[-2000:]
     print(found)
-    assert found["passed"] >= PASSING[gensim.__version__]
-    assert found["engine epochs"] > 1000 and found["gensim threads"] == 0
+    assert found["passed"] + found.get("passed on a second try", 0) >= passing
+    assert found["engine epochs"] > epochs and found["gensim threads"] == 0
     assert processes != "always" or found["worker epochs"] == found["engine epochs"]
 
 
@@ -53,10 +53,14 @@ def _count(owner, name, note):
     setattr(owner, name, counted)
 
 
+def _look_alike(module, **replaced):
+    return types.SimpleNamespace(**{**vars(module), **replaced})
+
+
 def pytest_collection_finish():
     import gensim
 
-    import gensim_torchwild
+    import gensim_torchwild as ours
     from gensim_torchwild.engine.trainer import Trainer
 
     def engine_epoch(trainer):
@@ -69,15 +73,24 @@ def pytest_collection_finish():
     _count(Trainer, "run_epoch", engine_epoch)
     _count(gensim.models.Word2Vec, "_get_thread_working_mem", gensim_thread)
 
-    backend = gensim_torchwild.Torchwild(processes=os.environ["SUITE_PROCESSES"])
+    backend = ours.Torchwild(processes=os.environ["SUITE_PROCESSES"])
     if os.environ["SUITE_WAY"] == "patch":
-        gensim_torchwild.patch(backend)
+        ours.patch(backend)
         return
-    gensim_torchwild.Word2Vec._default_backend = backend
-    for module, name in zip(MODULES, ("Word2Vec", "Doc2Vec"), strict=True):
-        tests = sys.modules[module]  # they say word2vec.Word2Vec: give them a look-alike of that module
-        members = {**vars(getattr(tests, name.lower())), name: getattr(gensim_torchwild, name)}
-        setattr(tests, name.lower(), types.SimpleNamespace(**members))
+    # The tests reach the classes through gensim's modules: give them look-alikes of those.
+    ours.Word2Vec._default_backend = backend
+    if tests := sys.modules.get("gensim.test.test_word2vec"):
+        tests.word2vec = _look_alike(tests.word2vec, Word2Vec=ours.Word2Vec)
+    if tests := sys.modules.get("gensim.test.test_doc2vec"):
+        tests.doc2vec = _look_alike(tests.doc2vec, Doc2Vec=ours.Doc2Vec)
+    if tests := sys.modules.get("gensim.test.test_fasttext"):
+        fasttext = _look_alike(
+            gensim.models.fasttext, FastText=ours.FastText, load_facebook_model=ours.load_facebook_model
+        )
+        tests.FT_gensim, tests.gensim = (
+            ours.FastText,
+            _look_alike(gensim, models=_look_alike(gensim.models, fasttext=fasttext)),
+        )
 
 
 def pytest_terminal_summary(terminalreporter):

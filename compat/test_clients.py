@@ -28,7 +28,7 @@ def run(folder, backend, *arguments):
 
 
 @pytest.mark.timeout(1100)
-@pytest.mark.parametrize("client", ["pecanpy", "spec2vec", "top2vec", "phrases", "grid_search"])
+@pytest.mark.parametrize("client", ["pecanpy", "spec2vec", "top2vec", "phrases", "grid_search", "compress_fasttext"])
 def test_client(tmp_path, client):
     theirs, ours = (float(run(tmp_path, backend, CLIENTS / f"run_{client}.py").split()[-1]) for backend in RUNNERS)
     print(f"{client}: gensim {theirs:.3f}, torchwild {ours:.3f}")

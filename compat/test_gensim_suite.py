@@ -1,9 +1,9 @@
 import pytest
-from gensim_suite import run_suite
+from gensim_suite import SUITES, run_suite
 
 
 @pytest.mark.timeout(900)
-@pytest.mark.parametrize(("way", "processes"), [("subclasses", "auto"), ("subclasses", "always"), ("patch", "auto")])
-def test_gensims_own_tests(way, processes):
-    """The patch with processes="always" is in tests/test_package.py."""
-    run_suite(way, processes)
+@pytest.mark.parametrize(("way", "processes"), [("subclasses", "always"), ("patch", "auto")])
+@pytest.mark.parametrize("suite", SUITES)
+def test_gensims_own_tests(suite, way, processes):
+    run_suite(suite, way, processes)

@@ -6,6 +6,8 @@ use, because worker processes import this package and must not pay for gensim or
 
 from __future__ import annotations
 
+# gensim needs this, and a thread that outlives the main one could no longer import it.
+import concurrent.futures.thread  # noqa: F401
 import importlib
 from typing import TYPE_CHECKING, Any
 

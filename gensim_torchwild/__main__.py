@@ -1,7 +1,8 @@
-"""Run a Python program with gensim's Word2Vec and Doc2Vec on the engine.
+"""Run a Python program with gensim's Word2Vec, Doc2Vec and FastText on the engine.
 
 usage: python -m gensim_torchwild script.py [ARGS ...]
        python -m gensim_torchwild -m module [ARGS ...]
+       python -m gensim_torchwild --compile     fill the kernel cache, for an image build
 """
 
 from __future__ import annotations
@@ -38,6 +39,11 @@ def _run_script(path: str) -> None:
 def _main(arguments: list[str]) -> None:
     if arguments[:1] in (["-h"], ["--help"]):
         print(_USAGE)
+        return
+    if arguments == ["--compile"]:
+        from .models.precompile import compile_all
+
+        print(f"kernels for this CPU are in {compile_all()}")
         return
     as_module = arguments[:1] == ["-m"]
     if len(arguments) <= as_module or arguments[as_module].startswith("-"):

@@ -126,7 +126,7 @@ def wait_until(condition, seconds=60):
 
 
 def environment(**more):
-    return {**os.environ, "PYTHONPATH": os.path.dirname(__file__), **more}
+    return {**os.environ, "PYTHONPATH": os.pathsep.join([str(ROOT / "tests"), str(ROOT)]), **more}
 
 
 def run(*arguments, status=0, prefix=(), cwd=None, timeout=200, **variables):

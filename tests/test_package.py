@@ -13,7 +13,7 @@ import gensim_torchwild
 
 @pytest.mark.timeout(900)
 def test_gensims_own_tests_on_worker_processes():
-    run_suite("patch", "always")
+    run_suite("word2vec and doc2vec", "patch", "always")
 
 
 def test_the_public_surface_is_documented():
@@ -56,6 +56,9 @@ def test_installs_and_trains_outside_the_checkout(tmp_path, source):
         (["classify.py"], "wrote loss.png"),
         (["resume.py"], "resuming after epoch 12"),
         (["margin_loss.py"], "found their own vector"),
+        (["node_embeddings.py"], "100% of nodes"),
+        (["item_embeddings.py"], "5 of 5 are from its aisle"),
+        (["sweep.py"], "best: vector_size="),
         (["-m", "gensim_torchwild", "unchanged_script.py"], "training on the compiled kernel"),
     ],
     ids=lambda value: value[-1] if isinstance(value, list) else "",

@@ -1,4 +1,11 @@
 """The only layer that knows gensim. Private."""
 
-# First, because under the runner this import patches gensim, which needs the modules of this package whole.
-import gensim  # noqa: F401
+import sys
+
+# A program may block torch with a None in sys.modules, which SciPy trips over while it is being imported.
+_blocked = {"torch": sys.modules.pop("torch")} if sys.modules.get("torch", True) is None else {}
+try:
+    # First, because under the runner this import patches gensim, which needs the modules of this package whole.
+    import gensim  # noqa: F401
+finally:
+    sys.modules.update(_blocked)

@@ -10,6 +10,7 @@ import numpy as np
 import pytest
 from helpers import MODES, corpus_for, lee, make
 
+from benchmarks.accuracy import ROWS, passes, scores
 from gensim_torchwild import Torchwild
 from gensim_torchwild.kernels.compiled.kernel import CompiledKernel
 from gensim_torchwild.kernels.tables import Alias, Locks
@@ -80,3 +81,33 @@ def test_a_damaged_kernel_fails(monkeypatch, mode, damage):
         lambda self, settings, tables, team: sound(self, settings, DAMAGE[damage](tables), team),
     )
     assert score(mode, Torchwild(processes="never")) < bar(mode)
+
+
+#: The quick part of `benchmarks.accuracy`. A schedule that holds back updates of young rows loses points on each.
+QUICK = {
+    "graph": ROWS["graph_small"]._replace(settings={"sg": 1, "nodes": 2000, "vector_size": 64}),
+    "ordered": ROWS["ordered"]._replace(settings={"sg": 1, "count": 2500}, workers=8),
+}
+
+
+@functools.cache
+def gensims_scores(name):
+    return scores(QUICK[name], None, 3, None)
+
+
+@pytest.mark.parametrize("name", QUICK)
+def test_the_quick_part_of_the_suite(name):
+    found = scores(QUICK[name], None, 3, {})
+    assert passes(found, gensims_scores(name)), (found, gensims_scores(name))
+
+
+def test_it_fails_when_young_rows_are_private(monkeypatch):
+    start = CompiledKernel.__init__
+
+    def all_rows_seem_old(self, settings, tables, team):
+        team.ledger[:] |= 1 << 50
+        start(self, settings, tables, team)
+
+    monkeypatch.setattr(CompiledKernel, "__init__", all_rows_seem_old)
+    found = scores(QUICK["graph"], None, 3, {"processes": "never"})
+    assert not passes(found, gensims_scores("graph")), (found, gensims_scores("graph"))

@@ -98,3 +98,9 @@ def test_with_numba_switched_off_gensims_loop_trains():
 
 def test_a_numba_that_does_not_fit(tmp_path):
     assert "does not fit numba" in program("with_another_numba", status=1, NUMBA_CACHE_DIR=str(tmp_path)).stderr
+
+
+@pytest.mark.timeout(900)
+def test_compile_leaves_nothing_for_later():
+    """Whatever the cache holds already, it must have asked for every function that one machine can need."""
+    assert program("compiles_everything", timeout=800).stdout == f"kernels for this CPU are in {cache.root()}\n[]\n"

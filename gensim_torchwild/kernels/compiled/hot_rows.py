@@ -117,7 +117,7 @@ class HotRows:
 
     def hand_in(self) -> bool:
         """Merge all that is held back. False if another worker was in the way, and this must be called again."""
-        return not self.table.slots or not _hand_in(self.table)
+        return not (self.table.slots and _hand_in(self.table))
 
 
 @inline

@@ -88,3 +88,8 @@ def test_a_lost_rank_makes_the_others_raise(tmp_path, fate):
         for rank in (survivor, victim):
             rank.kill()
         victim.communicate()
+
+
+@pytest.mark.parametrize("sg", [0, 1])
+def test_fasttext(tmp_path, sg):
+    assert len(set(finish(start_ranks(tmp_path, "fasttext_across_ranks", sg)))) == 1

@@ -1,16 +1,19 @@
 """CPUs: their limits, and pinning."""
 
+import contextlib
 import logging
 import os
 import sys
 from pathlib import Path
 
+import numpy as np
 import pytest
-from helpers import Hook, assert_same, lee, make, workers_of
+from helpers import ALWAYS, Hook, assert_same, lee, make, workers_of
 
 import gensim_torchwild
 from gensim_torchwild import Torchwild
 from gensim_torchwild.engine.processes import cores, machine
+from gensim_torchwild.engine.processes.memory import Region
 
 
 def test_affinity_and_pinning(caplog):
@@ -60,3 +63,29 @@ def test_cgroup_quotas(tmp_path, monkeypatch, membership, files, quota):
     monkeypatch.setattr(machine, "_MEMBERSHIP", tmp_path / "membership")
     assert machine.cpu_limits().get("the cgroup quota") == quota
     assert gensim_torchwild.Word2Vec(workers=-1).workers == min(quota or sys.maxsize, len(os.sched_getaffinity(0)))
+
+
+def test_two_jobs_pin_to_different_cpus(monkeypatch):
+    monkeypatch.setattr(machine, "affinity", lambda: {9001, 9002, 9003})  # CPUs that no other test claims
+    with contextlib.ExitStack() as first, contextlib.ExitStack() as second:
+        assert cores.placements(2, True, first) == [{9001}, {9002}]
+        assert cores.placements(2, True, second) == [{9003}, {9001}]
+        first.close()
+        assert cores.placements(1, True, second) == [{9001}]
+
+
+def test_shared_tables_are_spread_over_numa_nodes(tmp_path, monkeypatch):
+    for node, cpu in ((0, min(machine.affinity())), (3, max(machine.affinity())), (4, 9999)):
+        (tmp_path / f"node{node}/cpu{cpu}").mkdir(parents=True)
+    monkeypatch.setattr(machine, "_NODES", tmp_path)
+    assert machine.numa_nodes() == [0, 3]
+    region, maps = Region.zeros((1000, 1000), np.float32), Path("/proc/self/numa_maps")
+    if not maps.exists():
+        pytest.skip("this kernel has no NUMA")
+    assert f"{region.array.ctypes.data:x} interleave:0" in maps.read_text()
+
+
+def test_the_workers_own_memory_counts_in_the_check_for_room(monkeypatch):
+    monkeypatch.setattr(machine, "free_memory", lambda: 500e6)
+    with pytest.raises(MemoryError, match="for 200 workers; only 500.0 MB are free"):
+        make("cbow", lee(9), workers=200, backend=ALWAYS)

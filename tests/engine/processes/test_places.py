@@ -137,3 +137,23 @@ def test_workers_start_during_the_scan_of_a_large_corpus():
 def test_a_worker_that_fails_to_start_early_stops_nothing():
     done = program("a_worker_that_fails_to_start_early_stops_nothing")
     assert done.stderr.count("cannot use worker processes") == 2
+
+
+def test_signals_that_the_script_handles_spare_the_workers():
+    program("scheduler_warns")
+
+
+@pytest.mark.skipif(machine.usable_cpus() < 2, reason="binding shows only on several CPUs")
+def test_openmp_binding_leaves_the_workers_all_cpus():
+    program("bound_by_openmp", OMP_PROC_BIND="true")
+
+
+@pytest.mark.parametrize("torch", ["missing", "broken"])
+def test_without_torch(torch):
+    (warning,) = program("without_torch", torch).stderr.splitlines()
+    assert "torch, which holds the shared weights, cannot be imported" in warning and "2 threads instead" in warning
+
+
+def test_a_frozen_program_trains_on_threads_without_waiting_for_torch():
+    (warning,) = program("frozen").stderr.splitlines()
+    assert "no Python interpreter to start" in warning

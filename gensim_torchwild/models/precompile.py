@@ -1,0 +1,39 @@
+"""`python -m gensim_torchwild --compile`: fill the kernel cache, by doing a little of everything."""
+
+from __future__ import annotations
+
+import tempfile
+from pathlib import Path
+
+import numpy as np
+
+from .._options import Torchwild
+from ..kernels.compiled.hot_rows import HotRows
+from ..kernels.interface import Settings, kernel_class
+from ..kernels.traits import MODES
+from ..native import cache, jit
+from .classes import Word2Vec
+from .fasttext import FastText
+from .planning import FEW_WORDS
+
+
+def compile_all() -> Path:
+    """Gives the cache's folder. The torch kernel and merges between machines compile a little more on first use."""
+    if jit.DISABLED:
+        raise SystemExit("nothing can be compiled while NUMBA_DISABLE_JIT is set; unset it")
+    if (folder := cache.root()) is None:
+        raise SystemExit("no folder for the kernel cache is writable; set NUMBA_CACHE_DIR to one that is")
+    for mode in MODES:
+        kernel_class("compiled").prepare(Settings(mode, size=1, window=1, negative=1, hs=False))
+    HotRows(np.zeros((1, 1), np.float32), np.zeros(1, np.int64)).hand_in()
+    numbers = np.arange(2 * FEW_WORDS).reshape(-1, 100) % 50
+    texts = [[f"wörd{number}" for number in row] for row in numbers.tolist()]
+    with tempfile.TemporaryDirectory() as scratch:
+        file = Path(scratch, "texts")
+        file.write_text("\n".join(map(" ".join, texts)), encoding="utf-8")
+        for corpus in ({"corpus_iterable": numbers}, {"corpus_iterable": texts}, {"corpus_file": file}):
+            model = Word2Vec(vector_size=1, workers=1, backend=Torchwild(progress=False))
+            model.build_vocab(**corpus)
+            model.train(**corpus, total_examples=len(texts), epochs=1)
+    FastText(texts[:9], vector_size=1, bucket=9, workers=1, epochs=1)
+    return folder

@@ -1,0 +1,18 @@
+"""Run `--compile`, and list the compiled functions that it left out."""
+
+import gc
+
+from gensim_torchwild.__main__ import _main
+from gensim_torchwild.native.jit import Entry
+
+_main(["--compile"])
+for_torch = {"draw_negatives"}
+print(
+    [
+        each.function
+        for each in gc.get_objects()
+        if type(each) in (Entry, *Entry.__subclasses__())
+        and not each.loaded
+        and each.function.__name__ not in for_torch
+    ]
+)

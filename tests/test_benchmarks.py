@@ -1,0 +1,57 @@
+"""Each benchmark runs, once, on a tiny input. Nothing here is timed."""
+
+import lzma
+import shutil
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+from helpers import ROOT, joined, lee
+
+#: For each: its arguments, and the last thing that it prints.
+BENCHMARKS = {
+    "accuracy": ("--rows dbow blogcatalog", "BlogCatalog"),
+    "calls": ("--calls dbow_file vocab nightly walks --gensim-epochs 1", "array of 200,000 walks"),
+    "compare": (f"--cases dbow_class items deepwalk --sample --baseline {ROOT}", "DeepWalk"),
+    "cores": ("", "skip-gram"),
+    "distributed": ("--modes PV-DBOW --ranks 2 --rounds 0", "PV-DBOW, 2 ranks"),
+    "executors": ("", "torch kernel"),
+    "facebook": ("", "skipgram"),
+    "features": ("--documents 50", "PV-DM: compute_loss"),
+    "misses": ("--help", "--baseline"),  # valgrind takes minutes just to start Python and numba
+    "overheads": ("", "by a loop"),
+    "scale": ("", "other threads"),
+    "serving": ("", "empty cache"),
+    "supply": ("", "2-D array"),
+    "torch_kernel": ("--batches 256 --accuracy PV-DBOW", "PV-DBOW:"),
+}
+
+
+@pytest.fixture(scope="module")
+def data(tmp_path_factory):
+    folder, ring = tmp_path_factory.mktemp("data"), np.arange(60)
+    (folder / "imdb.txt").write_bytes(joined(lee(60)))
+    (folder / "mix.txt.xz").write_bytes(lzma.compress(joined(lee(60))))
+    np.savetxt(folder / "imdb.labels", ring % 2, "%d")
+    np.savetxt(folder / "blogcatalog.edges", np.c_[ring, np.roll(ring, 1)], "%d")
+    np.savetxt(folder / "blogcatalog.groups", np.c_[ring, ring // 30], "%d")
+    return folder
+
+
+def test_none_is_left_out():
+    programs = {path.stem for path in (ROOT / "benchmarks").glob("*.py") if "arguments = " in path.read_text()}
+    assert programs == BENCHMARKS.keys()
+
+
+@pytest.mark.parametrize("name", BENCHMARKS)
+def test_it_runs(data, name):
+    if name == "facebook" and not shutil.which("fasttext"):
+        pytest.skip("Facebook's program is not installed")
+    arguments, last = BENCHMARKS[name]
+    command = [sys.executable, "-m", f"benchmarks.{name}", data, "--rounds=1", "--scale=0.002", *arguments.split()]
+    done = subprocess.run(command, cwd=ROOT, capture_output=True, text=True, timeout=220)
+    # On so little, the accuracy suite's verdict is chance.
+    assert last in done.stdout and "Traceback" not in done.stderr and done.returncode <= (name == "accuracy"), (
+        done.stderr
+    )
