@@ -61,8 +61,8 @@ ROWS = {
     "further_64": Row("further training, CBOW", tasks.further_training, CBOW, 1, 64, busy=True),
     "fasttext": Row("analogies, FastText CBOW", tasks.analogies, CBOW | SUBWORDS, 2, 2),
     "fasttext_sg": Row("analogies, FastText skip-gram", tasks.analogies, SG | SUBWORDS, 1, 16),
-    "unknown": Row("unknown words, FastText CBOW", tasks.unknown_words, CBOW | {"count": 3000}, 1, 2),
-    "unknown_sg": Row("unknown words, FastText skip-gram, tree", tasks.unknown_words, SG | HS | {"count": 600}, 1, 16),
+    "unknown": Row("unknown words, FastText CBOW", tasks.unknown_words, CBOW | {"count": 16_000}, 1, 2),
+    "unknown_sg": Row("unknown words, FastText skip-gram, tree", tasks.unknown_words, SG | HS | {"count": 3000}, 1, 16),
 }
 
 

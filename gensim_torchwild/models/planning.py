@@ -1,17 +1,22 @@
 """Every rule for how to run a job: how many workers, threads or processes, and how the corpus is read.
 
-None of these choices changes what is trained.
+With one worker, only `for_this_corpus` changes the result.
 """
 
 from __future__ import annotations
 
+import dataclasses
 import logging
+import math
 from collections.abc import Iterator
 from typing import Any
+
+import numpy as np
 
 from .._options import Torchwild
 from ..corpus.decoding import Lookups
 from ..corpus.files import TextFiles
+from ..corpus.jobs import Limits
 from ..corpus.parcels import Parcel
 from ..corpus.recording import Recording
 from ..corpus.sources import FileSource, IterableSource, Reading, ReplayedSource, Source, StoredSource
@@ -35,6 +40,8 @@ _GIL_A_WORKER, _GIL_READING, _GIL_TORCH = 0.01, 0.15, 0.4
 _ALIGNED = 0.15
 #: Copying tables to huge pages repays from this many floats trained for each of their bytes.
 _HUGE_PAGES = 20
+#: Jobs that run at once end in any order, and so do their alphas. That costs accuracy unless they are few of the run's.
+_JOBS_A_JOB_IN_FLIGHT, _ALWAYS_IN_FLIGHT = 8, 4
 #: A smaller corpus is quicker to read in Python than its compiled readers are to load.
 FEW_WORDS = 50_000
 #: Counting keeps a file's ids for training if they take no more than this part of the free memory.
@@ -76,15 +83,29 @@ def staffing(
 ) -> Staffing:
     """`words` is for all epochs. `streamed` says that Python reads them anew in each."""
     workers = model.workers = worker_count(model.workers)
+    in_flight = max(int(words / Limits.of(model.batch_words).job / _JOBS_A_JOB_IN_FLIGHT), _ALWAYS_IN_FLIGHT)
     if options.processes == "always":
-        return Staffing(workers, True, options.pin_workers)
+        return Staffing(workers, True, options.pin_workers, in_flight=in_flight)
     if workers > 1 and workers > (usable := machine.usable_cpus()):
         logger.info("using %i workers and not %i, as there are only %i usable CPUs", usable, workers, usable)
         workers = usable
     processes = options.processes == "auto" and _processes_repay(settings, workers, words, streamed, model_bytes)
     return Staffing(
-        workers, processes, options.pin_workers, words * settings.floats_per_word > _HUGE_PAGES * model_bytes
+        workers, processes, options.pin_workers, words * settings.floats_per_word > _HUGE_PAGES * model_bytes, in_flight
     )
+
+
+def for_this_corpus(model: Any, options: Torchwild, total_examples: Any, total_words: Any) -> Torchwild:
+    """Negatives are reused only on a corpus about as large as the one that the vocabulary counted.
+
+    Further training on a smaller one may be all about words that are seldom drawn, and for those it costs accuracy
+    to be drawn five times at once. The totals decide, since they are the same whatever form the corpus has.
+    """
+    counted, words = getattr(model, "corpus_total_words", None) or 0, total_words
+    if not words:
+        words = (total_examples or 0) * counted / (model.corpus_count or math.inf)
+    enough = 2 * words >= len(model.wv) and 2 * words >= np.sum(model.wv.expandos.get("count", math.inf))
+    return options if enough else dataclasses.replace(options, reuse_negatives=False)
 
 
 def start_early(model: Any, options: Torchwild, settings: Settings, corpus: Input, words: float) -> bool:

@@ -145,9 +145,9 @@ class Run:
             for callback in callbacks:
                 callback.on_epoch_begin(model)
             self._forget_inference()
-            if callbacks or work is None:  # a callback may have changed anything
-                work = describe(model, options)
             totals = position["total_examples"], position["total_words"]
+            if callbacks or work is None:  # a callback may have changed anything
+                work = describe(model, planning.for_this_corpus(model, options, *totals))
             schedule = Schedule(*alpha.for_training(model), epoch, plain_number(model.epochs), *totals)
             progress.begin_epoch(schedule)
             seed = int.from_bytes(model.random.bytes(7), "little")

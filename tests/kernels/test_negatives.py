@@ -69,7 +69,7 @@ def test_a_document_meets_a_negative_twice_only_by_chance(length):
 
 
 def test_draws_follow_from_the_seed_of_the_job_alone():
-    settings = Settings("cbow", 8, 2, 5, False, reuse_negatives=True)
+    settings = Settings("cbow", 16, 2, 5, False, reuse_negatives=True)
     job, found = job_of(np.arange(3000)), []
     for earlier in ([], [job_of(np.arange(1777), alpha=0, seed=99)]):
         tables = tables_for(settings, words=LARGE)

@@ -131,7 +131,7 @@ def test_standard_input(tmp_path):
 @pytest.mark.parametrize("suffix", [".packed", ".gz"])
 def test_a_compressor_of_the_users(tmp_path, monkeypatch, suffix):
     registry = smart_open.compression._COMPRESSOR_REGISTRY
-    monkeypatch.setitem(registry, suffix, lambda file, mode, **_: lzma.LZMAFile(file, mode))
+    monkeypatch.setitem(registry, suffix, lambda file, mode, **_: lzma.LZMAFile(file, mode))  # noqa: SIM115
     for number in range(2):
         (tmp_path / f"{number}{suffix}").write_bytes(lzma.compress(joined(lee()[150 * number :][:150])))
     assert_same(make("cbow", PathLineSentences(str(tmp_path)), backend=ALWAYS, callbacks=[Hook()]), make("cbow", lee()))

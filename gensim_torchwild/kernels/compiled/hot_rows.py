@@ -35,7 +35,7 @@ _U = np.uint64
 #: Of one table, for one worker. Beyond it, copies compete for the cache more than they save.
 PRIVATE_BYTES = 640 << 10
 #: The team holds back at most one update in this many of a row's age.
-AGE_PER_HELD_UPDATE = 64
+AGE_PER_HELD_UPDATE = 256
 #: A smaller allowance saves nothing. When there is not that much for everyone, only some workers get any.
 LEAST_ALLOWANCE = 4
 #: A row that is updated less often than once in this many predictions has left other cores' caches anyway.

@@ -45,7 +45,7 @@ def _group(
 ) -> Group:  # fmt: skip
     return Group(
         hidden=hidden, rows=choice.rows + 8 * first, labels=choice.labels + 4 * first,
-        length=min(choice.length - first, GROUP), step_bytes=choice.step_bytes, 
+        length=min(choice.length - first, GROUP), step_bytes=choice.step_bytes,
         words=choice.words + 4 * first, target=choice.target,
         result=result, base=base, factor=factor, alpha=alpha, size=model.hidden, sums=simd.address_of(scratch.sums),
         frozen=model.frozen, compute_loss=model.compute_loss, clips=model.clips & (choice.target != _NO_WORD),

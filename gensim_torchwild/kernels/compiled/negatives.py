@@ -32,6 +32,8 @@ MOST_IN_A_STEP = 1024
 USES = 5
 #: The steps between two uses of a draw. Where a document may meet only one, they are more than most documents have.
 _STEPS_APART, _STEPS_APART_IN_DOCUMENTS = 97, 397
+#: A table this small stays in the cache anyway.
+_CACHED_BYTES = 1 << 20
 #: A vocabulary must be this many times the draws that await another use, or they would be a large part of it.
 _WORDS_PER_WAITING_DRAW = 4
 
@@ -69,6 +71,7 @@ def drawing(settings: Settings, tables: Tables, shared: bool) -> Drawing:
     most = len(tables.keep) * USES // (_WORDS_PER_WAITING_DRAW * (USES - 1) * max(each, 1))
     apart = min(_STEPS_APART_IN_DOCUMENTS if one_vector_a_text else _STEPS_APART, most)
     reuse = settings.reuse_negatives and apart >= _STEPS_APART and each == settings.negative
+    reuse = reuse and tables.weights.outputs.nbytes > _CACHED_BYTES
     return Drawing(
         alias=tables.alias.table,
         cumulative=tables.cumulative,
