@@ -8,12 +8,15 @@ never cuts a clean-up short, and its exception is never mistaken for one of ours
 from __future__ import annotations
 
 import contextlib
+import importlib
 import signal
 import threading
 from collections.abc import Iterator
 from typing import Any
 
 _SIGNALS = sorted(map(int, signal.valid_signals()))
+#: `signal` wraps this module's functions in enum lookups, which would be a fifth of the time of a tiny `train()`.
+_raw = importlib.import_module("_signal")
 
 
 class _Gate(threading.local):
@@ -43,7 +46,7 @@ class _Deferring:
 
 def handled() -> list[int]:
     """The signals for which this program has a handler."""
-    return [number for number in _SIGNALS if callable(signal.getsignal(number))]
+    return [number for number in _SIGNALS if callable(_raw.getsignal(number))]
 
 
 @contextlib.contextmanager
@@ -55,14 +58,14 @@ def held() -> Iterator[None]:
     try:
         _gate.closed = True
         for number in handled():
-            ours[number] = _Deferring(signal.getsignal(number))
-            signal.signal(number, ours[number])
+            ours[number] = _Deferring(_raw.getsignal(number))
+            _raw.signal(number, ours[number])
         yield
     finally:
         try:
             for number, deferring in ours.items():
-                if signal.getsignal(number) is deferring:  # or else a handler has installed another
-                    signal.signal(number, ours[number].handler)
+                if _raw.getsignal(number) is deferring:  # or else a handler has installed another
+                    _raw.signal(number, deferring.handler)
         finally:
             _gate.closed = False
             _run_waiting()

@@ -185,7 +185,8 @@ def _only_job(parcels: Iterator[Parcel | None], lookups: Lookups) -> tuple[Parce
 
 
 def _floats(settings: Settings, job: Parcel) -> int:
-    return len(job.data) * settings.floats_per_word * max(int(np.diff(job.tag_ends, prepend=0).max()), 1)
+    most_tags = int(np.diff(job.tag_ends, prepend=0).max()) if len(job.tags) > 1 else 1
+    return len(job.data) * settings.floats_per_word * most_tags
 
 
 def _check_finite(totals: Totals, weights: Weights, schedule: Schedule) -> None:

@@ -16,7 +16,7 @@ import numpy as np
 
 from .._options import Backend, Torchwild, options_of
 from ..native.arrays import Array
-from . import count_tables, gensim_api, grow, inference, inputs, saving, training, warm_start
+from . import count_tables, gensim_api, grow, inference, inputs, saving, training, views, warm_start
 from .history import History
 from .planning import worker_count
 from .scan import Scan
@@ -158,6 +158,12 @@ class Word2Vec(gensim_api.Word2Vec):
     def _check_corpus_sanity(self, corpus_iterable: Any = None, corpus_file: Any = None, passes: int = 1) -> None:
         check = inputs.check_corpus if engine_options(self) else gensim_api.word2vec["_check_corpus_sanity"]
         check(self, corpus_iterable, corpus_file, passes)
+
+    @like(gensim_api.word2vec["prepare_vocab"])
+    def prepare_vocab(self, *args: Any, **kwargs: Any) -> Any:
+        """As in gensim."""
+        with views.quickened(self, engine_options(self)):
+            return gensim_api.word2vec["prepare_vocab"](self, *args, **kwargs)
 
     def make_cum_table(self, domain: int = 2**31 - 1) -> None:
         """As in gensim."""

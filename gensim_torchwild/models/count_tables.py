@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from gensim.models.keyedvectors import KeyedVectors
 
-from . import gensim_api
+from . import gensim_api, views
 
 
 def fill_cum_table(model: Any, domain: int) -> bool:
@@ -31,4 +31,4 @@ def build_tree(model: Any) -> None:
     """gensim's Huffman tree, built on a view of the vocabulary in which no key can be taken for a row."""
     by_row = KeyedVectors(0)
     by_row.index_to_key, by_row.expandos = model.wv.index_to_key, model.wv.expandos
-    gensim_api.word2vec["create_binary_tree"](types.SimpleNamespace(wv=by_row))
+    gensim_api.word2vec["create_binary_tree"](types.SimpleNamespace(wv=views.quick_view(by_row)))

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import contextlib
 import logging
 from typing import Any
 
@@ -10,15 +9,11 @@ import gensim
 import numpy as np
 
 from .._options import Backend
-from . import gensim_api, subwords
+from . import gensim_api, subwords, views
 from .classes import OURS, UNSET, Word2Vec, like
 from .state import engine_options, set_backend
 
 _gensim_logger = logging.getLogger("gensim.models.fasttext")
-
-
-def _compiled(model: Any) -> contextlib.AbstractContextManager[None]:
-    return subwords.compiled(model) if engine_options(model) and hasattr(model, "wv") else contextlib.nullcontext()
 
 
 class FastText(gensim_api.FastText, Word2Vec):
@@ -37,12 +32,12 @@ class FastText(gensim_api.FastText, Word2Vec):
 
     def init_weights(self) -> None:
         """As in gensim."""
-        with _compiled(self):
+        with views.quickened(self, engine_options(self)):
             gensim_api.word2vec["init_weights"](self)
 
     def update_weights(self) -> None:
         """As for `Word2Vec`."""
-        with _compiled(self):
+        with views.quickened(self, engine_options(self)):
             Word2Vec.update_weights(self)
 
     def reset_from(self, other_model: Any) -> None:
@@ -71,12 +66,12 @@ class FastText(gensim_api.FastText, Word2Vec):
         return report
 
     def _load_specials(self, *args: Any, **kwargs: Any) -> None:
-        with _compiled(self):
+        with views.quickened(self, engine_options(self)):
             gensim_api.fasttext["_load_specials"](self, *args, **kwargs)
 
     def _clear_post_train(self) -> None:
         if engine_options(self):
-            subwords.compiled_view(self.wv).adjust_vectors()
+            views.quick_view(self.wv).adjust_vectors()
             gensim_api.word2vec["_clear_post_train"](self)
         else:
             gensim_api.fasttext["_clear_post_train"](self)

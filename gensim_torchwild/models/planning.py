@@ -1,11 +1,10 @@
 """Every rule for how to run a job: how many workers, threads or processes, and how the corpus is read.
 
-With one worker, only `for_this_corpus` changes the result.
+With one worker, only `may_reuse_negatives` changes the result.
 """
 
 from __future__ import annotations
 
-import dataclasses
 import logging
 import math
 from collections.abc import Iterator
@@ -35,7 +34,7 @@ _A_FLOAT, _TORCH_KERNEL = 0.2e-9, 10
 _IMPORT_TORCH, _START_WORKERS, _HIRE, _MOVE_A_BYTE = 2.0, 1.0, 0.1, 1.5e-9
 #: What they save: the part of the time that a worker thread waits for the GIL. That is for each other worker, for a
 #: caller that reads the corpus in Python, and under the torch kernel.
-_GIL_A_WORKER, _GIL_READING, _GIL_TORCH = 0.01, 0.15, 0.4
+_GIL_A_WORKER, _GIL_READING, _GIL_TORCH = 0.03, 0.15, 0.2
 #: And where a row fills whole cache lines: shared tables begin on one, and NumPy's do not.
 _ALIGNED = 0.15
 #: Copying tables to huge pages repays from this many floats trained for each of their bytes.
@@ -95,7 +94,7 @@ def staffing(
     )
 
 
-def for_this_corpus(model: Any, options: Torchwild, total_examples: Any, total_words: Any) -> Torchwild:
+def may_reuse_negatives(model: Any, total_examples: Any, total_words: Any) -> bool:
     """Negatives are reused only on a corpus about as large as the one that the vocabulary counted.
 
     Further training on a smaller one may be all about words that are seldom drawn, and for those it costs accuracy
@@ -104,8 +103,7 @@ def for_this_corpus(model: Any, options: Torchwild, total_examples: Any, total_w
     counted, words = getattr(model, "corpus_total_words", None) or 0, total_words
     if not words:
         words = (total_examples or 0) * counted / (model.corpus_count or math.inf)
-    enough = 2 * words >= len(model.wv) and 2 * words >= np.sum(model.wv.expandos.get("count", math.inf))
-    return options if enough else dataclasses.replace(options, reuse_negatives=False)
+    return bool(2 * words >= len(model.wv) and 2 * words >= np.sum(model.wv.expandos.get("count", math.inf)))
 
 
 def start_early(model: Any, options: Torchwild, settings: Settings, corpus: Input, words: float) -> bool:

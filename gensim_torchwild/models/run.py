@@ -18,7 +18,7 @@ from ..engine.trainer import Outcome, Trainer, Work
 from . import alpha, history, planning
 from .inputs import Input
 from .progress import Progress
-from .spec import describe, settings_of
+from .spec import describe, outline_of
 from .state import POSITION_KEY, Position, RunView, state_of
 
 logger = logging.getLogger("gensim_torchwild")
@@ -131,8 +131,9 @@ class Run:
         if constructing:
             scanned, constructing.scanned = constructing.scanned, None
         source = planning.source_for(model, options, self._corpus, words, epochs, disturbed, scanned)
-        streamed, model_bytes = type(source) is IterableSource, planning.table_bytes(model)
-        staffing = planning.staffing(model, options, settings_of(model, options), words, streamed, model_bytes)
+        streamed = type(source) is IterableSource and self._corpus.plain is None
+        model_bytes = planning.table_bytes(model)
+        staffing = planning.staffing(model, options, outline_of(model, options), words, streamed, model_bytes)
         return Trainer(source, self._cluster, staffing)
 
     def _epochs(self, callbacks: list[Any], report_delay: float) -> None:
@@ -147,7 +148,7 @@ class Run:
             self._forget_inference()
             totals = position["total_examples"], position["total_words"]
             if callbacks or work is None:  # a callback may have changed anything
-                work = describe(model, planning.for_this_corpus(model, options, *totals))
+                work = describe(model, options, planning.may_reuse_negatives(model, *totals))
             schedule = Schedule(*alpha.for_training(model), epoch, plain_number(model.epochs), *totals)
             progress.begin_epoch(schedule)
             seed = int.from_bytes(model.random.bytes(7), "little")

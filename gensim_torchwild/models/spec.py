@@ -39,7 +39,9 @@ def mode_of(model: Any) -> Mode:
     return "concat" if model.dm_concat else "dm"
 
 
-def outline_of(model: Any, options: Torchwild, mode: Mode | None = None, null_word: int = 0) -> Settings:
+def outline_of(
+    model: Any, options: Torchwild, mode: Mode | None = None, null_word: int = 0, may_reuse: bool = True
+) -> Settings:
     """The settings, unchecked, as far as they are known before there is a vocabulary."""
     mode = mode or mode_of(model)
     traits = MODES[mode]
@@ -54,7 +56,7 @@ def outline_of(model: Any, options: Torchwild, mode: Mode | None = None, null_wo
         tag_count=int(model.dm_tag_count) if traits.concatenates else 1,
         null_word=null_word,
         share_negatives=bool(options.share_negatives),
-        reuse_negatives=bool(options.reuse_negatives),
+        reuse_negatives=bool(options.reuse_negatives and may_reuse),
         private_rows=bool(options.private_rows),
         compute_loss=bool(getattr(model, "compute_loss", False)),
         kernel=options.kernel,
@@ -63,14 +65,14 @@ def outline_of(model: Any, options: Torchwild, mode: Mode | None = None, null_wo
     )
 
 
-def settings_of(model: Any, options: Torchwild, mode: Mode | None = None) -> Settings:
+def settings_of(model: Any, options: Torchwild, mode: Mode | None = None, may_reuse: bool = True) -> Settings:
     padded = MODES[mode or mode_of(model)].concatenates
     if padded and PADDING_WORD not in model.wv.key_to_index:
         raise ValueError(
             "dm_concat pads with the word '\\0', which this model's vocabulary lacks, as it does after reset_from() a "
             "model without dm_concat=1; call build_vocab() on this model, and reset_from() it on the others"
         )
-    settings = outline_of(model, options, mode, int(model.wv.key_to_index[PADDING_WORD]) if padded else 0)
+    settings = outline_of(model, options, mode, int(model.wv.key_to_index[PADDING_WORD]) if padded else 0, may_reuse)
     for name, value, least in (
         ("window", settings.window, 0),
         ("negative", settings.negative, 0),
@@ -137,7 +139,10 @@ def _checked_place(model: Any, name: str, rows: int, width: int) -> Place:
 
 
 def _locks(model: Any, part: str, attribute: str) -> Array:
-    locks = np.atleast_1d(getattr(getattr(model, part, None), attribute, 1))
+    locks = getattr(getattr(model, part, None), attribute, None)
+    if locks is None:
+        return Locks().words
+    locks = np.atleast_1d(locks)
     if not locks.size or locks.size != len(locks):
         raise ValueError(f"{part}.{attribute} has shape {locks.shape}; give it one factor, or one for each vector")
     return for_reading(locks.ravel(), np.float32)
@@ -188,7 +193,7 @@ def tables_of(model: Any, settings: Settings, words: int, only_job: Array | None
     if short and only_job is not None:
         rows = only_job[(only_job >= 0) & (only_job < words)].tolist()
     if settings.negative:
-        alias = Alias() if short else memo.get("alias", [model.cum_table], lambda: _alias(model.cum_table))
+        alias = tables.alias if short else memo.get("alias", [model.cum_table], lambda: _alias(model.cum_table))
         tables = tables._replace(cumulative=for_reading(model.cum_table, np.uint32), alias=alias)
     if settings.hs:
         tree = [model.wv.expandos.get(name, []) for name in ("code", "point")]
@@ -203,8 +208,8 @@ def tables_of(model: Any, settings: Settings, words: int, only_job: Array | None
     return tables
 
 
-def describe(model: Any, options: Torchwild) -> Work:
-    settings, words = settings_of(model, options), trainable_words(model)
+def describe(model: Any, options: Torchwild, may_reuse: bool = True) -> Work:
+    settings, words = settings_of(model, options, may_reuse=may_reuse), trainable_words(model)
     places = places_of(model, settings, words)
 
     def derive(only_job: Array | None = None) -> Tables:

@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-import contextlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -52,7 +51,7 @@ def with_whole_word_locks(locks: Locks, whole: Array, lists: Lists) -> Locks:
     )
 
 
-class _Compiled(FastTextKeyedVectors):
+class CompiledNgrams(FastTextKeyedVectors):
     """The same results, bit for bit."""
 
     def recalc_char_ngram_buckets(self) -> None:
@@ -74,23 +73,3 @@ class _Compiled(FastTextKeyedVectors):
         for _ in threaded_map(lambda rows: compose(own, ngrams, lists, rows, vectors), parts, threads):
             pass
         self.vectors = vectors
-
-
-def compiled_view(wv: Any) -> Any:
-    """Another face of the same vectors: nothing of this package may stay on `wv`, which is saved."""
-    if type(wv) is not FastTextKeyedVectors:
-        return wv
-    view = object.__new__(_Compiled)
-    view.__dict__ = wv.__dict__
-    return view
-
-
-@contextlib.contextmanager
-def compiled(model: Any) -> Iterator[None]:
-    """Around a method of gensim's that makes the model's vectors anew."""
-    wv = model.wv
-    try:
-        model.wv = compiled_view(wv)
-        yield
-    finally:
-        model.wv = wv

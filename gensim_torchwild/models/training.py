@@ -6,7 +6,6 @@ import operator
 from collections.abc import Iterable
 from typing import Any
 
-from .. import _signals
 from .._options import Torchwild
 from ..kernels.interface import kernel_class
 from . import alpha
@@ -53,8 +52,7 @@ def train(
             raw_words=0,
             jobs=0,
         )
-        with _signals.held():
-            kernel_class(options.kernel).prepare(settings_of(model, options))
+        kernel_class(options.kernel).prepare(settings_of(model, options))
         run = Run(model, options, position, Input(model, corpus_iterable, corpus_file), corpus_iterable is None)
     except BaseException:
         model.alpha, model.min_alpha, model.epochs = before

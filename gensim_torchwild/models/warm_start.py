@@ -10,7 +10,7 @@ from gensim.models.keyedvectors import KeyedVectors
 
 from ..kernels.traits import MODES
 from ..native.arrays import Array
-from . import subwords
+from . import views
 from .spec import mode_of
 
 logger = logging.getLogger("gensim_torchwild")
@@ -52,7 +52,7 @@ def warm_start(model: Any, vectors: Any, freeze: bool) -> int:
 
 def _start_subwords(wv: Any, rows: Array, vectors: Any, theirs: Array) -> None:
     """Take the n-grams too if they are of the same kind. Each word's own row makes up the rest of its vector."""
-    view, own = subwords.compiled_view(wv), _writable(wv, "vectors_vocab")
+    view, own = views.quick_view(wv), _writable(wv, "vectors_vocab")
     if wv.bucket and all(getattr(vectors, name, None) == getattr(wv, name) for name in ("bucket", "min_n", "max_n")):
         _writable(wv, "vectors_ngrams")[:] = vectors.vectors_ngrams
     wanted, own[rows] = vectors.vectors[theirs], 0

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import ctypes
 import types
 from typing import Any
 
@@ -12,11 +13,16 @@ Array = NDArray[Any]
 CACHE_LINE, HUGE_PAGE = 64, 2 << 20
 
 
+def address(array: Array) -> int:
+    """Where a writable array with no gaps begins. Several times quicker than `array.ctypes.data`."""
+    return ctypes.addressof(ctypes.c_char.from_buffer(array))
+
+
 def aligned(count: int, dtype: Any, boundary: int = CACHE_LINE) -> Array:
     """Zeros on cache lines, or huge pages, that nothing else shares. NumPy asks for huge pages from 4 MB."""
     size = count * np.dtype(dtype).itemsize
     raw = np.zeros(size + 2 * boundary, np.uint8)
-    start = -raw.ctypes.data % boundary
+    start = -address(raw) % boundary
     return raw[start : start + size].view(dtype)
 
 
@@ -25,7 +31,9 @@ def for_reading(values: Any, dtype: Any) -> Array:
 
     To numba a read-only array is another type, which would need another compilation. So it is marked as writable.
     """
-    array: Array = np.require(np.asarray(values), dtype, ["C", "A"])
+    array: Array = np.ascontiguousarray(values, dtype)
+    if not array.flags.aligned:
+        return array.copy()
     if array.flags.writeable:
         return array
     interface = {**array.__array_interface__, "data": (array.ctypes.data, False)}

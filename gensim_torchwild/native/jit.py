@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import logging
 import os
 import threading
@@ -10,6 +11,7 @@ from typing import Any, TypeVar, cast
 
 import numba
 
+from .. import _signals
 from . import cache, object_code
 
 logger = logging.getLogger("gensim_torchwild")
@@ -59,7 +61,7 @@ class Entry:
             self.load(*args)
         return self._compiled(*args)
 
-    @property
+    @functools.cached_property
     def unchecked(self) -> Callable[..., Any]:
         """The loaded function, without numba's check of the arguments' types, which is slow for large tuples."""
         return object_code.entry_point(self._compiled)
@@ -70,7 +72,7 @@ class Entry:
 
     def load(self, *example: Any) -> None:
         """Make the function ready for arguments like these, without running it."""
-        with _locks.setdefault(os.getpid(), threading.RLock()):
+        with _signals.held(), _locks.setdefault(os.getpid(), threading.RLock()):  # LLVM would swallow an exception
             if self._compiled is None:
                 self._compiled = self._build(tuple(numba.typeof(value) for value in example))
 

@@ -4,9 +4,11 @@ from __future__ import annotations
 
 import contextlib
 import ctypes
+import functools
 import math
 import os
 import sys
+import time
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -60,21 +62,32 @@ def _openmp_places() -> set[int]:
     return cpus
 
 
+@functools.cache
+def _cpu_count() -> int:
+    return os.cpu_count() or 1
+
+
 def cpu_limits() -> dict[str, int]:
     """Every limit on the number of CPUs, by name."""
-    limits = {"the machine": os.cpu_count() or 1}
+    limits = {"the machine": _cpu_count()}
     if mask := affinity():
         limits["the affinity mask"] = len(mask)
+    if quota := _quota(_CGROUPS, int(time.monotonic())):
+        limits["the cgroup quota"] = quota
+    return limits
+
+
+@functools.lru_cache(1)
+def _quota(root: Path, second: int) -> int | None:
+    """In CPUs. Reading it takes as long as a tiny `train()`, so it is kept for the `second`."""
     quotas = []
     for group in _cgroups("cpu"):
         found = read_words(group / "cpu.max") or read_words(group / "cpu.cfs_quota_us") + read_words(
             group / "cpu.cfs_period_us"
         )
         if len(found) == 2 and found[0].isdigit():
-            quotas.append(math.ceil(int(found[0]) / int(found[1])))
-    if quotas:
-        limits["the cgroup quota"] = max(min(quotas), 1)
-    return limits
+            quotas.append(max(math.ceil(int(found[0]) / int(found[1])), 1))
+    return min(quotas, default=None)
 
 
 def usable_cpus() -> int:

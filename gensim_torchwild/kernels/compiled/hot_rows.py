@@ -26,7 +26,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ...native import atomics, simd
-from ...native.arrays import CACHE_LINE, HUGE_PAGE, Array, aligned
+from ...native.arrays import CACHE_LINE, HUGE_PAGE, Array, address, aligned
 from ...native.jit import CHECKED, Entry, inline, subroutine
 from ..interface import Team
 
@@ -104,14 +104,15 @@ class HotRows:
         """Sorted vocabularies begin with their busiest rows; `from_end` is for tables that end with them."""
         rows, size = weights.shape
         slots, stride = min(rows, len(ledger)), _stride(size)
-        self._memory = weights, ledger, aligned(2 * slots * stride // 4, np.float32, HUGE_PAGE) if slots else ledger
-        countdowns = np.full(slots + 1, _COMMON + _FIRST_REVIEW, np.int64)
+        private = aligned(2 * slots * stride // 4, np.float32, HUGE_PAGE) if slots else ledger
+        self._memory = weights, ledger, private
+        countdowns, notes = np.empty(slots + 1, np.int64), np.zeros((slots, 3), np.int64)
         countdowns[-1] = -1  # far enough from _COMMON never to come due
-        notes = np.zeros((slots, 3), np.int64)
-        notes[:, _START] = countdowns[:-1]
+        if slots:
+            countdowns[:-1] = notes[:, _START] = _COMMON + _FIRST_REVIEW
         self.table = Table(
             address=weights.ctypes.data, rows=rows, size=size, first=rows - slots if from_end else 0, slots=slots,
-            private=self._memory[2].ctypes.data, stride=stride, ledger=ledger.ctypes.data,
+            private=slots and address(private), stride=stride, ledger=slots and address(ledger),
             countdowns=countdowns, notes=notes, due=np.zeros(slots + 1, np.int64),
         )  # fmt: skip
 

@@ -19,6 +19,7 @@ from .state import CLOCK, PREDICTIONS, Model, Scratch, new_scratch, padded, with
 
 _NO_VECTORS = np.zeros((0, 0), np.float32)
 _NO_LEDGER = np.zeros(0, np.int64)
+_UNUSED = HotRows(_NO_VECTORS, _NO_LEDGER)
 _ONCE = Inference(0.0, 0.0, 1)
 #: How long to wait for a worker that is in the middle of a merge, before trying again.
 _MERGE_PAUSE = 0.001
@@ -107,8 +108,8 @@ def _slots(settings: Settings) -> dict[str, int]:
 def _hot_rows(settings: Settings, tables: Tables, team: Team) -> dict[str, HotRows]:
     found, ledger = {}, team.ledger if team.size > 1 else _NO_LEDGER
     for name, slots in _slots(settings).items():
-        # The root of the Huffman tree is its last node.
-        found[name], ledger = HotRows(getattr(tables.weights, name), ledger[:slots], name == "nodes"), ledger[slots:]
+        table = getattr(tables.weights, name)  # the root of the Huffman tree is its last node
+        found[name], ledger = HotRows(table, ledger[:slots], name == "nodes") if len(table) else _UNUSED, ledger[slots:]
     return found
 
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...native.arrays import CACHE_LINE, Array, aligned
+from ...native.arrays import CACHE_LINE, Array, address, aligned
 from ..interface import Job, Settings
 from ..sampling import STREAMS
 from ..tables import Tables
@@ -72,25 +72,26 @@ class Scratch(NamedTuple):
 
 
 def new_scratch(settings: Settings, tables: Tables, drawing: Drawing, stop: Array) -> Scratch:
+    """The lists that depend on a job are left to `with_room_for`."""
     zeros = aligned(settings.hidden, np.float32)
     scratch = Scratch(
         hidden=aligned(settings.hidden, np.float32),
         error=aligned(settings.hidden, np.float32),
         zeros=zeros,
-        inputs=aligned(1, np.int64),
-        factors=aligned(1, np.float32),
-        sums_of_words=aligned(0, np.float32),
-        gains_of_words=aligned(0, np.float32),
+        inputs=np.zeros(0, np.int64),
+        factors=np.zeros(0, np.float32),
+        sums_of_words=np.zeros(0, np.float32),
+        gains_of_words=np.zeros(0, np.float32),
         path=aligned(tables.paths.longest + 2 * LANES, np.int64),
         path_labels=aligned(tables.paths.longest + LANES, np.float32),
         draws=new_draws(drawing),
-        kept=aligned(1, np.int32),
+        kept=np.zeros(0, np.int32),
         streams=aligned(STREAMS, np.uint64),
         counters=aligned(TEXT_START + 1, np.int64),
         sums=aligned(2 * LANES, np.float64),
         stop=stop,
     )
-    scratch.draws.rows[:] = scratch.path[:] = zeros.ctypes.data  # prefetching an unmapped address is slow
+    scratch.draws.rows[:] = scratch.path[:] = address(zeros)  # prefetching an unmapped address is slow
     return scratch
 
 
