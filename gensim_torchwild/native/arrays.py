@@ -15,7 +15,7 @@ CACHE_LINE, HUGE_PAGE = 64, 2 << 20
 
 def address(array: Array) -> int:
     """Where a writable array with no gaps begins. Several times quicker than `array.ctypes.data`."""
-    return ctypes.addressof(ctypes.c_char.from_buffer(array))
+    return ctypes.addressof(ctypes.c_char.from_buffer(array.data))
 
 
 def aligned(count: int, dtype: Any, boundary: int = CACHE_LINE) -> Array:

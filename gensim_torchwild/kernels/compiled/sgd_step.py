@@ -46,9 +46,9 @@ class Sigmoid(NamedTuple):
 
 
 #: 1000 steps over (-6, 6), but read at 83 a unit, so it is slightly biased: s(0) is 0.494.
-WORD2VEC_SIGMOID = Sigmoid(*np.float32([6, 83, 6 / 1000]))
+WORD2VEC_SIGMOID = Sigmoid(*map(np.float32, (6, 83, 6 / 1000)))
 #: 512 steps over (-8, 8).
-FASTTEXT_SIGMOID = Sigmoid(*np.float32([8, 32, 8 / 512]))
+FASTTEXT_SIGMOID = Sigmoid(*map(np.float32, (8, 32, 8 / 512)))
 
 
 class Group(NamedTuple):
