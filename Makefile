@@ -15,7 +15,7 @@ CORE = $(PORTABLE) tests/kernels/test_compiled.py tests/kernels/test_torch.py te
        tests/engine/test_trainer.py compat/test_old_models.py
 PLATFORMS = conda-3.11 conda-3.14 arm windows
 
-.PHONY: test portable demo compat platforms
+.PHONY: test portable demo compat platforms figures
 
 test: .venv/ready
 	$(BIN)/ruff check .
@@ -37,6 +37,22 @@ compat: .venv/ready .envs/oldest/ready .envs/newest/ready .envs/clients/ready
 	.envs/oldest/bin/python -m pytest -q -n 2 $(CORE)
 	.envs/newest/bin/python -m pytest -q -n 2 $(CORE)
 	.envs/clients/bin/python -m pytest -q -rP -n 2 compat/test_clients.py
+
+# Every table of docs/performance.md. DATA holds the corpora, and BASELINE is a checkout of the commit to compare with.
+BENCH = $(BIN)/python -m benchmarks
+figures: .venv/ready
+	$(BIN)/python -m gensim_torchwild --compile
+	$(BENCH).calls $(DATA) --gensim-epochs 1 --calls dbow dbow_file cbow vocab vocab_file load nightly walks
+	$(BENCH).calls $(DATA) --gensim-epochs 1 --calls skipgram fasttext fasttext_sg sweep --rounds 1
+	$(BENCH).compare $(DATA) --sample --baseline $(BASELINE)
+	$(BENCH).facebook $(DATA) --rounds 1
+	$(BENCH).overheads $(DATA)
+	$(BENCH).executors $(DATA)
+	$(BENCH).supply $(DATA)
+	$(BENCH).scale $(DATA) --rounds 1
+	$(BENCH).features $(DATA) --rounds 1 --documents 2500
+	$(BENCH).misses $(DATA) --baseline $(BASELINE)
+	$(BENCH).accuracy $(DATA)
 
 platforms: $(PLATFORMS:%=platform-%)
 

@@ -39,6 +39,8 @@ def _unchanged(source: Any, snapshot: Any, rows: Sequence[int] | None) -> bool:
         return bool(np.array_equal(source, snapshot))
     if rows is not None:
         return all(source[row] is snapshot[row] for row in rows)
+    if isinstance(source, np.ndarray) and isinstance(snapshot, np.ndarray):
+        return source.tobytes() == snapshot.tobytes()  # their pointers, which the snapshot keeps from being used again
     return all(map(operator.is_, source, snapshot))
 
 

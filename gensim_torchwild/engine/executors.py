@@ -35,7 +35,7 @@ class ThreadExecutor:
 
     def start(self, order: epoch.Order, regions: Mapping[int, Region]) -> None:
         self._threads = []
-        for worker in range(order.shape.workers):
+        for worker in range(len(self._cpus)):
             thread = threading.Thread(target=self._work, args=(order, worker), daemon=True)
             thread.start()
             self._threads.append(thread)

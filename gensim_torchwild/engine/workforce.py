@@ -36,8 +36,6 @@ class Staffing(NamedTuple):
     processes: bool
     pin: bool = False
     huge_pages: bool = False  # for tables that threads train in place
-    #: The most jobs to have begun and not finished. Fewer than `workers` leaves some idle.
-    in_flight: int = 2**62
 
 
 class Workforce:
@@ -56,7 +54,7 @@ class Workforce:
     def hire(self, settings: Settings) -> None:
         """Get the kernel ready, and the workers if there are none yet."""
         if self._executor is None:
-            workers, processes, pin, *_ = self._staffing
+            workers, processes, pin, _ = self._staffing
             cpus = cores.placements(workers, pin, self._claims)
             try:
                 if processes:
@@ -92,8 +90,7 @@ class Workforce:
     def start(self, plan: Plan, lookups: Lookups, burst: bool) -> Ring:
         """Set the workers to an epoch, and give the ring to feed them through."""
         assert self._executor
-        shape = Shape(min(self._staffing.workers, self._staffing.in_flight), most_bytes(plan.limits))
-        burst = burst and self._staffing.in_flight >= _BURST * shape.workers
+        shape = Shape(self._staffing.workers, most_bytes(plan.limits))
         queue = self._common("ring", shape.size, np.uint8)
         ledger = self._common("ledger", kernel_class(plan.settings.kernel).ledger_size(plan.settings), np.int64)
         if self._young:  # the ages in it were those of other rows

@@ -12,6 +12,7 @@ from ..native.jit import Entry, inline
 from .tables import Lists, require
 
 _FNV_START, _FNV_PRIME = np.uint32(2166136261), np.uint32(16777619)
+_AHEAD = 4  # rows that are prefetched
 
 
 @inline
@@ -57,7 +58,7 @@ def _compose(own: Array, ngrams: Array, ends: Array, buckets: Array, out: Array)
         row = simd.address_of(out) + 4 * size * word
         simd.copy((row, simd.address_of(own) + 4 * size * word, size))
         for k in range(ends[word], ends[word + 1]):
-            simd.prefetch((simd.address_of(ngrams) + 4 * size * buckets[min(k + 4, len(buckets) - 1)], size, True))
+            simd.prefetch((simd.address_of(ngrams) + 4 * size * buckets[min(k + _AHEAD, len(buckets) - 1)], size, True))
             simd.add_scaled((row, np.float32(1), simd.address_of(ngrams) + 4 * size * buckets[k], size))
         count = np.float32(ends[word + 1] - ends[word] + 1)
         for d in range(size):

@@ -15,6 +15,9 @@ from .state import engine_options, set_backend
 
 _gensim_logger = logging.getLogger("gensim.models.fasttext")
 
+#: gensim's guesses: for a word without and with a Huffman code, and for the lists of n-grams.
+_BYTES_A_WORD, _BYTES_A_LIST, _BYTES_AN_ARRAY = (500, 700), 64, 100
+
 
 class FastText(gensim_api.FastText, Word2Vec):
     """gensim's `FastText`, with two more arguments: `backend`, and `compute_loss` as for `Word2Vec`."""
@@ -55,11 +58,11 @@ class FastText(gensim_api.FastText, Word2Vec):
             return gensim_api.fasttext["estimate_memory"](self, vocab_size, report)
         row, outputs = 4 * self.vector_size, 4 * self.layer1_size * len(wv)
         report = report or {}
-        report |= {"vocab": len(wv) * (700 if self.hs else 500), "syn0_vocab": len(wv) * row}
+        report |= {"vocab": len(wv) * _BYTES_A_WORD[bool(self.hs)], "syn0_vocab": len(wv) * row}
         report |= {name: outputs for name, used in (("syn1", self.hs), ("syn1neg", self.negative)) if used}
         report |= {
             "syn0_ngrams": wv.bucket * row,
-            "buckets_word": 64 + 100 * len(wv) + subwords.hashed(wv).values.nbytes,
+            "buckets_word": _BYTES_A_LIST + _BYTES_AN_ARRAY * len(wv) + subwords.hashed(wv).values.nbytes,
         }
         report["total"] = sum(report.values())
         _gensim_logger.info("%i words and %i buckets will take about %i bytes", len(wv), wv.bucket, report["total"])

@@ -15,7 +15,6 @@ import numpy as np
 from .._options import Torchwild
 from ..corpus.decoding import Lookups
 from ..corpus.files import TextFiles
-from ..corpus.jobs import Limits
 from ..corpus.parcels import Parcel
 from ..corpus.recording import Recording
 from ..corpus.sources import FileSource, IterableSource, Reading, ReplayedSource, Source, StoredSource
@@ -39,12 +38,12 @@ _GIL_A_WORKER, _GIL_READING, _GIL_TORCH = 0.03, 0.15, 0.2
 _ALIGNED = 0.15
 #: Copying tables to huge pages repays from this many floats trained for each of their bytes.
 _HUGE_PAGES = 20
-#: Jobs that run at once end in any order, and so do their alphas. That costs accuracy unless they are few of the run's.
-_JOBS_A_JOB_IN_FLIGHT, _ALWAYS_IN_FLIGHT = 8, 4
 #: A smaller corpus is quicker to read in Python than its compiled readers are to load.
 FEW_WORDS = 50_000
 #: Counting keeps a file's ids for training if they take no more than this part of the free memory.
 _KEPT_PART = 0.1
+#: Where the free memory is more, or is not known.
+_ASSUMED_MEMORY = 32e9
 
 
 def worker_count(workers: Any) -> int:
@@ -82,16 +81,14 @@ def staffing(
 ) -> Staffing:
     """`words` is for all epochs. `streamed` says that Python reads them anew in each."""
     workers = model.workers = worker_count(model.workers)
-    in_flight = max(int(words / Limits.of(model.batch_words).job / _JOBS_A_JOB_IN_FLIGHT), _ALWAYS_IN_FLIGHT)
     if options.processes == "always":
-        return Staffing(workers, True, options.pin_workers, in_flight=in_flight)
+        return Staffing(workers, True, options.pin_workers)
     if workers > 1 and workers > (usable := machine.usable_cpus()):
         logger.info("using %i workers and not %i, as there are only %i usable CPUs", usable, workers, usable)
         workers = usable
     processes = options.processes == "auto" and _processes_repay(settings, workers, words, streamed, model_bytes)
-    return Staffing(
-        workers, processes, options.pin_workers, words * settings.floats_per_word > _HUGE_PAGES * model_bytes, in_flight
-    )
+    huge_pages = words * settings.floats_per_word > _HUGE_PAGES * model_bytes
+    return Staffing(workers, processes, options.pin_workers, huge_pages)
 
 
 def may_reuse_negatives(model: Any, total_examples: Any, total_words: Any) -> bool:
@@ -132,7 +129,9 @@ def counts_fast(model: Any, options: Torchwild, corpus: Input) -> bool:
 def keeps_ids(model: Any, corpus: Input, disturbed: bool) -> bool:
     """Whether a constructor's scan records the corpus for its training. `disturbed`: there are callbacks."""
     if corpus.files:
-        return not disturbed and 4 * corpus.guess_words(model) < _KEPT_PART * min(machine.free_memory(), 1e11)
+        return not disturbed and 4 * corpus.guess_words(model) < _KEPT_PART * min(
+            machine.free_memory(), _ASSUMED_MEMORY
+        )
     return not disturbed and (corpus.plain is not None or corpus.numbers is not None)
 
 

@@ -6,11 +6,10 @@ import numpy as np
 import pytest
 from helpers import ALWAYS, built, lee, make, program
 
-from gensim_torchwild import Doc2Vec, Torchwild, Word2Vec
+from gensim_torchwild import Doc2Vec, FastText, Torchwild, Word2Vec
 from gensim_torchwild.engine.processes import machine
-from gensim_torchwild.kernels.compiled.kernel import CompiledKernel
 from gensim_torchwild.models import planning
-from gensim_torchwild.models.spec import describe
+from gensim_torchwild.models.spec import outline_of
 
 
 def test_worker_counts(caplog):
@@ -28,18 +27,12 @@ def test_small_jobs_stay_in_the_caller_and_large_ones_do_not():
     program("small_jobs_stay_in_the_caller_and_large_ones_do_not")
 
 
-@pytest.mark.parametrize(("words", "in_flight"), [(1000, 4), (600_000, 7), (10**8, 1250)])
-def test_a_short_run_has_few_jobs_in_flight(words, in_flight):
-    model = built("cbow", lee(9), workers=64)
-    assert planning.staffing(model, ALWAYS, describe(model, ALWAYS).settings, words, False, 0).in_flight == in_flight
-
-
-def test_only_that_many_workers_get_jobs(monkeypatch):
-    teams, start = [], CompiledKernel.__init__
-    monkeypatch.setattr(machine, "usable_cpus", lambda: 64)
-    monkeypatch.setattr(CompiledKernel, "__init__", lambda *args: teams.append(args[-1].size) or start(*args))
-    make("cbow", lee(), workers=64, epochs=1)
-    assert teams == [4] * 4
+def test_a_small_update_of_a_large_model_moves_no_table(monkeypatch):
+    monkeypatch.setattr(machine, "usable_cpus", lambda: 8)
+    model = FastText(workers=8)
+    settings = outline_of(model, Torchwild())
+    small, large = (planning.staffing(model, Torchwild(), settings, words, True, 7 * 10**9) for words in (1e7, 1e11))
+    assert large.processes and not (small.processes or small.huge_pages)
 
 
 def test_negatives_are_reused_only_on_a_corpus_as_large_as_the_counts():

@@ -56,7 +56,7 @@ class ProcessExecutor:
 
     def start(self, order: Order, regions: Mapping[int, Region]) -> None:
         shipment, descriptors = self._shipper.pack(order, regions)
-        for number, worker in enumerate(self._workers[: order.shape.workers]):
+        for number, worker in enumerate(self._workers):
             self._busy.add(worker)
             worker.send("train", shipment, number, _signals.handled(), descriptors=descriptors)
 

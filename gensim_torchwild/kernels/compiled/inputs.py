@@ -11,11 +11,14 @@ from ...native.arrays import Array
 from ...native.jit import inline
 from ..sampling import draw_radius
 from .hot_rows import claim_row, common_row, peek_row
-from .losses import choose, descend
+from .losses import choose, descend, prefetch_path, prefetch_target
 from .state import Model, Scratch
 
 _F = np.float32
 _U = np.uint64
+
+#: How many positions before its use a row is prefetched. What tells where the row is comes as much earlier again.
+_AHEAD = 2
 
 
 class Text(NamedTuple):
@@ -44,8 +47,15 @@ def word_at(scratch: Scratch, text: Text, position: int) -> Any:
 @inline
 def prefetch_input(model: Model, scratch: Scratch, text: Text, centre: int) -> None:
     """Start fetching the word that is about to enter a window."""
-    coming = word_at(scratch, text, centre + model.window + 2)
+    coming = word_at(scratch, text, centre + model.window + _AHEAD)
     simd.prefetch((peek_row(model.words, coming), model.size, model.frozen))
+
+
+@inline
+def prefetch_outputs(model: Model, scratch: Scratch, text: Text, centre: int) -> None:
+    """Start fetching what the coming targets will need."""
+    prefetch_path(model, word_at(scratch, text, centre + 2 * _AHEAD), word_at(scratch, text, centre + 3 * _AHEAD))
+    prefetch_target(model, word_at(scratch, text, centre + _AHEAD))
 
 
 @inline

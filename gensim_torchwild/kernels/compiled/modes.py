@@ -23,6 +23,7 @@ from .inputs import (
     neighbour,
     predict_from_list,
     prefetch_input,
+    prefetch_outputs,
     window,
     word_at,
 )
@@ -37,8 +38,6 @@ from .losses import (
     descend_wide,
     list_next_target,
     losses,
-    prefetch_path,
-    prefetch_target,
     train_row,
 )
 from .negatives import forget_draws
@@ -164,8 +163,7 @@ def _run(
             for centre in range(first, last):
                 if atomics.load((simd.address_of(scratch.stop),)):
                     return
-                prefetch_path(model, word_at(scratch, text, centre + 4), word_at(scratch, text, centre + 6))
-                prefetch_target(model, word_at(scratch, text, centre + 2))
+                prefetch_outputs(model, scratch, text, centre)
                 review(model.words, model.policy, clock(scratch))
                 review(model.nodes, model.policy, clock(scratch))
                 predictions = train_position(model, scratch, text, centre)
