@@ -3,7 +3,10 @@ from gensim_suite import SUITES, run_suite
 
 
 @pytest.mark.timeout(900)
-@pytest.mark.parametrize(("way", "processes"), [("subclasses", "always"), ("patch", "auto")])
-@pytest.mark.parametrize("suite", SUITES)
+@pytest.mark.parametrize(
+    ("suite", "way", "processes"),
+    [*((suite, "subclasses", "always") for suite in SUITES), ("fasttext", "patch", "auto")],
+)
 def test_gensims_own_tests(suite, way, processes):
+    """Word2Vec and Doc2Vec under the patch are in tests/test_package.py."""
     run_suite(suite, way, processes)

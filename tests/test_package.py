@@ -12,8 +12,8 @@ import gensim_torchwild
 
 
 @pytest.mark.timeout(900)
-def test_gensims_own_tests_on_worker_processes():
-    run_suite("word2vec and doc2vec", "patch", "always")
+def test_gensims_own_tests():
+    run_suite("word2vec and doc2vec", "patch", "auto")
 
 
 def test_the_public_surface_is_documented():

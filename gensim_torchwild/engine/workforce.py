@@ -68,7 +68,8 @@ class Workforce:
         kernel_class(settings.kernel).prepare(settings)
 
     def _hire_processes(self, cpus: list[set[int] | None], private_bytes: int) -> None:
-        pool.check_possible()
+        if obstacle := pool.obstacle():
+            raise CannotStartError(obstacle)
         needed = len(cpus) * private_bytes + max(len(cpus) - pool.idle(), 0) * _INTERPRETER_BYTES
         if needed > (free := machine.free_memory()):
             raise memory.shortage(needed, f"for {len(cpus)} workers; only {free / 1e6:,.1f} MB are free")

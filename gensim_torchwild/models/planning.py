@@ -18,7 +18,7 @@ from ..corpus.files import TextFiles
 from ..corpus.parcels import Parcel
 from ..corpus.recording import Recording
 from ..corpus.sources import FileSource, IterableSource, Reading, ReplayedSource, Source, StoredSource
-from ..engine.processes import machine, memory, pool, torch_import
+from ..engine.processes import machine, pool, torch_import
 from ..engine.workforce import Staffing
 from ..kernels.interface import Settings
 from ..native.arrays import CACHE_LINE
@@ -73,7 +73,7 @@ def _processes_repay(settings: Settings, workers: int, words: float, streamed: b
     saved += seconds * _ALIGNED * (settings.size * 4 % CACHE_LINE == 0)
     cost = _HIRE + _MOVE_A_BYTE * model_bytes
     cost += _START_WORKERS * (pool.idle() < workers) + _IMPORT_TORCH * (not torch_import.done())
-    return workers > 1 and saved > cost and memory.available()
+    return workers > 1 and saved > cost and not pool.obstacle()
 
 
 def staffing(
@@ -108,7 +108,7 @@ def start_early(model: Any, options: Torchwild, settings: Settings, corpus: Inpu
     workers, total = thread_count(model), words * (model.epochs or 1)
     streamed = corpus.plain is None and corpus.numbers is None and not corpus.files and not options.cache_corpus
     wanted = options.processes == "auto" and _processes_repay(settings, workers, total, streamed, 0)
-    if wanted := wanted or (options.processes == "always" and words >= FEW_WORDS and memory.available()):
+    if wanted := wanted or (options.processes == "always" and words >= FEW_WORDS and not pool.obstacle()):
         pool.start_early(workers)
         torch_import.begin()
     return wanted

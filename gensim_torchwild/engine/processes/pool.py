@@ -55,17 +55,18 @@ def working_folder() -> str | None:
         return None
 
 
-def check_possible() -> None:
+def obstacle() -> str | None:
+    """Why no worker process can run here, if none can."""
     if not memory.available():
-        raise CannotStartError("they share memory by Linux's memfd, which this system lacks")
+        return "they share memory by Linux's memfd, which this system lacks"
     if not sys.executable or getattr(sys, "frozen", False):
-        raise CannotStartError("this program has no Python interpreter to start")
+        return "this program has no Python interpreter to start"
+    return None
 
 
 class Worker:
     def __init__(self, early: bool = False) -> None:
         """An `early` worker is not needed yet: it gets ready, and then waits as an idle one does."""
-        check_possible()
         try:
             self.end, theirs = channel.pair()
         except OSError as error:
