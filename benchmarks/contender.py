@@ -50,13 +50,11 @@ class Contender:
         texts = max(int(fresh.corpus_count * part), 1)
         corpus = self._corpus(form, texts, part == 1)
         if options is not None:
+            if first:  # load the kernels, and start the workers
+                sample, twin = list(itertools.islice(self._reader(self._path), 2000)), copy.deepcopy(fresh)
+                twin.backend = library.Torchwild(**options, processes="always")
+                twin.train(sample, total_words=twin.corpus_total_words, epochs=2)
             fresh.backend = library.Torchwild(**options)
-            if first:  # load the kernels and start any workers, with a run that ends after one epoch
-                sample = list(itertools.islice(self._reader(self._path), 2000))
-                stop = library.EarlyStopping(1, score=lambda model: -float("inf"))
-                copy.deepcopy(fresh).train(
-                    sample, total_words=fresh.corpus_total_words, epochs=epochs, callbacks=[stop]
-                )
         started = time.perf_counter()
         fresh.train(**corpus, total_examples=texts, total_words=int(fresh.corpus_total_words * part), epochs=epochs)
         return {"seconds": time.perf_counter() - started}

@@ -38,7 +38,7 @@ def main() -> None:
         nodes.build_vocab(walks)
 
         def rate(model: Word2Vec, corpus: object, file: object = None) -> float:
-            work = describe(model, Torchwild())
+            work = describe(model, Torchwild(), job_words=1e9)
             source = source_for(model, Torchwild(), Input(model, corpus, file), 1e9, 1, False, None)
             return model.corpus_total_words / timed(drain, source, Reading(work.vocabulary, work.limits)) / 1e6
 

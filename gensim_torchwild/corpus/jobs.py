@@ -1,7 +1,7 @@
 """Where jobs begin and end. Every kind of corpus uses this one rule, so the same texts make the same jobs.
 
 Whole texts are packed into a *batch* while they fit in `batch_words`, as in gensim, and a batch has one alpha.
-A job is one batch, or several if they are small. A text of more than `Limits.job` words is cut into pieces, each a
+A job is as many batches as fit in `Limits.job` words. A longer text is cut into pieces, each a
 job, that carry their neighbours as context.
 
 Texts are given by their bounds: text `i` has words `word_bounds[i]` to `word_bounds[i + 1]`, and tags likewise.
@@ -17,8 +17,10 @@ import numpy as np
 from ..native.arrays import Array, for_reading
 from ..native.jit import BriefEntry, inline
 
-#: A smaller job would spend its time in Python, and a larger one would not fit a slot of the ring.
-_FEWEST_JOB_WORDS, _MOST_BATCH_WORDS = 10_000, 100_000
+#: Python takes a tenth of the time of the smallest job. Past the largest, little is left to save.
+_FEWEST_JOB_WORDS, _MOST_JOB_WORDS = 10_000, 32_000
+#: The slots of the ring grow with it.
+_MOST_BATCH_WORDS = 100_000
 
 #: The tag bounds of texts that have no tags.
 NO_TAGS = np.zeros(0, np.int64)
@@ -29,13 +31,18 @@ class Limits(NamedTuple):
     job: int  # also the most texts in a job, and the most tags in a job of several texts
 
     @classmethod
-    def of(cls, batch_words: int) -> Limits:
+    def of(cls, batch_words: int, job_words: float = 0) -> Limits:
+        """Jobs get as near to `job_words` as they may."""
         batch = int(min(max(batch_words, 0), _MOST_BATCH_WORDS))
-        return cls(batch, max(batch, _FEWEST_JOB_WORDS))
+        return cls(batch, max(batch, _FEWEST_JOB_WORDS, int(min(job_words, _MOST_JOB_WORDS))))
 
     @property
     def most_tags(self) -> int:
         return 2 * self.job
+
+
+#: For reading a corpus where its jobs do not matter.
+LARGE_BLOCKS = Limits.of(0, _MOST_JOB_WORDS)
 
 
 class Span(NamedTuple):

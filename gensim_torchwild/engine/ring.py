@@ -34,7 +34,7 @@ class Shape(NamedTuple):
 
     @property
     def slots(self) -> int:
-        return 16 + 8 * self.workers
+        return 12 + 4 * self.workers
 
     @property
     def header_bytes(self) -> int:

@@ -25,7 +25,7 @@ from .weights import Loans, Place
 
 logger = logging.getLogger("gensim_torchwild")
 
-_BURST = 6
+_BURST = 3
 _LOOK_UP_SECONDS = 0.1
 #: The memory of its own that a worker process has before it trains.
 _INTERPRETER_BYTES = 70 << 20

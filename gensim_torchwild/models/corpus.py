@@ -12,7 +12,7 @@ from gensim.models.doc2vec import TaggedDocument
 from ..corpus import storage
 from ..corpus.arrays import IntegerTexts
 from ..corpus.iterables import blocks
-from ..corpus.jobs import Limits
+from ..corpus.jobs import LARGE_BLOCKS
 from ..corpus.recording import Recorder, Recording
 from ..engine.processes.atomic_file import replacing
 from . import columns, mistakes, readers
@@ -85,7 +85,7 @@ def _record(texts: Any) -> Recording:
     tagged = any(hasattr(item, "words") and hasattr(item, "tags") for item in first)
     recorder, watch = Recorder(tagged), mistakes.Watch(tagged)
     everything = texts if type(texts) in (list, tuple) else itertools.chain(first, items)
-    for block in filter(None, blocks(watch.over(everything), tagged, Limits.of(0))):
+    for block in filter(None, blocks(watch.over(everything), tagged, LARGE_BLOCKS)):
         recorder.keep(block, recorder.tokens.add(block))
     recording = recorder.finish()
     if origins := readers.origins(texts):

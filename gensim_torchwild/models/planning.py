@@ -1,6 +1,6 @@
 """Every rule for how to run a job: how many workers, threads or processes, and how the corpus is read.
 
-With one worker, only `may_reuse_negatives` changes the result.
+With one worker, only `may_reuse_negatives` and `job_words` change the result, by changing the draws.
 """
 
 from __future__ import annotations
@@ -28,16 +28,18 @@ logger = logging.getLogger("gensim_torchwild")
 
 # These costs, in seconds, are from `benchmarks.executors`. They need only be right within a factor of two.
 #: For each float of a row that a step reads and writes; and how many times more on the torch kernel.
-_A_FLOAT, _TORCH_KERNEL = 0.2e-9, 10
+_A_FLOAT, _TORCH_KERNEL = 0.3e-9, 10
 #: What processes cost: importing torch, starting workers, and for each byte of the model, moving it in and out.
-_IMPORT_TORCH, _START_WORKERS, _HIRE, _MOVE_A_BYTE = 2.0, 1.0, 0.1, 1.5e-9
+_IMPORT_TORCH, _START_WORKERS, _HIRE, _MOVE_A_BYTE = 2.0, 1.0, 0.05, 1.5e-9
 #: What they save: the part of the time that a worker thread waits for the GIL. That is for each other worker, for a
 #: caller that reads the corpus in Python, and under the torch kernel.
-_GIL_A_WORKER, _GIL_READING, _GIL_TORCH = 0.03, 0.15, 0.2
+_GIL_A_WORKER, _GIL_READING, _GIL_TORCH = 0.05, 0.15, 0.2
 #: And where a row fills whole cache lines: shared tables begin on one, and NumPy's do not.
 _ALIGNED = 0.15
 #: Copying tables to huge pages repays from this many floats trained for each of their bytes.
 _HUGE_PAGES = 20
+#: In an epoch. With fewer, workers would wait long for the last of them.
+_JOBS_A_WORKER = 80
 #: A smaller corpus is quicker to read in Python than its compiled readers are to load.
 FEW_WORDS = 50_000
 #: Counting keeps a file's ids for training if they take no more than this part of the free memory.
@@ -91,16 +93,27 @@ def staffing(
     return Staffing(workers, processes, options.pin_workers, huge_pages)
 
 
+def _promised_words(model: Any, total_examples: Any, total_words: Any) -> float:
+    """The words of an epoch by the call's totals, which are the same whatever form the corpus has."""
+    counted = getattr(model, "corpus_total_words", None) or 0
+    return float(total_words or (total_examples or 0) * counted / (model.corpus_count or math.inf))
+
+
 def may_reuse_negatives(model: Any, total_examples: Any, total_words: Any) -> bool:
     """Negatives are reused only on a corpus about as large as the one that the vocabulary counted.
 
     Further training on a smaller one may be all about words that are seldom drawn, and for those it costs accuracy
-    to be drawn five times at once. The totals decide, since they are the same whatever form the corpus has.
+    to be drawn five times at once.
     """
-    counted, words = getattr(model, "corpus_total_words", None) or 0, total_words
-    if not words:
-        words = (total_examples or 0) * counted / (model.corpus_count or math.inf)
+    words = _promised_words(model, total_examples, total_words)
     return bool(2 * words >= len(model.wv) and 2 * words >= np.sum(model.wv.expandos.get("count", math.inf)))
+
+
+def job_words(model: Any, options: Torchwild, total_examples: Any, total_words: Any) -> float:
+    """Larger jobs spend less time in Python. Merges between machines, which come between jobs, need small ones."""
+    if options.distributed:
+        return 0
+    return _promised_words(model, total_examples, total_words) / (_JOBS_A_WORKER * worker_count(model.workers))
 
 
 def start_early(model: Any, options: Torchwild, settings: Settings, corpus: Input, words: float) -> bool:

@@ -148,7 +148,12 @@ class Run:
             self._forget_inference()
             totals = position["total_examples"], position["total_words"]
             if callbacks or work is None:  # a callback may have changed anything
-                work = describe(model, options, planning.may_reuse_negatives(model, *totals))
+                work = describe(
+                    model,
+                    options,
+                    planning.may_reuse_negatives(model, *totals),
+                    planning.job_words(model, options, *totals),
+                )
             schedule = Schedule(*alpha.for_training(model), epoch, plain_number(model.epochs), *totals)
             progress.begin_epoch(schedule)
             seed = int.from_bytes(model.random.bytes(7), "little")

@@ -19,7 +19,7 @@ from ..corpus.counting import add_up, count_range
 from ..corpus.errors import fault_of, naming_bad_files
 from ..corpus.files import TextFiles, ranges
 from ..corpus.iterables import Block, blocks
-from ..corpus.jobs import Limits
+from ..corpus.jobs import LARGE_BLOCKS
 from ..corpus.recording import Recorder, Recording
 from ..corpus.spool import NoRoomError
 from ..engine.threads import threaded_map
@@ -140,7 +140,7 @@ class Scan:
 
         def counted() -> Iterator[Block]:
             nonlocal words, count, keep
-            for block in filter(None, blocks(self._watch.over(texts), tagged, Limits.of(0))):
+            for block in filter(None, blocks(self._watch.over(texts), tagged, LARGE_BLOCKS)):
                 if -count % self._progress_per < len(block.texts):
                     _gensim_logger.info(
                         "PROGRESS: at text #%i, processed %i words, keeping %i word types",

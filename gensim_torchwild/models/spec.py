@@ -208,7 +208,7 @@ def tables_of(model: Any, settings: Settings, words: int, only_job: Array | None
     return tables
 
 
-def describe(model: Any, options: Torchwild, may_reuse: bool = True) -> Work:
+def describe(model: Any, options: Torchwild, may_reuse: bool = True, job_words: float = 0) -> Work:
     settings, words = settings_of(model, options, may_reuse=may_reuse), trainable_words(model)
     places = places_of(model, settings, words)
 
@@ -222,4 +222,4 @@ def describe(model: Any, options: Torchwild, may_reuse: bool = True) -> Work:
 
     counts = model.wv.expandos.get("count", np.zeros(0))[:words]
     vocabulary = vocabulary_of(model, words, settings.traits.reads_tags)
-    return Work(settings, places, tables, counts, vocabulary, Limits.of(model.batch_words))
+    return Work(settings, places, tables, counts, vocabulary, Limits.of(model.batch_words, job_words))

@@ -42,7 +42,7 @@ def test_finished_workers_stay_finished(monkeypatch):
         assert len(make("cbow", lee(70), epochs=200, workers=2, backend=backend).history) == 200
 
 
-@pytest.mark.parametrize(("waiting", "taken"), [(0, 0), (1, 1), (11, 1), (12, 4), (30, 4)])
+@pytest.mark.parametrize(("waiting", "taken"), [(0, 0), (1, 1), (11, 1), (12, 4), (24, 4)])
 def test_a_worker_takes_several_jobs_only_if_the_others_can_too(waiting, taken):
     shape = Shape(workers=3, slot_bytes=128)
     ring = Ring(np.zeros(shape.size, np.uint8), shape)

@@ -2,10 +2,12 @@
 
 import logging
 
+import gensim
 import numpy as np
 import pytest
-from helpers import ALWAYS, built, lee, make, program
+from helpers import ALWAYS, EXACT, Counted, Hook, assert_same, built, corpus_for, distance, joined, lee, make, program
 
+import gensim_torchwild
 from gensim_torchwild import Doc2Vec, FastText, Torchwild, Word2Vec
 from gensim_torchwild.engine.processes import machine
 from gensim_torchwild.models import planning
@@ -43,3 +45,16 @@ def test_negatives_are_reused_only_on_a_corpus_as_large_as_the_counts():
         return not np.array_equal(pair[0].syn1neg, pair[1].syn1neg)
 
     assert reuses(300) and not reuses(100)
+
+
+@pytest.mark.parametrize("mode", ["cbow", "dm"])
+def test_large_jobs_keep_gensims_alphas_in_every_form(monkeypatch, tmp_path, mode):
+    monkeypatch.setattr(planning, "_JOBS_A_WORKER", 2)
+    corpus = corpus_for(mode, lee())
+    (tmp_path / "texts").write_bytes(joined(lee()))
+    found, expected = (
+        make(mode, corpus, library=each, **EXACT, epochs=1) for each in (gensim_torchwild, gensim.models)
+    )
+    assert distance(found.syn1, expected.syn1) < 1e-3 and found.min_alpha_yet_reached == expected.min_alpha_yet_reached
+    for form in ({"corpus": Counted(corpus)}, {"corpus_file": tmp_path / "texts", "callbacks": [Hook()]}):
+        assert_same(make(mode, **form), make(mode, corpus))
