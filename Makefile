@@ -42,16 +42,14 @@ compat: .venv/ready .envs/oldest/ready .envs/newest/ready .envs/clients/ready
 BENCH = $(BIN)/python -m benchmarks
 figures: .venv/ready
 	$(BIN)/python -m gensim_torchwild --compile
-	$(BENCH).calls $(DATA) --gensim-epochs 1 --calls dbow dbow_file cbow vocab vocab_file load nightly walks
-	$(BENCH).calls $(DATA) --gensim-epochs 1 --calls skipgram fasttext fasttext_sg sweep --rounds 1
-	$(BENCH).compare $(DATA) --sample --baseline $(BASELINE)
-	$(BENCH).facebook $(DATA) --rounds 1
+	$(BENCH).calls $(DATA) --gensim-epochs 1 --calls dbow dbow_file cbow vocab vocab_file
+	$(BENCH).calls $(DATA) --gensim-epochs 1 --calls skipgram fasttext fasttext_sg load nightly walks sweep --rounds 1
+	$(BENCH).compare $(DATA) --sample --baseline $(BASELINE) \
+	    --cases dbow dm dbow_words dbow_hs dbow_300 concat cbow cbow_hs skipgram shared
 	$(BENCH).overheads $(DATA)
 	$(BENCH).executors $(DATA)
 	$(BENCH).supply $(DATA)
-	$(BENCH).scale $(DATA) --rounds 1
-	$(BENCH).features $(DATA) --rounds 1 --documents 2500
-	$(BENCH).misses $(DATA) --baseline $(BASELINE)
+	$(BENCH).scale $(DATA) --rounds 0
 	$(BENCH).accuracy $(DATA)
 
 platforms: $(PLATFORMS:%=platform-%)
@@ -60,8 +58,13 @@ platform-conda-%: .envs/conda-%/python
 	$< -m pytest -q $(PORTABLE) tests/engine/test_trainer.py \
 	    tests/engine/processes/test_places.py::test_shared_memory_is_private_and_nameless
 
-platform-arm platform-windows: platform-%: .envs/%/python
-	$< -m pytest -q -p no:cacheprovider --timeout=3000 $(PORTABLE)
+platform-windows: .envs/windows/python
+	$< -m pytest -q -p no:cacheprovider $(PORTABLE)
+
+# Under qemu each mode takes minutes to compile, so only two are compared with gensim.
+platform-arm: .envs/arm/python
+	$< -m pytest -q -p no:cacheprovider --timeout=3000 tests/models/test_against_gensim.py \
+	    tests/corpus/test_lexicon.py -k 'skipgram or cbow or lexicon'
 
 .PRECIOUS: .envs/conda-%/python
 .envs/conda-%/python: compat/platforms/conda.sh

@@ -46,8 +46,9 @@ def main() -> None:
             "an iterable that splits the lines of a file": partial(rate, model, Reviews(path)),
             "a list": partial(rate, model, texts),
             "a plain file, with the indexing of its lines on one core": partial(rate, model, None, path),
-            "a `Corpus`, or a list in its later epochs": partial(rate, model, Corpus(texts)),
-            "a 2-D array of int64": partial(rate, nodes, walks),
+            "a `Corpus` of `imdb`, with the look-up of its distinct words": partial(rate, model, Corpus(texts)),
+            "a 2-D array of int64, 40 million tokens": partial(rate, nodes, walks),
+            "a `Corpus` of that array": partial(rate, nodes, Corpus(walks)),
         }
         for title, found in alternate(arguments.rounds, **corpora).items():
             row(title, f"{found:.0f}")

@@ -59,6 +59,9 @@ def blocks(corpus: Iterable[Any], tagged: bool, limits: Limits) -> Iterator[Bloc
     """One pass over the corpus. A slow corpus also yields None now and then."""
     # Code that runs between two texts may refill the lists that it gave for the last one.
     at_rest = type(corpus) in (list, tuple) and (not tagged or isinstance(next(iter(corpus), None), tuple))
+    if at_rest and not tagged and set(map(type, corpus)) == {list}:
+        yield from _whole_jobs(0, list(corpus), None, limits, final=True)
+        return
     trusted = list if at_rest else None
     texts: list[list[Any]] = []
     tags: list[list[Any]] = []
@@ -78,7 +81,7 @@ def blocks(corpus: Iterable[Any], tagged: bool, limits: Limits) -> Iterator[Bloc
                 raise fault from error
             raise
         if words > most or labels > most or len(texts) > most:
-            for block in _whole_jobs(first, texts, tags if tagged else None, limits, final=False):
+            for block in list(_whole_jobs(first, texts, tags if tagged else None, limits, final=False)):
                 yield block
                 del texts[: len(block.texts)], tags[: len(block.texts)]
                 first, words, labels = first + len(block.texts), sum(map(len, texts)), sum(map(len, tags))
@@ -88,11 +91,13 @@ def blocks(corpus: Iterable[Any], tagged: bool, limits: Limits) -> Iterator[Bloc
     yield from _whole_jobs(first, texts, tags if tagged else None, limits, final=True)
 
 
-def _whole_jobs(position: int, texts: list[Any], tags: list[Any] | None, limits: Limits, final: bool) -> list[Block]:
+def _whole_jobs(
+    position: int, texts: list[Any], tags: list[Any] | None, limits: Limits, final: bool
+) -> Iterator[Block]:
     word_bounds = _bounds(texts)
     tag_bounds = NO_TAGS if tags is None else _bounds(tags)
     stops = job_stops(word_bounds, tag_bounds, limits, final)
-    return [
+    return (
         Block(
             position + first,
             texts[first:stop],
@@ -101,7 +106,7 @@ def _whole_jobs(position: int, texts: list[Any], tags: list[Any] | None, limits:
             NO_TAGS if tags is None else tag_bounds[first : stop + 1] - tag_bounds[first],
         )
         for first, stop in zip([0, *stops], stops, strict=False)
-    ]
+    )
 
 
 def _bounds(lists: Sequence[Sequence[Any]]) -> Array:
