@@ -180,6 +180,7 @@ def test_gensims_faults_are_not_inherited():
 
 
 def test_the_torch_kernel_refuses():
+    pytest.importorskip("torch")
     with pytest.raises(ValueError, match="does not train FastText"):
         fasttext(texts(), backend=Torchwild(kernel="torch"))
 

@@ -4,7 +4,7 @@ import sys
 from helpers import ALWAYS, Hook, assert_same, lee, make, tagged, trains_in_workers, workers_of
 
 if sys.argv[1] == "conda":
-    del os.memfd_create
+    vars(os).pop("memfd_create", None)
 found = []
 
 
