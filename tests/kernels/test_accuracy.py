@@ -83,6 +83,7 @@ def test_a_damaged_kernel_fails(monkeypatch, mode, damage):
     assert score(mode, Torchwild(processes="never")) < bar(mode)
 
 
+SEEDS = 5
 #: The quick part of `benchmarks.accuracy`. A schedule that holds back updates of young rows loses points on each.
 QUICK = {
     "graph": ROWS["graph_small"]._replace(settings={"sg": 1, "nodes": 2000, "vector_size": 64}),
@@ -92,12 +93,12 @@ QUICK = {
 
 @functools.cache
 def gensims_scores(name):
-    return scores(QUICK[name], None, 3, None)
+    return scores(QUICK[name], None, SEEDS, None)
 
 
 @pytest.mark.parametrize("name", QUICK)
 def test_the_quick_part_of_the_suite(name):
-    found = scores(QUICK[name], None, 3, {})
+    found = scores(QUICK[name], None, SEEDS, {})
     assert passes(found, gensims_scores(name)), (found, gensims_scores(name))
 
 
@@ -109,5 +110,5 @@ def test_it_fails_when_young_rows_are_private(monkeypatch):
         start(self, settings, tables, team)
 
     monkeypatch.setattr(CompiledKernel, "__init__", all_rows_seem_old)
-    found = scores(QUICK["graph"], None, 3, {"processes": "never"})
+    found = scores(QUICK["graph"], None, SEEDS, {"processes": "never"})
     assert not passes(found, gensims_scores("graph")), (found, gensims_scores("graph"))
