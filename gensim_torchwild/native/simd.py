@@ -7,9 +7,7 @@ from typing import Any
 from numba.extending import intrinsic
 from numba.types import boolean, float32, int64, void
 
-from .vectors import F32, I64, Lanes, item, loop, primitive, sweep, sweep_blocks, variable
-
-_BLOCK = 6  # vectors held in registers while a list of rows goes by
+from .vectors import F32, I64, Lanes, item, loop, primitive, sweep, sweep_held, variable
 
 
 @primitive(void(int64, float32, int64, int64))
@@ -29,7 +27,7 @@ def copy(builder: Any, target: Any, source: Any, size: Any) -> None:
 @primitive(void(int64, float32, int64, int64, int64))
 def pool(builder: Any, target: Any, factor: Any, rows: Any, count: Any, size: Any) -> None:
     """`target = factor * sum(rows[:count])`"""
-    for block in sweep_blocks(builder, size, _BLOCK):
+    for block in sweep_held(builder, size):
         sums = [variable(builder, lanes.type(None)) for lanes in block]
         with loop(builder, I64(0), count) as k:
             row = item(builder, rows, I64, k)
@@ -42,7 +40,7 @@ def pool(builder: Any, target: Any, factor: Any, rows: Any, count: Any, size: An
 @primitive(void(int64, int64, int64, int64, int64))
 def scatter(builder: Any, rows: Any, factors: Any, count: Any, source: Any, size: Any) -> None:
     """`rows[k] += factors[k] * source` for each `k` below `count`"""
-    for block in sweep_blocks(builder, size, _BLOCK):
+    for block in sweep_held(builder, size):
         values = [lanes.load(source) for lanes in block]
         with loop(builder, I64(0), count) as k:
             row, factor = item(builder, rows, I64, k), item(builder, factors, F32, k)
@@ -73,6 +71,16 @@ def prefetch(builder: Any, row: Any, size: Any, frozen: Any) -> None:
                 lines(write, 0, 64, 128, 192)
                 with builder.if_then(builder.icmp_signed(">", size, I64(48)), likely=True):
                     lines(write, 256, 320, 384, 396)  # the last is the end of the usual row, of 100 floats
+
+
+@primitive(void(int64, int64))
+def prefetch_far(builder: Any, row: Any, size: Any) -> None:
+    """Start fetching a row into the second-level cache, which can await several times as many lines as the first."""
+    for offset in (0, 64, 128, 192):
+        Lanes(builder, 1, I64(offset // 4)).prefetch(row, level=2)
+    with builder.if_then(builder.icmp_signed(">", size, I64(48)), likely=True):
+        for offset in (256, 320, 384, 396):
+            Lanes(builder, 1, I64(offset // 4)).prefetch(row, level=2)
 
 
 @primitive(void(int64))

@@ -1,28 +1,35 @@
 """Emitting LLVM vector code over rows of float32, given by address.
 
-LLVM's vector types lower to AVX-512, AVX2 or NEON alike. A row of any length is swept 16 floats at a
-time, then 4, then 1. So nothing past its end is touched, rows need no padding, and the length is a
+LLVM's vector types lower to AVX-512, AVX2 or NEON alike. A row of any length is swept in whole vectors,
+then 4 floats at a time, then 1. So nothing past its end is touched, rows need no padding, and the length is a
 run-time value that costs no recompilation.
 """
 
 from __future__ import annotations
 
 import contextlib
+import functools
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 from llvmlite import ir
 from numba.extending import intrinsic
+from numba.types import BaseTuple
 
-from .object_code import private_numba
+from .object_code import private_numba, target
 
 with private_numba():
     from numba.core import cgutils
 
 F32, F64, I32, I64 = ir.FloatType(), ir.DoubleType(), ir.IntType(32), ir.IntType(64)
-WIDEST = 16
 #: gensim's default `vector_size`.
 USUAL = 100
+
+
+@functools.cache
+def widest() -> int:
+    """The floats in a vector. There are twice as many registers as that: NEON's 32 serve in pairs."""
+    return 16 if "+avx512f" in target()[2] else 8
 
 
 class Lanes:
@@ -82,21 +89,24 @@ def pick(builder: Any, vector: Any, lanes: Sequence[int], second: Any = None) ->
 
 def widen(builder: Any, vector: Any) -> Any:
     """Pad with zeros to the widest vector."""
-    return pick(builder, vector, [min(lane, vector.type.count) for lane in range(WIDEST)])
+    return pick(builder, vector, [min(lane, vector.type.count) for lane in range(widest())])
+
+
+def join(builder: Any, first: Any, second: Any) -> Any:
+    return pick(builder, first, range(2 * first.type.count), second)
 
 
 def lane_sums(builder: Any, vectors: Sequence[Any]) -> Any:
-    """Sum each of up to 8 vectors into one lane of the result, two vectors to an instruction."""
-    parts = [*vectors, *[vectors[0].type(None)] * (8 - len(vectors))]
-    run = WIDEST  # the lanes that still belong to one sum
+    """Sum each of 8 or 16 vectors into one lane of the result, two vectors to an instruction."""
+    parts, width = list(vectors), vectors[0].type.count
+    run = width  # the lanes that still belong to one sum
     while run > 1:
-        span = WIDEST * min(len(parts), 2)
-        low = [lane for lane in range(span) if lane % run < run // 2]
+        low = [lane for lane in range(width * min(len(parts), 2)) if lane % run < run // 2]
         high = [lane + run // 2 for lane in low]
         pairs = [(parts[k], parts[min(k + 1, len(parts) - 1)]) for k in range(0, len(parts), 2)]
         parts = [builder.fadd(pick(builder, a, low, b), pick(builder, a, high, b)) for a, b in pairs]
         run //= 2
-    return parts[0]
+    return parts[0] if len(parts) == 1 else join(builder, *parts)
 
 
 @contextlib.contextmanager
@@ -113,29 +123,10 @@ def sweep(builder: Any, size: Any) -> Iterator[Lanes]:
         yield lanes
 
 
-def sweep_unrolled(builder: Any, size: Any) -> Iterator[Lanes]:
-    """Like `sweep`, but the commonest lengths, multiples of 100 and of 64, go without a branch for that many floats."""
-    done = I64(0)
-    for block in (USUAL, 4 * WIDEST):
-        fits = builder.icmp_signed("==", builder.urem(size, I64(block)), I64(0))
-        stop = builder.select(fits, size, done)
-        with loop(builder, done, stop, block) as first:
-            for at in range(0, block, WIDEST):
-                yield Lanes(builder, min(WIDEST, block - at), builder.add(first, I64(at)))
-        done = stop
-    with builder.if_then(builder.icmp_signed("==", done, I64(0))):
-        yield from sweep(builder, size)
-
-
 def sweep_blocks(builder: Any, size: Any, vectors: int) -> Iterator[list[Lanes]]:
-    """Like `sweep`, but first in blocks of several vectors, for a body with a loop of its own."""
-    start = I64(0)
-    if vectors * WIDEST + 4 == USUAL:  # such a row is one block, so the body's loop runs only once
-        stop = builder.select(builder.icmp_signed("==", size, I64(USUAL)), size, start)
-        with loop(builder, start, stop, USUAL):
-            yield [Lanes(builder, min(WIDEST, USUAL - at), I64(at)) for at in range(0, USUAL, WIDEST)]
-        size = builder.sub(size, stop)
-    for width, count in dict.fromkeys([(WIDEST, vectors), (WIDEST, 1), (4, 1), (1, 1)]):
+    """Like `sweep`, but in blocks of up to this many vectors, which is a power of two."""
+    start, wide = I64(0), widest()
+    for width, count in [*((wide, vectors >> k) for k in range(vectors.bit_length())), (4, 1), (1, 1)]:
         step = width * count
         stop = builder.sub(size, builder.urem(size, I64(step)))
         with loop(builder, start, stop, step) as at:
@@ -143,9 +134,32 @@ def sweep_blocks(builder: Any, size: Any, vectors: int) -> Iterator[list[Lanes]]
         start = stop
 
 
+def sweep_held(builder: Any, size: Any) -> Iterator[list[Lanes]]:
+    """Blocks for a body that holds them in registers while a list of rows goes by, so as few as will fit.
+
+    A multiple of the usual length has no remainder to go over the list again for.
+    """
+    wide = widest()
+    usual = builder.select(builder.icmp_signed("==", builder.urem(size, I64(USUAL)), I64(0)), size, I64(0))
+    with loop(builder, I64(0), usual, USUAL) as first:
+        parts = [Lanes(builder, min(wide, USUAL - at), builder.add(first, I64(at))) for at in range(0, USUAL, wide)]
+        for k in range(0, len(parts), 7):
+            yield parts[k : k + 7]
+    with builder.if_then(builder.icmp_signed("==", usual, I64(0))):
+        yield from sweep_blocks(builder, size, wide // 2)
+
+
 def variable(builder: Any, value: Any) -> Any:
     """A place for a value that changes in a loop, such as a running sum. It ends up in a register."""
     return cgutils.alloca_once_value(builder, value)
+
+
+def buffer(builder: Any, floats: int) -> Any:
+    """The address of memory on the stack, which holds anything at first."""
+    with builder.goto_entry_block():
+        place = builder.alloca(F32, floats)
+        place.align = 64
+    return builder.ptrtoint(place, I64)
 
 
 def item(builder: Any, address: Any, kind: Any, index: Any) -> Any:
@@ -153,18 +167,26 @@ def item(builder: Any, address: Any, kind: Any, index: Any) -> Any:
     return builder.load(builder.gep(builder.inttoptr(address, kind.as_pointer()), [index]))
 
 
+def _flattened(builder: Any, value: Any, kind: Any) -> Iterator[tuple[Any, Any]]:
+    if isinstance(kind, BaseTuple):
+        for part in zip(cgutils.unpack_tuple(builder, value), kind, strict=True):
+            yield from _flattened(builder, *part)
+    else:
+        yield value, kind
+
+
 def primitive(signature: Any) -> Callable[[Callable[..., Any]], Any]:
     """Turn `emit(builder, *values)` into a function that compiled code calls with one tuple of arguments.
 
-    The tuple may be a named one.
+    The tuple may be a named one, or be made of several.
     """
 
     def decorate(emit: Callable[..., Any]) -> Any:
         @intrinsic
         def typed(typing: Any, arguments: Any) -> Any:
             def generate(context: Any, builder: Any, _: Any, args: Any) -> Any:
-                given = zip(cgutils.unpack_tuple(builder, args[0]), arguments, signature.args, strict=True)
-                return emit(builder, *(context.cast(builder, *each) for each in given))
+                given = zip(_flattened(builder, args[0], arguments), signature.args, strict=True)
+                return emit(builder, *(context.cast(builder, *each, wanted) for each, wanted in given))
 
             return signature.return_type(arguments), generate
 

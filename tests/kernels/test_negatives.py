@@ -10,7 +10,7 @@ from kernel_helpers import job_of, tables_for, with_weights
 from scipy import stats
 
 import gensim_torchwild
-from gensim_torchwild.kernels.compiled import negatives
+from gensim_torchwild.kernels.compiled.block_step import STEPS
 from gensim_torchwild.kernels.compiled.kernel import CompiledKernel
 from gensim_torchwild.kernels.interface import Job, Settings, Team
 from gensim_torchwild.kernels.sampling import alias_table
@@ -51,20 +51,21 @@ def test_every_step_gets_all_its_negatives_from_the_right_distribution(negative)
     found = [negatives_of([50] * 100, negative, seed=seed) for seed in range(8)]
     assert all((each.sum(axis=1) == 50 * negative).all() for each, _ in found)
     total, weights = sum(each.sum(axis=0) for each, _ in found), found[0][1]
-    assert follows(total, weights, negatives.USES) and not follows(total, weights**0.9, negatives.USES)
+    assert follows(total, weights, STEPS) and not follows(total, weights**0.9, STEPS)
 
 
 @pytest.mark.parametrize(("negative", "size"), [(1, 100), (3, 100), (5, 100), (5, 1100), (15, 300)])
 def test_each_draw_is_used_several_times(negative, size):
     texts = [30] * 100
     reused, fresh = (negatives_of(texts, negative, size, flat=True, reuse_negatives=on)[0] for on in (True, False))
-    assert reused.any(axis=0).sum() < 0.55 * fresh.any(axis=0).sum()
+    assert reused.any(axis=0).sum() < 0.3 * fresh.any(axis=0).sum()
 
 
-@pytest.mark.parametrize("length", [100, 300, 500, 3000])
+@pytest.mark.parametrize("length", [100, 300, 1500, 2250, 3000, 9000])
 def test_a_document_meets_a_negative_twice_only_by_chance(length):
     texts = [length] * (9000 // length)
     reused, fresh = (negatives_of(texts, size=100, flat=True, reuse_negatives=on)[0] for on in (True, False))
+    assert (reused.sum(axis=1) == fresh.sum(axis=1)).all()
     assert (reused**2).sum() == pytest.approx((fresh**2).sum(), rel=0.02)
 
 

@@ -39,9 +39,9 @@ AGE_PER_HELD_UPDATE = 256
 #: A smaller allowance saves nothing. When there is not that much for everyone, only some workers get any.
 LEAST_ALLOWANCE = 4
 #: A row that is updated less often than once in this many predictions has left other cores' caches anyway.
-CONTENDED_WITHIN = 8192
+CONTENDED_WITHIN = 2048
 #: A row in the common table is reviewed after a quarter as many updates again as its age, within these limits.
-_FIRST_REVIEW, _SOONEST_REVIEW, _LATEST_REVIEW = 4, 64, 1024
+_FIRST_REVIEW, _SOONEST_REVIEW, _LATEST_REVIEW = 4, 256, 1024
 #: The alpha that `most_held_back` is for. Larger steps are held back in smaller numbers.
 _USUAL_ALPHA = 0.025
 

@@ -1,8 +1,8 @@
-"""What the modes have in common: a text, its windows, and lists of input rows."""
+"""What the modes have in common: windows, and lists of input rows."""
 
 from __future__ import annotations
 
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -11,24 +11,14 @@ from ...native.arrays import Array
 from ...native.jit import inline
 from ..sampling import draw_radius
 from .hot_rows import claim_row, common_row, peek_row
-from .losses import choose, descend, prefetch_path, prefetch_target
-from .state import Model, Scratch
+from .losses import prefetch_path
+from .state import KEPT, Model, Scratch, Strand
 
 _F = np.float32
 _U = np.uint64
 
 #: How many positions before its use a row is prefetched. What tells where the row is comes as much earlier again.
 _AHEAD = 2
-
-
-class Text(NamedTuple):
-    length: int  # its words are scratch.kept[:length]
-    first: int  # the positions that train; any others are the context of a piece
-    last: int
-    tags: Array
-    first_tag: int
-    tag_count: int
-    alpha: Any
 
 
 @inline
@@ -39,32 +29,36 @@ def lock(locks: Array, index: Any) -> Any:
 
 
 @inline
-def word_at(scratch: Scratch, text: Text, position: int) -> Any:
-    """Past the end of the text, its last word."""
-    return scratch.kept[_U(min(position, text.length - 1))]
+def word_at(scratch: Scratch, position: int) -> Any:
+    """In whichever text. Past the end of them all, the last word."""
+    return scratch.kept[_U(min(position, scratch.counters[KEPT] - 1))]
 
 
 @inline
-def prefetch_input(model: Model, scratch: Scratch, text: Text, centre: int) -> None:
+def prefetch_input(model: Model, scratch: Scratch, strand: Strand) -> None:
     """Start fetching the word that is about to enter a window."""
-    coming = word_at(scratch, text, centre + model.window + _AHEAD)
-    simd.prefetch((peek_row(model.words, coming), model.size, model.frozen))
+    coming = word_at(scratch, strand.centre + model.window + _AHEAD)
+    simd.prefetch_far((peek_row(model.words, coming), model.size))
 
 
 @inline
-def prefetch_outputs(model: Model, scratch: Scratch, text: Text, centre: int) -> None:
-    """Start fetching what the coming targets will need."""
-    prefetch_path(model, word_at(scratch, text, centre + 2 * _AHEAD), word_at(scratch, text, centre + 3 * _AHEAD))
-    prefetch_target(model, word_at(scratch, text, centre + _AHEAD))
+def prefetch_outputs(model: Model, scratch: Scratch, strand: Strand, position: int) -> None:
+    """Start fetching what the targets after this one will need."""
+    if model.hs:
+        prefetch_path(model, word_at(scratch, position + _AHEAD), word_at(scratch, position + 2 * _AHEAD))
+        simd.prefetch_line((simd.address_of(model.path_ends) + 8 * word_at(scratch, position + 3 * _AHEAD),))
+    if not strand.alone:
+        strand.next_target = peek_row(model.outputs, word_at(scratch, position + 1))
+    elif model.drawing.negative:
+        simd.prefetch((peek_row(model.outputs, word_at(scratch, position + _AHEAD)), model.hidden, model.frozen))
 
 
 @inline
-def window(model: Model, scratch: Scratch, text: Text, centre: int) -> tuple[int, int]:
-    """Draw the window around a position. Gives where it starts, and how many words it has beside the centre."""
+def draw_window(model: Model, scratch: Scratch, strand: Strand) -> None:
     radius = draw_radius(scratch.streams, model.window, model.shrink_windows)
-    prefetch_input(model, scratch, text, centre)
-    start = max(centre - radius, 0)
-    return start, min(centre + radius + 1, text.length) - start - 1
+    prefetch_input(model, scratch, strand)
+    strand.start = max(strand.centre - radius, strand.begin)
+    strand.words = min(strand.centre + radius + 1, strand.end) - strand.start - 1
 
 
 @inline
@@ -79,10 +73,10 @@ def list_row(scratch: Scratch, place: int, address: Any, factor: Any) -> None:
 
 
 @inline
-def list_tags(model: Model, scratch: Scratch, text: Text) -> None:
-    for k in range(text.tag_count):
-        tag = text.tags[_U(text.first_tag + k)]
-        list_row(scratch, k, common_row(model.docs, tag), lock(model.doc_locks, tag))
+def list_tags(model: Model, scratch: Scratch, strand: Strand, tags: Array) -> None:
+    for k in range(strand.tag_count):
+        tag = tags[_U(strand.first_tag + k)]
+        list_row(scratch, strand.inputs + k, common_row(model.docs, tag), lock(model.doc_locks, tag))
 
 
 @inline
@@ -91,25 +85,25 @@ def list_word(model: Model, scratch: Scratch, place: int, word: Any) -> None:
 
 
 @inline
-def predict_from_list(
-    model: Model, scratch: Scratch, text: Text, centre: int, which: range, listed: int, count: int
-) -> None:
-    """The mean or the sum of the `listed` rows, which stand for `count` inputs, predicts the centre by these losses.
-
-    The error for each input is left in `scratch.error`.
-    """
-    hidden, error = simd.address_of(scratch.hidden), simd.address_of(scratch.error)
-    fraction, base = _F(1) / _F(max(count, 1)), simd.address_of(scratch.zeros)
-    simd.pool((hidden, fraction if model.mean else _F(1), simd.address_of(scratch.inputs), listed, model.size))
-    for loss in which:
-        choice = choose(model, scratch, scratch.kept[_U(centre)], loss)
-        descend(model, scratch, choice, hidden, text.alpha, error, base, _F(1) if model.mean else fraction)
-        base = error if choice.length else base
-    if base != error:  # a vocabulary of one word has an empty Huffman path
-        simd.copy((error, base, model.hidden))
+def pool(model: Model, scratch: Scratch, strand: Strand, target: int, factor: Any, listed: int) -> None:
+    """`target = factor * sum of the first rows of a strand's list`"""
+    simd.pool((target, factor, simd.address_of(scratch.inputs) + 8 * strand.inputs, listed, model.size))
 
 
 @inline
-def hand_back(model: Model, scratch: Scratch, listed: int, error: int) -> None:
-    """Add an error to the first `listed` rows, each by its factor."""
-    simd.scatter((simd.address_of(scratch.inputs), simd.address_of(scratch.factors), listed, error, model.size))
+def predict_from_list(model: Model, scratch: Scratch, strand: Strand, listed: int, count: int) -> None:
+    """The mean or the sum of the `listed` rows, which stand for `count` inputs, is to predict the centre.
+
+    The error for each input will be in `strand.error`.
+    """
+    fraction = _F(1) / _F(max(count, 1))
+    pool(model, scratch, strand, strand.pooled, fraction if model.mean else _F(1), listed)
+    strand.hidden, strand.result, strand.factor = strand.pooled, strand.error, _F(1) if model.mean else fraction
+    strand.target = scratch.kept[_U(strand.centre)]
+
+
+@inline
+def hand_back(model: Model, scratch: Scratch, strand: Strand, listed: int, error: int) -> None:
+    """Add an error to the first rows of a strand's list, each by its factor."""
+    rows, factors = simd.address_of(scratch.inputs), simd.address_of(scratch.factors)
+    simd.scatter((rows + 8 * strand.inputs, factors + 4 * strand.inputs, listed, error, model.size))

@@ -11,10 +11,10 @@ from ..checks import check_job, check_tables
 from ..interface import Inference, Job, Settings, Tally, Team, empty_job
 from ..sampling import searches
 from ..tables import Tables, require
-from . import hot_rows, negatives
+from . import hot_rows, negatives, strands
+from .gains import FASTTEXT_SIGMOID, LANES, WORD2VEC_SIGMOID
 from .hot_rows import HotRows
 from .modes import ENTRIES
-from .sgd_step import FASTTEXT_SIGMOID, LANES, WORD2VEC_SIGMOID
 from .state import CLOCK, PREDICTIONS, Model, Scratch, new_scratch, padded, with_room_for
 
 _NO_VECTORS = np.zeros((0, 0), np.float32)
@@ -64,7 +64,7 @@ class CompiledKernel:
         if model.policy != (policy := hot_rows.policy(self._team, job.alphas[0] if len(job.alphas) else 0)):
             model = self._model = model._replace(policy=policy)
         if searches(len(job.words), len(model.keep)):
-            model = model._replace(drawing=model.drawing._replace(alias=model.drawing.alias[:0]))
+            model = model._replace(drawing=model.drawing._replace(alias=model.drawing.alias[:0]), strands=1)
         self._run(model, job, _ONCE, _NO_VECTORS)
         effective, predictions, skipped = self._scratch.counters[:CLOCK].tolist()
         sums = self._scratch.sums.tolist()
@@ -76,7 +76,7 @@ class CompiledKernel:
         model = self._model._replace(
             docs=self._model.docs._replace(address=out.ctypes.data, rows=len(out), size=out.shape[1]),
             doc_locks=np.ones(1, np.float32),
-            drawing=self._model.drawing._replace(lag=0),
+            strands=1,
             compute_loss=False,
             frozen=True,
         )
@@ -125,7 +125,7 @@ def _bind(settings: Settings, tables: Tables, team: Team, hot: dict[str, HotRows
         **{name: rows.table for name, rows in hot.items()},
         sigmoid=FASTTEXT_SIGMOID if traits.subwords else WORD2VEC_SIGMOID,
         policy=hot_rows.policy(team, 0),
-        drawing=negatives.drawing(settings, tables, shared),
+        drawing=negatives.drawing(settings, tables),
         word_locks=tables.locks.words,
         doc_locks=tables.locks.docs,
         ngram_locks=tables.locks.ngrams,
@@ -137,9 +137,11 @@ def _bind(settings: Settings, tables: Tables, team: Team, hot: dict[str, HotRows
         size=settings.size,
         padded_size=padded(settings.size),
         hidden=settings.hidden,
-        window=settings.window,
+        window=settings.window * traits.reads_words,
         tag_count=settings.tag_count,
         null_word=settings.null_word,
+        strands=strands.most_strands(settings, tables),
+        tags_apart=traits.reads_tags and not traits.pairs,
         hs=settings.hs,
         shrink_windows=settings.shrink_windows,
         mean=settings.mean,

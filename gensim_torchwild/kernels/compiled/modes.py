@@ -1,21 +1,18 @@
-"""The architectures. Each chooses its inputs, calls the shared step, and hands the error back."""
+"""The architectures. Each chooses its inputs, and hands the error back: see `rounds`."""
 
 from __future__ import annotations
 
-from collections.abc import Callable
-
 import numpy as np
 
-from ...native import atomics, simd
+from ...native import simd
 from ...native.arrays import Array
-from ...native.jit import Entry, inline, template
+from ...native.jit import Entry, inline
 from ..interface import Inference, Job
-from ..sampling import seed_streams, start_inference, subsample
 from ..traits import Mode
 from . import subwords
-from .hot_rows import claim_row, common_row, review
+from .hot_rows import claim_row, common_row
 from .inputs import (
-    Text,
+    draw_window,
     hand_back,
     list_tags,
     list_word,
@@ -24,198 +21,133 @@ from .inputs import (
     predict_from_list,
     prefetch_input,
     prefetch_outputs,
-    window,
-    word_at,
 )
-from .losses import (
-    SAMPLING,
-    TREE,
-    Choice,
-    choose,
-    choose_negatives,
-    choose_path,
-    clock,
-    descend_wide,
-    list_next_target,
-    losses,
-    train_row,
-)
-from .negatives import forget_draws
-from .state import EFFECTIVE, PREDICTIONS, SKIPPED, TEXT_START, Model, Scratch
+from .rounds import Habits, run
+from .state import Model, Scratch, Strand
 
 _F = np.float32
 _U = np.uint64
 
 
 @inline
-def _pairs(model: Model, scratch: Scratch, text: Text, centre: int) -> int:
-    """Skip-gram: each word of the window predicts the centre."""
-    start, pairs = window(model, scratch, text, centre)
-    target, nothing = scratch.kept[_U(centre)], np.int64(0)
-    path = negatives = Choice(nothing, nothing, nothing, nothing, nothing, nothing)
-    if model.hs:
-        path = choose_path(model, scratch, target, pairs)
-    for k in range(pairs):
-        word = scratch.kept[_U(neighbour(start, k, centre))]
-        source, factor = claim_row(model.words, word, len(losses(model))), lock(model.word_locks, word)
-        for loss in losses(model):
-            if loss >= SAMPLING and not (model.share_negatives and k):
-                negatives = choose_negatives(model, scratch, target, loss, pairs if model.share_negatives else 1)
-            train_row(model, scratch, path if loss == TREE else negatives, source, text.alpha, factor)
-    return pairs
+def _arrive_pairs(model: Model, scratch: Scratch, strand: Strand) -> int:
+    """Skip-gram and PV-DBOW: each word of the window, and then each tag, predicts the centre."""
+    prefetch_outputs(model, scratch, strand, strand.centre)
+    strand.words = 0
+    if model.window:
+        draw_window(model, scratch, strand)
+    return strand.words + strand.tag_count
 
 
 @inline
-def _dbow(model: Model, scratch: Scratch, text: Text, centre: int) -> int:
-    """PV-DBOW: each tag predicts the centre."""
-    for k in range(text.tag_count):
-        tag = text.tags[_U(text.first_tag + k)]
-        source, factor = common_row(model.docs, tag), lock(model.doc_locks, tag)
-        for loss in losses(model):
-            train_row(
-                model, scratch, choose(model, scratch, scratch.kept[_U(centre)], loss), source, text.alpha, factor
-            )
-    return text.tag_count
+def _begin_pair(model: Model, scratch: Scratch, strand: Strand, tags: Array) -> None:
+    if strand.step < strand.words:
+        word = scratch.kept[_U(neighbour(strand.start, strand.step, strand.centre))]
+        row, factor = claim_row(model.words, word, model.hs + model.drawing.parts), lock(model.word_locks, word)
+    else:
+        tag = tags[_U(strand.first_tag + strand.step - strand.words)]
+        row, factor = common_row(model.docs, tag), lock(model.doc_locks, tag)
+    strand.hidden, strand.result, strand.factor, strand.target = row, row, factor, scratch.kept[_U(strand.centre)]
 
 
 @inline
-def _dbow_words(model: Model, scratch: Scratch, text: Text, centre: int) -> int:
-    return _pairs(model, scratch, text, centre) + _dbow(model, scratch, text, centre)
+def _finish_pair(model: Model, scratch: Scratch, strand: Strand, for_good: bool) -> None:
+    """Its row has taken the error already."""
 
 
 @inline
-def _pooled(model: Model, scratch: Scratch, text: Text, centre: int, start: int, words: int, which: range) -> None:
-    """The mean or the sum of the tags and the window predicts the centre."""
-    list_tags(model, scratch, text)
-    for k in range(words):
-        list_word(model, scratch, text.tag_count + k, scratch.kept[_U(neighbour(start, k, centre))])
-    count = text.tag_count + words
-    predict_from_list(model, scratch, text, centre, which, count, count)
-    hand_back(model, scratch, text.tag_count if model.frozen else count, simd.address_of(scratch.error))
-
-
-@inline
-def _cbow(model: Model, scratch: Scratch, text: Text, centre: int) -> int:
-    """CBOW: each loss gets a fresh hidden vector."""
-    start, words = window(model, scratch, text, centre)
-    for loss in losses(model):
-        _pooled(model, scratch, text, centre, start, words, range(loss, loss + 1))
+def _arrive_pooled(model: Model, scratch: Scratch, strand: Strand) -> int:
+    """CBOW and PV-DM: the mean or the sum of the tags and the window predicts the centre."""
+    prefetch_outputs(model, scratch, strand, strand.centre)
+    draw_window(model, scratch, strand)
     return 1
 
 
 @inline
-def _dm(model: Model, scratch: Scratch, text: Text, centre: int) -> int:
-    """PV-DM: both losses share one hidden vector."""
-    start, words = window(model, scratch, text, centre)
-    _pooled(model, scratch, text, centre, start, words, losses(model))
-    return 1
+def _begin_pooled(model: Model, scratch: Scratch, strand: Strand, tags: Array) -> None:
+    list_tags(model, scratch, strand, tags)
+    start, centre, place = strand.start, strand.centre, strand.inputs + strand.tag_count
+    for k in range(strand.words):
+        list_word(model, scratch, place + k, scratch.kept[_U(neighbour(start, k, centre))])
+    count = strand.tag_count + strand.words
+    predict_from_list(model, scratch, strand, count, count)
 
 
 @inline
-def _concat(model: Model, scratch: Scratch, text: Text, centre: int) -> int:
+def _finish_pooled(model: Model, scratch: Scratch, strand: Strand, for_good: bool) -> None:
+    hand_back(model, scratch, strand, strand.tag_count + (0 if model.frozen else strand.words), strand.error)
+
+
+@inline
+def _arrive_concat(model: Model, scratch: Scratch, strand: Strand) -> int:
     """PV-DM with concatenation: the tags and a padded window each have a slice of the hidden vector."""
-    list_tags(model, scratch, text)
-    for k in range(2 * model.window):
-        position = neighbour(centre - model.window, k, centre)
-        word = np.int64(scratch.kept[_U(position)]) if 0 <= position < text.length else model.null_word
-        list_word(model, scratch, text.tag_count + k, word)
-    prefetch_input(model, scratch, text, centre)
-    hidden, error, stride = simd.address_of(scratch.hidden), simd.address_of(scratch.zeros), 4 * model.size
-    slots = text.tag_count + 2 * model.window
-    for slot in range(slots):
-        simd.copy((hidden + slot * stride, scratch.inputs[_U(slot)], model.size))
-    for loss in losses(model):
-        choice = choose(model, scratch, scratch.kept[_U(centre)], loss)
-        if loss != TREE:
-            list_next_target(model, scratch, word_at(scratch, text, centre + 1))
-        error = descend_wide(model, scratch, choice, text.alpha, error, loss == model.drawing.parts)
-    for slot in range(text.tag_count if model.frozen else slots):
-        simd.add_scaled((scratch.inputs[_U(slot)], scratch.factors[_U(slot)], error + slot * stride, model.size))
+    prefetch_outputs(model, scratch, strand, strand.centre)
+    prefetch_input(model, scratch, strand)
     return 1
 
 
-@template
-def _run(
-    train_position: Callable[..., int], fixed_tags: bool,
-    model: Model, scratch: Scratch, job: Job, schedule: Inference, inferred: Array,
-) -> None:  # fmt: skip
-    """Go over a job's texts, `schedule.epochs` times each. Training is the case of one epoch."""
-    seed_streams(scratch.streams, job.seed)
-    forget_draws(model.drawing, scratch.draws)
-    for index in range(len(job.word_ends)):
-        start, stop = job.word_ends[index - 1] if index else 0, job.word_ends[index]
-        first_tag = job.tag_ends[index - 1] if index else 0
-        tag_count = job.tag_ends[index] - first_tag
-        if model.frozen:
-            start_inference(scratch.streams, job.words, start, stop, job.seed, inferred[index])
-            forget_draws(model.drawing, scratch.draws)
-        if fixed_tags and tag_count != model.tag_count:
-            scratch.counters[SKIPPED] += job.lead == 0
-            continue
-        for epoch in range(schedule.epochs):
-            fall = (schedule.alpha - schedule.min_alpha) * epoch / max(schedule.epochs - 1, 1)
-            streams, keep, kept = scratch.streams, model.keep, scratch.kept
-            first = subsample(streams, keep, job.words, start, start + job.lead, kept, 0)
-            last = subsample(streams, keep, job.words, start + job.lead, stop - job.trail, kept, first)
-            length = subsample(streams, keep, job.words, stop - job.trail, stop, kept, last)
-            text = Text(length, first, last, job.tags, first_tag, tag_count, _F(job.alphas[index] - fall))
-            scratch.counters[TEXT_START] = scratch.counters[PREDICTIONS]
-            for centre in range(first, last):
-                if atomics.load((simd.address_of(scratch.stop),)):
-                    return
-                prefetch_outputs(model, scratch, text, centre)
-                review(model.words, model.policy, clock(scratch))
-                review(model.nodes, model.policy, clock(scratch))
-                predictions = train_position(model, scratch, text, centre)
-                scratch.counters[PREDICTIONS] += predictions
-            scratch.counters[EFFECTIVE] += last - first + (tag_count if job.lead == 0 else 0)
+@inline
+def _begin_concat(model: Model, scratch: Scratch, strand: Strand, tags: Array) -> None:
+    list_tags(model, scratch, strand, tags)
+    for k in range(2 * model.window):
+        position = neighbour(strand.centre - model.window, k, strand.centre)
+        word = np.int64(scratch.kept[_U(position)]) if strand.begin <= position < strand.end else model.null_word
+        list_word(model, scratch, strand.inputs + strand.tag_count + k, word)
+    for slot in range(strand.tag_count + 2 * model.window):
+        simd.copy((strand.pooled + 4 * model.size * slot, scratch.inputs[_U(strand.inputs + slot)], model.size))
+    strand.hidden, strand.result, strand.factor = strand.pooled, strand.error, _F(1)
+    strand.target = scratch.kept[_U(strand.centre)]
+
+
+@inline
+def _finish_concat(model: Model, scratch: Scratch, strand: Strand, for_good: bool) -> None:
+    for slot in range(strand.tag_count + (0 if model.frozen else 2 * model.window)):
+        row, factor = scratch.inputs[_U(strand.inputs + slot)], scratch.factors[_U(strand.inputs + slot)]
+        simd.add_scaled((row, factor, strand.error + 4 * model.size * slot, model.size))
+
+
+_PAIRS, _CBOW, _DM, _CONCAT = Habits(in_place=True), Habits(rebuilds=True), Habits(), Habits(fixed_tags=True)
+_SUBWORD_PAIRS = Habits(in_place=True, one_target=False)
 
 
 @Entry
-def train_skipgram(model: Model, scratch: Scratch, job: Job, schedule: Inference, inferred: Array) -> None:
-    _run(_pairs, False, model, scratch, job, schedule, inferred)
+def train_pairs(model: Model, scratch: Scratch, job: Job, schedule: Inference, inferred: Array) -> None:
+    run(_arrive_pairs, _begin_pair, _finish_pair, _PAIRS, model, scratch, job, schedule, inferred)
 
 
 @Entry
 def train_cbow(model: Model, scratch: Scratch, job: Job, schedule: Inference, inferred: Array) -> None:
-    _run(_cbow, False, model, scratch, job, schedule, inferred)
-
-
-@Entry
-def train_dbow(model: Model, scratch: Scratch, job: Job, schedule: Inference, inferred: Array) -> None:
-    _run(_dbow, False, model, scratch, job, schedule, inferred)
-
-
-@Entry
-def train_dbow_words(model: Model, scratch: Scratch, job: Job, schedule: Inference, inferred: Array) -> None:
-    _run(_dbow_words, False, model, scratch, job, schedule, inferred)
+    run(_arrive_pooled, _begin_pooled, _finish_pooled, _CBOW, model, scratch, job, schedule, inferred)
 
 
 @Entry
 def train_dm(model: Model, scratch: Scratch, job: Job, schedule: Inference, inferred: Array) -> None:
-    _run(_dm, False, model, scratch, job, schedule, inferred)
+    run(_arrive_pooled, _begin_pooled, _finish_pooled, _DM, model, scratch, job, schedule, inferred)
 
 
 @Entry
 def train_concat(model: Model, scratch: Scratch, job: Job, schedule: Inference, inferred: Array) -> None:
-    _run(_concat, True, model, scratch, job, schedule, inferred)
+    run(_arrive_concat, _begin_concat, _finish_concat, _CONCAT, model, scratch, job, schedule, inferred)
 
 
 @Entry
 def train_subword_skipgram(model: Model, scratch: Scratch, job: Job, schedule: Inference, inferred: Array) -> None:
-    _run(subwords.skipgram, False, model, scratch, job, schedule, inferred)
+    run(
+        subwords.arrive_skipgram, subwords.begin_skipgram, subwords.finish_skipgram, _SUBWORD_PAIRS,
+        model, scratch, job, schedule, inferred,
+    )  # fmt: skip
 
 
 @Entry
 def train_subword_cbow(model: Model, scratch: Scratch, job: Job, schedule: Inference, inferred: Array) -> None:
-    _run(subwords.cbow, False, model, scratch, job, schedule, inferred)
+    run(subwords.arrive_cbow, subwords.begin_cbow, subwords.finish_cbow, _CBOW, model, scratch, job, schedule, inferred)
 
 
 ENTRIES: dict[Mode, Entry] = {
-    "skipgram": train_skipgram,
+    "skipgram": train_pairs,
     "cbow": train_cbow,
-    "dbow": train_dbow,
-    "dbow_words": train_dbow_words,
+    "dbow": train_pairs,
+    "dbow_words": train_pairs,
     "dm": train_dm,
     "concat": train_concat,
     "subword_skipgram": train_subword_skipgram,

@@ -7,140 +7,157 @@ from typing import Any
 import numpy as np
 
 from ...native import simd
+from ...native.arrays import Array
 from ...native.jit import inline
+from .block_step import STEPS
 from .hot_rows import claim_row, common_row, peek_row
-from .inputs import Text, hand_back, list_row, lock, neighbour, predict_from_list, window, word_at
-from .losses import choose, losses, prefetch_target, train_row
-from .state import Model, Scratch
+from .inputs import (
+    draw_window,
+    hand_back,
+    list_row,
+    lock,
+    neighbour,
+    pool,
+    predict_from_list,
+    prefetch_outputs,
+    word_at,
+)
+from .state import Model, Scratch, Strand
 
 _F = np.float32
 _U = np.uint64
 
 
 @inline
-def _list_ngrams(model: Model, scratch: Scratch, place: int, word: Any) -> tuple[int, Any]:
-    """List a word's n-grams from `place` on. Gives their number, and how far their sum moves for each unit of error.
-
-    They are sorted. One that the word has `r` times takes the error `r` times, and is in the sum `r` times.
-    """
+def _list_word(model: Model, scratch: Scratch, place: int, word: Any, updates: int, scale: Any) -> int:
+    """List all the rows of a word, which is about to have this many updates, and give their number."""
+    own = claim_row(model.words, word, updates) if updates else peek_row(model.words, word)
+    list_row(scratch, place, own, scale * lock(model.word_locks, word))
     start = model.subword_ends[_U(word)]
-    count, gain, run = model.subword_ends[_U(word + 1)] - start, _F(0), _F(0)
+    count = model.subword_ends[_U(word + 1)] - start
     for k in range(count):
         ngram = model.subwords[_U(start + k)]
-        factor = lock(model.ngram_locks, ngram)
-        list_row(scratch, place + k, common_row(model.ngrams, ngram), factor)
-        run = run + _F(2) if k and ngram == model.subwords[_U(start + k - 1)] else _F(1)
-        gain += run * factor
-    return count, gain
+        list_row(scratch, place + 1 + k, common_row(model.ngrams, ngram), scale * lock(model.ngram_locks, ngram))
+    return count + 1
 
 
 @inline
-def _list_word(model: Model, scratch: Scratch, place: int, word: Any, updates: int) -> tuple[int, Any]:
-    """List all the rows of a word, which is about to have this many updates. Gives what `_list_ngrams` does."""
-    own = lock(model.word_locks, word)
-    list_row(scratch, place, claim_row(model.words, word, updates) if updates else peek_row(model.words, word), own)
-    count, gain = _list_ngrams(model, scratch, place + 1, word)
-    return count + 1, gain + own
+def _sum_rows(model: Model, scratch: Scratch, strand: Strand, word: Any, total: int, mean: bool) -> Any:
+    """Pool a word's rows at `total`, keep a copy after it, and give how far it moves for each unit of error.
+
+    The n-grams are sorted. One that the word has `r` times takes the error `r` times, and is in the sum `r` times.
+    """
+    listed = _list_word(model, scratch, strand.inputs, word, 0, _F(1))
+    fraction, gain, run = _F(1) / _F(max(listed - 1, 1) if mean else 1), _F(0), _F(0)
+    pool(model, scratch, strand, total, fraction, listed)
+    simd.copy((total + 4 * model.padded_size, total, model.size))
+    for k in range(strand.inputs, strand.inputs + listed):
+        run = run + _F(2) if k > strand.inputs and scratch.inputs[_U(k)] == scratch.inputs[_U(k - 1)] else _F(1)
+        gain += run * scratch.factors[_U(k)]
+    return gain * fraction
 
 
 @inline
-def _prefetch_ngrams(model: Model, scratch: Scratch, text: Text, position: int) -> None:
+def _settle(model: Model, scratch: Scratch, strand: Strand, word: Any, total: int, gain: Any, updates: int) -> None:
+    """Give a word's rows the error that their sum has taken in their place."""
+    if gain:
+        before = total + 4 * model.padded_size
+        listed = _list_word(model, scratch, strand.inputs, word, updates, _F(-1) / gain)
+        simd.add_scaled((before, _F(-1), total, model.size))
+        hand_back(model, scratch, strand, listed, before)
+
+
+@inline
+def _prefetch_ngrams(model: Model, scratch: Scratch, position: int) -> None:
     """Start fetching the n-grams of a word, and the list of those of the next."""
-    word, later = word_at(scratch, text, position), word_at(scratch, text, position + 1)
+    word, later = word_at(scratch, position), word_at(scratch, position + 1)
     for k in range(model.subword_ends[_U(word)], model.subword_ends[_U(word + 1)]):
-        simd.prefetch((common_row(model.ngrams, model.subwords[_U(k)]), model.size, False))
+        simd.prefetch_far((common_row(model.ngrams, model.subwords[_U(k)]), model.size))
     simd.prefetch_line((simd.address_of(model.subwords) + 4 * model.subword_ends[_U(later)],))
-    simd.prefetch_line((simd.address_of(model.subword_ends) + 8 * word_at(scratch, text, position + 2),))
+    simd.prefetch_line((simd.address_of(model.subword_ends) + 8 * word_at(scratch, position + 2),))
 
 
 @inline
-def skipgram(model: Model, scratch: Scratch, text: Text, centre: int) -> int:
+def arrive_skipgram(model: Model, scratch: Scratch, strand: Strand) -> int:
     """The centre predicts each word of the window. As in gensim, its rows' sum is divided by its n-grams' number.
 
-    No other input changes meanwhile. So the rows are summed once, the sum takes each error in their place, and they
-    take the total at the end: the same result as if every row took part in every step.
+    So the rows are summed once, the sum takes each error in their place, and they take the total at the end. On one
+    strand no other input changes meanwhile, and the result is as if every row took part in every step.
     """
-    start, pairs = window(model, scratch, text, centre)
-    prefetch_target(model, word_at(scratch, text, centre + model.window + 1))
-    _prefetch_ngrams(model, scratch, text, centre + 1)
-    listed, gain = _list_word(model, scratch, 0, scratch.kept[_U(centre)], max(pairs, 1))
-    hidden, total, fraction = simd.address_of(scratch.hidden), simd.address_of(scratch.sums_of_words), _F(1)
-    fraction /= _F(max(listed - 1, 1))
-    simd.pool((hidden, fraction, simd.address_of(scratch.inputs), listed, model.size))
-    simd.copy((total, hidden, model.size))
-    for k in range(pairs):
-        for loss in losses(model):
-            choice = choose(model, scratch, scratch.kept[_U(neighbour(start, k, centre))], loss)
-            train_row(model, scratch, choice, hidden, text.alpha, gain * fraction)
-    if pairs and gain:
-        simd.add_scaled((total, _F(-1), hidden, model.size))
-        for k in range(listed):
-            scratch.factors[_U(k)] *= _F(-1) / (gain * fraction)
-        hand_back(model, scratch, listed, total)
-    return pairs
+    draw_window(model, scratch, strand)
+    prefetch_outputs(model, scratch, strand, strand.centre + model.window)
+    _prefetch_ngrams(model, scratch, strand.centre + 1)
+    if strand.words:
+        total = _sum_of(model, scratch, strand, 0)
+        strand.factor = _sum_rows(model, scratch, strand, scratch.kept[_U(strand.centre)], total, True)
+        strand.hidden = total
+    return strand.words
 
 
 @inline
-def _slot(scratch: Scratch, position: int) -> Any:
-    return _U(position & (len(scratch.gains_of_words) - 1))
+def begin_skipgram(model: Model, scratch: Scratch, strand: Strand, tags: Array) -> None:
+    strand.result = strand.hidden
+    strand.target = scratch.kept[_U(neighbour(strand.start, strand.step, strand.centre))]
 
 
 @inline
-def _sum_of(model: Model, scratch: Scratch, position: int) -> Any:
-    """The sum of the rows of the word at a position of the window. The error that it has taken comes next."""
-    return simd.address_of(scratch.sums_of_words) + 8 * model.padded_size * np.int64(_slot(scratch, position))
+def finish_skipgram(model: Model, scratch: Scratch, strand: Strand, for_good: bool) -> None:
+    if strand.step == strand.steps:
+        _settle(model, scratch, strand, scratch.kept[_U(strand.centre)], strand.hidden, strand.factor, strand.steps)
 
 
 @inline
-def _enter(model: Model, scratch: Scratch, position: int) -> None:
-    listed, gain = _list_word(model, scratch, 0, scratch.kept[_U(position)], 0)
-    total = _sum_of(model, scratch, position)
-    simd.pool((total, _F(1), simd.address_of(scratch.inputs), listed, model.size))
-    simd.copy((total + 4 * model.padded_size, simd.address_of(scratch.zeros), model.size))
-    scratch.gains_of_words[_slot(scratch, position)] = gain
+def _slot(scratch: Scratch, strand: Strand, position: int) -> Any:
+    return _U(strand.slots + (position & (len(scratch.gains_of_words) // STEPS - 1)))
 
 
 @inline
-def _leave(model: Model, scratch: Scratch, position: int) -> None:
-    listed, _ = _list_word(model, scratch, 0, scratch.kept[_U(position)], max(model.window, 1))
-    hand_back(model, scratch, listed, _sum_of(model, scratch, position) + 4 * model.padded_size)
+def _sum_of(model: Model, scratch: Scratch, strand: Strand, position: int) -> Any:
+    """The sum of the rows of the word at a position of the window. What it was at first comes next."""
+    return simd.address_of(scratch.sums_of_words) + 8 * model.padded_size * np.int64(_slot(scratch, strand, position))
 
 
 @inline
-def _list_window(model: Model, scratch: Scratch, start: int, words: int, centre: int) -> tuple[int, int, int]:
-    """Gives the number of rows to pool, of inputs that they stand for, and of rows that take the error."""
-    count = 0
-    for k in range(words):
-        position = neighbour(start, k, centre)
-        word = scratch.kept[_U(position)]
-        if model.pool_once:
-            total = _sum_of(model, scratch, position)
-            list_row(scratch, k, total, scratch.gains_of_words[_slot(scratch, position)])
-            list_row(scratch, words + k, total + 4 * model.padded_size, _F(1))
-            count += 1 + model.subword_ends[_U(word + 1)] - model.subword_ends[_U(word)]
-        else:
-            count += _list_word(model, scratch, count, word, 1)[0]
-    return (words, count, 2 * words) if model.pool_once else (count, count, count)
-
-
-@inline
-def cbow(model: Model, scratch: Scratch, text: Text, centre: int) -> int:
+def arrive_cbow(model: Model, scratch: Scratch, strand: Strand) -> int:
     """All the rows of all the words of the window predict the centre.
 
     With `pool_once`, a word's rows are summed as it enters the widest window, and take their errors as it leaves.
-    Meanwhile it misses the updates that its neighbours give to n-grams that they have in common.
+    Meanwhile it misses the updates that other words give to n-grams that they have in common.
     """
-    start, words = window(model, scratch, text, centre)
-    oldest, newest = centre - model.window, centre + model.window
-    _prefetch_ngrams(model, scratch, text, newest + 1)
+    prefetch_outputs(model, scratch, strand, strand.centre)
+    draw_window(model, scratch, strand)
+    oldest, newest = max(strand.centre - model.window, strand.begin), strand.centre + model.window
+    _prefetch_ngrams(model, scratch, newest + 1)
     if model.pool_once:
-        for position in range(max(oldest, 0) if centre == text.first else newest, min(newest + 1, text.length)):
-            _enter(model, scratch, position)
-    for loss in losses(model):
-        listed, count, learners = _list_window(model, scratch, start, words, centre)
-        predict_from_list(model, scratch, text, centre, range(loss, loss + 1), listed, count)
-        hand_back(model, scratch, learners, simd.address_of(scratch.error))
-    if model.pool_once:
-        for position in range(max(oldest, 0), min(newest + 1, text.length) if centre == text.last - 1 else oldest + 1):
-            _leave(model, scratch, position)
+        for position in range(oldest if strand.centre == strand.first else newest, min(newest + 1, strand.end)):
+            word, total = scratch.kept[_U(position)], _sum_of(model, scratch, strand, position)
+            gain = _sum_rows(model, scratch, strand, word, total, False)
+            scratch.gains_of_words[_slot(scratch, strand, position)] = gain
     return 1
+
+
+@inline
+def begin_cbow(model: Model, scratch: Scratch, strand: Strand, tags: Array) -> None:
+    count, words, place = 0, strand.words, strand.inputs
+    for k in range(words):
+        position = neighbour(strand.start, k, strand.centre)
+        word = scratch.kept[_U(position)]
+        if model.pool_once:
+            total = _sum_of(model, scratch, strand, position)
+            list_row(scratch, place + k, total, scratch.gains_of_words[_slot(scratch, strand, position)])
+            count += 1 + model.subword_ends[_U(word + 1)] - model.subword_ends[_U(word)]
+        else:
+            count += _list_word(model, scratch, place + count, word, 1, _F(1))
+    strand.listed = words if model.pool_once else count
+    predict_from_list(model, scratch, strand, strand.listed, count)
+
+
+@inline
+def finish_cbow(model: Model, scratch: Scratch, strand: Strand, for_good: bool) -> None:
+    hand_back(model, scratch, strand, strand.listed, strand.error)
+    if model.pool_once and for_good:
+        oldest, past = strand.centre - model.window, min(strand.centre + model.window + 1, strand.end)
+        for position in range(max(oldest, strand.begin), past if strand.centre == strand.last - 1 else oldest + 1):
+            word, total = scratch.kept[_U(position)], _sum_of(model, scratch, strand, position)
+            gain = scratch.gains_of_words[_slot(scratch, strand, position)]
+            _settle(model, scratch, strand, word, total, gain, max(model.window, 1))

@@ -21,7 +21,7 @@ from torch.nn import functional
 
 from ...native.arrays import Array
 from ..checks import check_job, check_tables
-from ..compiled.sgd_step import WORD2VEC_SIGMOID
+from ..compiled.gains import WORD2VEC_SIGMOID
 from ..interface import Inference, Job, Settings, Tally, Team
 from ..tables import Locks, Tables
 from .batches import MOST_REPEATS, Bags, ExampleMaker, Examples
