@@ -1,79 +1,138 @@
-"""Ranks of one worker each, on loopback: accuracy, bytes exchanged, and speed against one rank."""
+"""Ranks of one worker each, on loopback: accuracy beside one machine's, the cost of merging, and a projection."""
 
 from __future__ import annotations
 
+import contextlib
 import json
 import logging
 import os
+import re
+import statistics
 import subprocess
 import sys
-from functools import partial
+import tempfile
+import time
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from gensim_torchwild import Torchwild
+import gensim_torchwild
 
-from .common import MAIN_MODES, accuracy, alternate, parser, plain_file, prepared, rate
+from . import tasks
+from .common import MAIN_MODES, accuracy, cpu_name, parser, plain_file, row
+
+GRAPHS = {"BlogCatalog": (tasks.blogcatalog, 10), "planted graph": (tasks.planted_graph, 5)}  # and walks a node
+JOBS = [*MAIN_MODES, *GRAPHS]
+MACHINES, CORES, LINK_BYTES = 8, 32, 10e9 / 8
 
 
-class Traffic(logging.Handler):
-    total = 0
+class _NotScoredHereError(Exception):
+    """Only rank 0 scores the model."""
 
-    def emit(self, record: Any) -> None:
-        if record.msg.startswith("ranks exchanged"):
-            self.total += record.args[0]
+
+class Rank(logging.Handler):
+    """Makes models, and notes what the latest one cost."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.seed, self.costs = 1, dict[str, float]()
+
+    def emit(self, record: logging.LogRecord) -> None:
+        if found := re.match(r"ranks exchanged (\d+) bytes.*? ([\d.]+) s", record.getMessage()):
+            self.costs["bytes"] += int(found[1])
+            self.costs["merging"] += float(found[2])
+
+    def make(self, kind: str, texts: Any, **settings: Any) -> Any:
+        several = int(os.environ["WORLD_SIZE"]) > 1
+        backend = gensim_torchwild.Torchwild(distributed=several, processes="never", progress=False)
+        corpus = {"corpus_file" if isinstance(texts, Path) else "corpus_iterable": texts}
+        model = getattr(gensim_torchwild, kind)(workers=1, seed=self.seed, backend=backend, **settings)
+        model.build_vocab(**corpus)
+        self.costs, started = {"bytes": 0, "merging": 0}, time.process_time()
+        words = model.train(**corpus, total_examples=model.corpus_count, epochs=model.epochs)[1]
+        self.costs |= {"words": words, "cpu": time.process_time() - started}
+        if os.environ["RANK"] != "0":
+            raise _NotScoredHereError
+        return model
+
+    def scores(self, job: str, data: Path, corpus: Path, epochs: int) -> dict[str, float]:
+        if job in GRAPHS:
+            return {"groups": GRAPHS[job][0](self.make, data, walks=GRAPHS[job][1], sg=1, epochs=1)}
+        documents, settings = MAIN_MODES[job]
+        model = self.make("Doc2Vec" if documents else "Word2Vec", corpus, epochs=epochs, **settings)
+        return accuracy(model, data / "imdb.labels")
 
 
 def rank(spec: dict[str, Any]) -> None:
-    logger, traffic = logging.getLogger("gensim_torchwild"), Traffic()
+    logger, this = logging.getLogger("gensim_torchwild"), Rank()
     logger.setLevel(logging.INFO)
-    logger.addHandler(traffic)
-    documents, settings = MAIN_MODES[spec["mode"]]
-    model = prepared(spec["path"], documents, 1, **settings)
-    model.backend = Torchwild(distributed=int(os.environ["WORLD_SIZE"]) > 1, processes="always")
-    rate(model, spec["path"], spec["epochs"])
-    if os.environ["RANK"] == "0":
-        words, seconds = (sum(epoch[key] for epoch in model.history) for key in ("raw_words", "seconds"))
-        scores = accuracy(model, spec["labels"]) if spec["labels"] else {}
-        print(json.dumps({"M words/s": words / seconds / 1e6, "bytes a word": traffic.total / words, **scores}))
+    logger.addHandler(this)
+    for job, corpus in spec["jobs"].items():
+        for this.seed in range(1, spec["seeds"] + 1):
+            with contextlib.suppress(_NotScoredHereError):
+                scores = this.scores(job, Path(spec["data"]), Path(corpus), spec["epochs"])
+                print(json.dumps({"job": job, "scores": scores, **this.costs}), flush=True)
 
 
-def launch(ranks: int, mode: str, path: Path, epochs: int, labels: Path | None = None) -> dict[str, float]:
-    spec = json.dumps({"mode": mode, "path": str(path), "epochs": epochs, "labels": labels and str(labels)})
-    meeting = [
-        "--rdzv-backend=c10d",
-        "--rdzv-endpoint=127.0.0.1:0",
-        "--local-addr=127.0.0.1",
-        f"--nproc-per-node={ranks}",
-    ]
-    command = [sys.executable, "-m", "torch.distributed.run", *meeting, "-m", "benchmarks.distributed", spec]
+def launch(ranks: int, data: Path, jobs: dict[str, Path], epochs: int, seeds: int) -> list[dict[str, Any]]:
+    spec = json.dumps({"data": data, "jobs": jobs, "epochs": epochs, "seeds": seeds}, default=str)
+    meeting = "--rdzv-backend=c10d", "--rdzv-endpoint=127.0.0.1:0", "--local-addr=127.0.0.1"
+    command = [sys.executable, "-m", "torch.distributed.run", *meeting, f"--nproc-per-node={ranks}"]
     variables = {**os.environ, "GLOO_SOCKET_IFNAME": "lo", "OMP_NUM_THREADS": "1"}
-    return json.loads(
-        subprocess.run(command, env=variables, stdout=subprocess.PIPE, check=True).stdout.splitlines()[-1]
-    )
+    done = subprocess.run([*command, "-m", "benchmarks.distributed", spec], env=variables, stdout=subprocess.PIPE, check=True)
+    return [json.loads(line) for line in done.stdout.splitlines() if line.startswith(b"{")]
+
+
+def print_scores(runs: dict[int, list[dict[str, Any]]]) -> None:
+    row("job", "score", *(f"{ranks} ranks" if ranks > 1 else "one machine" for ranks in runs), head=True)
+    for job, names in {run["job"]: run["scores"] for found in runs.values() for run in found}.items():
+        own = [[run for run in found if run["job"] == job] for found in runs.values()]
+        for name in names:
+            row(job, name, *(f"{statistics.mean(run['scores'][name] for run in found):.1f}" for found in own))
+        row(job, "bytes a word", *(f"{statistics.mean(r['bytes'] / r['words'] for r in found):.0f}" for found in own))
+
+
+def print_costs(runs: dict[int, list[dict[str, Any]]]) -> None:
+    """A rank's figures are rank 0's. Its CPU time is that of all its threads."""
+    row("ranks", "bytes a word", "a rank's CPU time", "of which merging", head=True)
+    for ranks, (run, *_) in runs.items():
+        merging = f"{run['merging']:.2f} s, {run['merging'] / run['cpu']:.1%}"
+        row(ranks, f"{run['bytes'] / run['words']:.1f}", f"{run['cpu']:.1f} s", merging)
+    if {1, MACHINES} <= runs.keys():
+        alone, split = runs[1][0], runs[MACHINES][0]
+        seconds = {
+            f"{MACHINES * CORES} cores": alone["cpu"] / (MACHINES * CORES),
+            "10 Gbit/s": split["bytes"] / MACHINES / LINK_BYTES,
+            "the merging thread": split["merging"],
+        }
+        row("projected limit", "M words/s", head=True)
+        for limit, taken in seconds.items():
+            row(limit, f"{alone['words'] / max(taken, 0.01) / 1e6:.0f}")
+
+
+@contextlib.contextmanager
+def repeated(path: Path, times: int) -> Iterator[Path]:
+    with tempfile.TemporaryDirectory() as folder:
+        Path(folder, "corpus").write_bytes(path.read_bytes() * times)
+        yield Path(folder, "corpus")
 
 
 def main() -> None:
     options = parser(__doc__)
-    options.add_argument("--modes", nargs="*", choices=MAIN_MODES, default=list(MAIN_MODES))
-    options.add_argument("--ranks", nargs="+", type=int, default=[2, 4])
+    options.add_argument("--modes", nargs="*", choices=JOBS, default=JOBS)
+    options.add_argument("--ranks", nargs="+", type=int, default=[1, 2, 4, 8])
+    options.add_argument("--times", type=int, default=10, help="copies of mix in the large corpus; 0 leaves it out")
     arguments = options.parse_args()
-    for mode in arguments.modes:
-        with plain_file(arguments.data, "imdb" if MAIN_MODES[mode][0] else "mix") as path:
-            for ranks in arguments.ranks:
-                found = launch(ranks, mode, path, 5, arguments.data / "imdb.labels")
-                print(f"{mode}, {ranks} ranks:", ", ".join(f"{k} {v:.1f}" for k, v in found.items()), flush=True)
-    if arguments.rounds:
-        with plain_file(arguments.data, "mix") as path:
-
-            def speed(ranks: int) -> float:
-                return launch(ranks, "skip-gram", path, 5)["M words/s"]
-
-            found = alternate(arguments.rounds, one=partial(speed, 1), two=partial(speed, 2))
-        print(
-            f"skip-gram: one rank {found['one']:.2f}, two {found['two']:.2f} M words/s, "
-            f"{found['two'] / found['one']:.2f}x"
-        )
+    data, counts = arguments.data, arguments.ranks
+    print(cpu_name())
+    with plain_file(data, "mix") as mix, plain_file(data, "imdb") as imdb:
+        if jobs := {job: imdb if job.startswith("PV") else mix for job in arguments.modes}:
+            print_scores({ranks: launch(ranks, data, jobs, 5, arguments.rounds) for ranks in counts})
+        if arguments.times:
+            with repeated(mix, arguments.times) as large:
+                runs = {ranks: launch(ranks, data, {"skip-gram": large}, 1, 1) for ranks in counts}
+            print_scores(runs)
+            print_costs(runs)
 
 
 if __name__ == "__main__":

@@ -25,13 +25,14 @@ _BYTES_A_WORD = 32
 
 
 class Shard(NamedTuple):
-    """The jobs of one machine among several: every `size`-th, from number `rank`."""
+    """The jobs of one machine among several: every `size`-th, from number `rank`. The first `solo` are all rank 0's."""
 
     rank: int = 0
     size: int = 1
+    solo: int = 0
 
     def owner(self, job: int) -> int:
-        return job % self.size
+        return job % self.size if job >= self.solo else 0
 
     def has(self, job: int) -> bool:
         return self.owner(job) == self.rank

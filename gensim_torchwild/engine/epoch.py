@@ -19,6 +19,7 @@ from ..native.arrays import Array
 from .ring import Ring, Shape
 from .schedule import Schedule
 from .totals import Totals
+from .usage import Usage
 
 
 class Plan(NamedTuple):
@@ -41,6 +42,8 @@ class Order(NamedTuple):
     ledger: Array
     #: Jobs that a worker decodes in one go. Training in between would push the lookup tables out of the cache.
     burst: int
+    #: For `Usage`.
+    seen: Array
 
 
 def train_job(kernel: Kernel, plan: Plan, ids: Parcel, started: float) -> Totals:
@@ -65,11 +68,13 @@ def work(order: Order, worker: int, own_process: bool) -> None:
     ring, plan, done = Ring(order.ring, order.shape), order.plan, Totals()
     team = Team(ring.stop_flag, worker, order.shape.workers, order.ledger, own_process)
     kernel = kernel_class(plan.settings.kernel)(plan.settings, plan.tables, team)
+    usage = Usage(order.seen)
     with contextlib.closing(Decoder(order.lookups)) as decoder:
         while parcels := ring.take_several(order.burst):
             started = perf_counter()
             for ids in _read_ahead(chain.from_iterable(map(decoder.jobs, parcels)), order.burst):
                 done, started = Totals.of([done, train_job(kernel, plan, ids, started)]), perf_counter()
+                usage.add(ids.data)
                 ring.record(worker, done)
                 if ring.stop_flag[0]:
                     break

@@ -9,11 +9,11 @@ from typing import Protocol
 
 from . import epoch
 from .processes import cores
-from .processes.memory import Region
+from .processes.memory import Shared
 
 
 class Executor(Protocol):
-    def start(self, order: epoch.Order, regions: Mapping[int, Region]) -> None:
+    def start(self, order: epoch.Order, regions: Mapping[int, Shared]) -> None:
         """Begin an epoch. `regions` holds those arrays of the order that are shared already, by `id`."""
 
     def wait(self, seconds: float) -> bool:
@@ -33,7 +33,7 @@ class ThreadExecutor:
         self._endings: queue.SimpleQueue[BaseException | None] = queue.SimpleQueue()
         self._running = 0
 
-    def start(self, order: epoch.Order, regions: Mapping[int, Region]) -> None:
+    def start(self, order: epoch.Order, regions: Mapping[int, Shared]) -> None:
         self._threads = []
         for worker in range(len(self._cpus)):
             thread = threading.Thread(target=self._work, args=(order, worker), daemon=True)

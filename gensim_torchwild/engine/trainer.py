@@ -24,7 +24,7 @@ import numpy as np
 from .. import _signals
 from ..corpus.decoding import Lookups
 from ..corpus.jobs import Limits
-from ..corpus.parcels import ELSEWHERE, IDS, Parcel
+from ..corpus.parcels import ELSEWHERE, IDS, NOTHING, Parcel
 from ..corpus.sources import Reading, Source
 from ..corpus.vocabulary import Vocabulary
 from ..kernels.interface import Settings, Team, kernel_class
@@ -32,6 +32,7 @@ from ..kernels.tables import Tables, Weights
 from ..native.arrays import Array
 from .distributed.base import Cluster
 from .epoch import Plan, train_job
+from .processes import table_file
 from .ring import Ring, pauses
 from .schedule import Schedule
 from .threads import threaded_map
@@ -106,8 +107,8 @@ class Trainer:
         workforce, cluster = self._workforce, self._cluster
         workforce.hire(work.settings)
         mapper = cluster.across_ranks(functools.partial(threaded_map, threads=self._workers))
-        reading = Reading(work.vocabulary, work.limits, cluster.shard, mapper, by_workers=self.in_processes)
         cluster.before_reading(self._source.files, work.limits)
+        reading = Reading(work.vocabulary, work.limits, cluster.shard, mapper, by_workers=self.in_processes)
         with _signals.allowed():
             lookups, parcels = self._source.epoch(reading)
             started = perf_counter()
@@ -115,13 +116,14 @@ class Trainer:
             reading_seconds = perf_counter() - started
         tables = work.tables(only and only.data)._replace(weights=workforce.borrow(work.places))
         plan = Plan(work.settings, tables, work.limits, schedule, seed)
-        cluster.begin_epoch(plan, work.vocabulary, work.counts)
+        seen = workforce.counters(len(tables.keep)) if cluster.shard.size > 1 else NOTHING
+        cluster.begin_epoch(plan, work.vocabulary, work.counts, seen)
         started = perf_counter() - reading_seconds
         if only and not self.in_processes and _floats(plan.settings, only) < _INLINE_FLOATS:
             kernel = kernel_class(plan.settings.kernel)(plan.settings, tables, Team())
             totals = train_job(kernel, plan, only, perf_counter())
         else:
-            ring = workforce.start(plan, lookups, self._burst())
+            ring = workforce.start(plan, lookups, self._burst(), seen)
             reading_seconds += self._feed(ring, parcels, report)
             totals = ring.totals()
         workforce.rest()
@@ -190,9 +192,10 @@ def _floats(settings: Settings, job: Parcel) -> int:
 
 
 def _check_finite(totals: Totals, weights: Weights, schedule: Schedule) -> None:
-    """Kernels notice the rows that they read. Tables are scanned too, unless that would slow the epoch."""
+    """Kernels notice the rows that they read. Tables are scanned too, unless they are on disk or it would slow the epoch."""
     words = totals.raw_words * (schedule.epochs if schedule.epoch + 1 == schedule.epochs else 1)
     tables = [table for table in weights if 0 < table.size <= _SCANNED_A_WORD * words + _ALWAYS_SCANNED]
+    tables = [table for table in tables if not table_file.file_of(table)]
     if totals.diverged or not all(np.isfinite(table.min()) and np.isfinite(table.max()) for table in tables):
         raise FloatingPointError(
             f"weights became NaN or infinite in epoch {schedule.epoch}. alpha={schedule.alpha:g} is probably too "

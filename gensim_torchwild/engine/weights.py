@@ -1,7 +1,8 @@
 """Lending a model's arrays to the engine, and taking them back. Call it only while signals are held.
 
 While it trains, the model holds `live` arrays that a kernel can use: views of shared torch tensors when workers are
-processes. Afterwards it holds its own arrays again, with the trained values in them.
+processes. Afterwards it holds its own arrays again, with the trained values in them. A table in a file of its
+own never moves.
 
 The rule: whoever looks at the model, from a thread, a signal handler or a forked child, finds only rows that training
 gave it. So an array is filled before the model shows it, and emptied only if nothing can reach it. The one exception
@@ -19,8 +20,8 @@ import numpy as np
 
 from ..kernels.tables import Weights
 from ..native.arrays import Array
-from .processes import machine, memory
-from .processes.memory import Region, give_back, shortage
+from .processes import machine, memory, table_file
+from .processes.memory import Region, Shared, give_back, shortage
 
 #: Where a table is kept: an object and the name of its attribute.
 Place = tuple[Any, str]
@@ -51,7 +52,8 @@ class _Loan:
         self.region: Region | None = None
         self._probe = object()
         self._usable = kernel_ready(self.original) and self.original.flags.writeable
-        if share and self.original.size:
+        self.file = table_file.file_of(self.original) if self._usable else None
+        if share and self.original.size and not self.file:
             self._move_in(Region(self.original.shape, np.float32))
         elif not self._usable:
             self.live = np.array(self.original, np.float32, order="C")
@@ -163,9 +165,9 @@ class Loans:
         """The epoch is over. Forks until now were not a callback's."""
         self._forks = memory.forks()
 
-    def regions(self) -> dict[int, Region]:
+    def regions(self) -> dict[int, Shared]:
         """By the `id` of the live array."""
-        return {id(loan.live): loan.region for loan in self._loans if loan.region}
+        return {id(loan.live): shared for loan in self._loans if (shared := loan.region or loan.file)}
 
     def settle(self) -> None:
         while self._loans:

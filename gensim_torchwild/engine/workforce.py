@@ -85,10 +85,11 @@ class Workforce:
         self._young |= new
         if new and self._staffing.huge_pages and not self.in_processes:
             for table in weights:
-                memory.make_huge(table)
+                if not isinstance(table, np.memmap):
+                    memory.make_huge(table)
         return weights
 
-    def start(self, plan: Plan, lookups: Lookups, burst: bool) -> Ring:
+    def start(self, plan: Plan, lookups: Lookups, burst: bool, seen: Array) -> Ring:
         """Set the workers to an epoch, and give the ring to feed them through."""
         assert self._executor
         shape = Shape(self._staffing.workers, most_bytes(plan.limits))
@@ -99,8 +100,14 @@ class Workforce:
         ring = self._ring = Ring(queue, shape)
         ring.reset()
         regions = self._loans.regions() | {id(array): region for array, region in self._memory.values() if region}
-        self._executor.start(Order(plan, lookups, shape, queue, ledger, _BURST if burst else 1), regions)
+        self._executor.start(Order(plan, lookups, shape, queue, ledger, _BURST if burst else 1, seen), regions)
         return ring
+
+    def counters(self, count: int) -> Array:
+        """Zeros for the workers to count in."""
+        found = self._common("counters", count, np.int64)
+        found[:] = 0
+        return found
 
     def _common(self, name: str, size: int, dtype: Any) -> Array:
         """Memory that the caller and all workers see, kept from epoch to epoch."""

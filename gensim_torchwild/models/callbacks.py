@@ -10,14 +10,19 @@ import urllib.parse
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
 import smart_open
 from gensim.models.callbacks import CallbackAny2Vec
-from smart_open.compression import compression_wrapper
+from smart_open.compression import compression_wrapper, get_supported_extensions
 
 from ..engine.processes.atomic_file import replacing
+from . import mapfile
 from .state import KEY, RunView, state_of
 
 logger = logging.getLogger("gensim_torchwild")
+
+#: As many as make gensim's `save` write an array to a file of its own.
+_APART_FLOATS = 10 << 20
 
 
 def _run_of(model: Any, callback: object) -> RunView:
@@ -36,11 +41,27 @@ def _at_least_one(name: str, value: int) -> int:
     return value
 
 
+def _save_apart(model: Any, path: str) -> None:
+    """Both files are whole before either is renamed."""
+    mapfile.check_not_saved_over(model, path)
+    with replacing(path) as file:
+        try:
+            state_of(model).vectors_apart = True
+            model.save(file, pickle_protocol=5)
+        finally:
+            state_of(model).vectors_apart = False
+        file.flush()
+        os.fsync(file.fileno())
+        with replacing(f"{path}.dv.vectors.npy") as vectors:
+            np.save(vectors, model.dv.vectors)
+
+
 class Checkpoint(CallbackAny2Vec):
     """Save the model after every `every` epochs and after the last, for `load(path).resume(corpus)`.
 
-    `path` is anything that `save` takes. The arrays go inside the one file, not beside it. A local file is renamed
-    into place when it is whole, so a kill at any moment leaves the last checkpoint loadable.
+    `path` is anything that `save` takes. The arrays go inside the one file, except that large vectors from a
+    `dv_mapfile` go beside a plain local one, for `load(path, mmap="r")`. A local file is renamed into place when it
+    is whole, so a kill at any moment leaves the last checkpoint loadable.
     """
 
     __module__ = "gensim_torchwild"
@@ -74,6 +95,8 @@ class Checkpoint(CallbackAny2Vec):
         if (path := self._local_path()) is None:
             with smart_open.open(self.path, "wb") as remote:
                 model.save(remote, pickle_protocol=5)
+        elif mapfile.in_file(model) and model.dv.vectors.size >= _APART_FLOATS and not path.endswith(tuple(get_supported_extensions())):
+            _save_apart(model, path)
         else:
             with replacing(path) as file, compression_wrapper(file, "wb", filename=path) as packed:
                 model.save(packed, pickle_protocol=5)

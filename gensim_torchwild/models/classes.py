@@ -16,7 +16,7 @@ import numpy as np
 
 from .._options import Backend, Torchwild, options_of
 from ..native.arrays import Array
-from . import count_tables, gensim_api, grow, inference, inputs, saving, training, views, warm_start
+from . import count_tables, gensim_api, grow, inference, inputs, mapfile, saving, training, views, warm_start
 from .history import History
 from .planning import worker_count
 from .scan import Scan
@@ -213,11 +213,19 @@ class Doc2Vec(gensim_api.Doc2Vec, Word2Vec):
     def build_vocab(self, *args: Any, **kwargs: Any) -> None:
         """As in gensim. With `update=True` it adds words and tags, and keeps every old tag with its vector."""
         named = _named(gensim_api.doc2vec["build_vocab"], self, args, kwargs)
+        if engine_options(self) and mapfile.wanted(self) and not len(self.dv.vectors):
+            mapfile.check(self)  # before the scan, which is long
         if named.get("update"):
             grow.warn_of_reused_tags(self, named.get("corpus_iterable"), named.get("corpus_file"))
             grow.grow(self, lambda: gensim_api.doc2vec["build_vocab"](self, **named))
         else:
             gensim_api.doc2vec["build_vocab"](self, **named)
+
+    def init_weights(self) -> None:
+        """As in gensim. With `dv_mapfile`, the document vectors are made in that file."""
+        if engine_options(self) and mapfile.wanted(self):
+            mapfile.initialise(self)
+        gensim_api.doc2vec["init_weights"](self)
 
     def infer_vector(self, doc_words: Any, alpha: Any = None, min_alpha: Any = None, epochs: Any = None) -> Any:
         """As in gensim, but the same tokens always give the same vector. Safe from several threads."""

@@ -3,19 +3,18 @@
 from __future__ import annotations
 
 import logging
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
 from gensim.models.doc2vec import TaggedLineDocument
 from gensim.models.keyedvectors import KeyedVectors
 
-from .state import state_of
+from ..native.arrays import Array
+from . import mapfile
+from .state import engine_options, state_of
 
 logger = logging.getLogger("gensim_torchwild")
-
-#: gensim adds this to the model's seed for document vectors.
-DOCUMENT_SEED = 7919
 
 
 def warn_of_reused_tags(model: Any, corpus_iterable: Any, corpus_file: Any) -> None:
@@ -42,11 +41,32 @@ def grow(model: Any, build: Callable[[], Any]) -> None:
     finally:
         state_of(model).known_tags = 0
         model.dv, model.null_word = known, null_word
-    _add_tags(known, found, model.seed + DOCUMENT_SEED + len(known))
+    _add_tags(model, found)
 
 
-def _add_tags(known: Any, found: Any, seed: int) -> None:
+def _add_rows(model: Any, moved: Array, count: int) -> None:
+    """Make the vectors this many. Row `k` goes to `moved[k]`, and the others are new."""
+    old, width = model.dv.vectors[: len(moved)], model.dv.vector_size
+    moved, seed = moved[: len(old)], model.seed + mapfile.DOCUMENT_SEED + len(model.dv)
+
+    def rows(first: int) -> Iterator[Array]:
+        for part, chunk in mapfile.uniform(seed, first, count, width):
+            chunk = (chunk - 0.5) * np.float32(2 / width)
+            kept = slice(*moved.searchsorted([part.start, part.stop]))
+            chunk[moved[kept] - part.start] = old[kept]
+            yield chunk
+
+    appends = len(old) == len(model.dv.vectors) and (not len(old) or moved[-1] == len(old) - 1)
+    if not (count and engine_options(model) and mapfile.wanted(model) and mapfile.store_if_free(model, count, rows, appends)):
+        vectors = np.empty((count, width), np.float32)
+        for part, chunk in zip(mapfile.chunks(0, count, width), rows(0), strict=True):
+            vectors[part] = chunk
+        model.dv.vectors = vectors
+
+
+def _add_tags(model: Any, found: Any) -> None:
     """Integer tags are their own rows and the others follow them, so new integers push the others down."""
+    known = model.dv
     old_numbered = len(known) - len(known.key_to_index)
     numbered = max(old_numbered, len(found) - len(found.key_to_index))
     old_named = known.index_to_key[old_numbered:]
@@ -58,10 +78,7 @@ def _add_tags(known: Any, found: Any, seed: int) -> None:
         new[moved[: len(old)]] = old[: len(moved)]
         return new
 
-    fresh = np.random.default_rng(seed).random((count, known.vector_size), np.float32)
-    fresh -= 0.5
-    fresh *= 2 / known.vector_size
-    known.vectors = carried(known.vectors, fresh)
+    _add_rows(model, moved, count)
     if len(getattr(known, "vectors_lockf", ())) > 1:
         known.vectors_lockf = carried(np.resize(known.vectors_lockf, len(moved)), np.ones(count, np.float32))
     known.expandos = {name: carried(old, np.zeros(count, old.dtype)) for name, old in known.expandos.items()}

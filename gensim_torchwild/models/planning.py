@@ -18,7 +18,7 @@ from ..corpus.files import TextFiles
 from ..corpus.parcels import Parcel
 from ..corpus.recording import Recording
 from ..corpus.sources import FileSource, IterableSource, Reading, ReplayedSource, Source, StoredSource
-from ..engine.processes import machine, pool, torch_import
+from ..engine.processes import machine, pool, table_file, torch_import
 from ..engine.workforce import Staffing
 from ..kernels.interface import Settings
 from ..native.arrays import CACHE_LINE
@@ -44,6 +44,11 @@ _JOBS_A_WORKER = 80
 FEW_WORDS = 50_000
 #: Counting keeps a file's ids for training if they take no more than this part of the free memory.
 _KEPT_PART = 0.1
+#: Ranks begin to share the work once a typical word has had this many uses at gensim's default rate. Until then
+#: every row's direction is still chance, and ranks would each settle on their own.
+_SOLO_USES, _SOLO_ALPHA = 130, 0.025
+#: A run of which one rank trains more than this part alone gets a warning.
+_MOST_SOLO = 0.25
 #: Where the free memory is more, or is not known.
 _ASSUMED_MEMORY = 32e9
 
@@ -63,9 +68,11 @@ def thread_count(model: Any) -> int:
 
 
 def table_bytes(model: Any) -> int:
+    """Of the tables in memory."""
     parts = [model, *(getattr(model, name, None) for name in ("wv", "dv"))]
     names = "syn1", "syn1neg", "vectors", "vectors_ngrams"
-    return sum(getattr(getattr(part, name, None), "nbytes", 0) for part in parts for name in names)
+    tables = (getattr(part, name, None) for part in parts for name in names)
+    return sum(table.nbytes for table in tables if isinstance(table, np.ndarray) and not table_file.file_of(table))
 
 
 def _processes_repay(settings: Settings, workers: int, words: float, streamed: bool, model_bytes: int) -> bool:
@@ -114,6 +121,21 @@ def job_words(model: Any, options: Torchwild, total_examples: Any, total_words: 
     if options.distributed:
         return 0
     return _promised_words(model, total_examples, total_words) / (_JOBS_A_WORKER * worker_count(model.workers))
+
+
+def solo_words(model: Any, words: float, epochs: int, done: int) -> float:
+    """The words that rank 0 trains alone, at the start of `epochs` of this many words. `done` came before them."""
+    counts = np.asarray(model.wv.expandos["count"], np.float64)
+    uses = np.sort(counts * model.wv.expandos.get("sample_int", 2**32) / 2**32)
+    typical = uses[uses.cumsum().searchsorted(uses.sum() / 2)]
+    needed = _SOLO_USES * min(_SOLO_ALPHA / max(model.alpha, 1e-9), 1) * counts.sum() / max(typical, 1e-9)
+    solo = max(float(needed) - (model.train_count + done) * words, 0)
+    if solo > _MOST_SOLO * words * epochs:
+        logger.warning(
+            "this run is too short to be split without loss, so rank 0 trains about %.0f%% of it alone; "
+            "train it on one machine, or on more words", 100 * min(solo / max(words * epochs, 1), 1),
+        )  # fmt: skip
+    return solo
 
 
 def start_early(model: Any, options: Torchwild, settings: Settings, corpus: Input, words: float) -> bool:

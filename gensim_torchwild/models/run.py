@@ -15,7 +15,7 @@ from ..corpus.sources import IterableSource
 from ..engine.distributed.base import Cluster
 from ..engine.schedule import Schedule
 from ..engine.trainer import Outcome, Trainer, Work
-from . import alpha, history, planning
+from . import alpha, history, mapfile, planning
 from .inputs import Input
 from .progress import Progress
 from .spec import describe, outline_of
@@ -89,6 +89,7 @@ class Run:
         model = self._model
         check_idle(model, self)
         self._open = True
+        mapfile.before_training(model)
         model.add_lifecycle_event(
             "train",
             msg=f"training model with {model.workers} workers on {len(model.wv)} vocabulary and {model.layer1_size} "
@@ -98,7 +99,9 @@ class Run:
         if self._options.distributed:
             from ..engine.distributed.sync import TorchCluster
 
-            self._cluster = TorchCluster(planning.worker_count(model.workers), self._words)
+            done, epochs = self._view.position["next_epoch"], self._view.position["epochs"]
+            solo = planning.solo_words(model, self._words, epochs - done, done)
+            self._cluster = TorchCluster(planning.worker_count(model.workers), solo)
         self._view.rank = self._cluster.shard.rank
         state_of(model).run = self._view
         vars(model)[POSITION_KEY] = self._view.position

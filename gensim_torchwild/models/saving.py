@@ -6,10 +6,11 @@ import logging
 from collections.abc import Mapping
 from typing import Any
 
+import numpy as np
 from gensim import utils
 
-from . import gensim_api
-from .state import KEY
+from . import gensim_api, mapfile
+from .state import KEY, state_of
 
 logger = logging.getLogger("gensim_torchwild")
 
@@ -30,14 +31,28 @@ def to_gensim(model: Any) -> Any:
     return twin
 
 
+def _documents(model: Any, dv: Any, apart: bool) -> None:
+    """Give a model that is about to be saved a stand-in for document vectors that are in a file."""
+    twin = vars(model)["dv"] = _twin(dv, type(dv), *_STALE, "vectors")
+    if apart:
+        vars(twin)["__numpys"], vars(model)["__recursive_saveloads"] = ["vectors"], ["dv"]
+    else:
+        twin.vectors = np.asarray(dv.vectors)  # a pickle would copy any subclass
+
+
 def save(model: Any, own_class: bool, *args: Any, **kwargs: Any) -> None:
     """`own_class` says that the model is of a class of the user's, which may have its own idea of pickling."""
+    mapfile.check_not_saved_over(model, args[0] if args else kwargs.get("fname_or_handle"))
+    dv = model.dv if mapfile.in_file(model) else None
+    apart = dv is not None and state_of(model).vectors_apart
     if not own_class:
         # gensim takes large arrays off what it saves, meanwhile. Other threads must still find them on the model.
         model = _twin(to_gensim(model), gensim_api.kind_of(model), *_STALE)
         for name in ("wv", "dv"):
             if hasattr(part := vars(model).get(name), "_save_specials"):
                 vars(model)[name] = _twin(part, type(part), *_STALE)
+        if dv is not None:
+            _documents(model, dv, apart)
         gensim_api.word2vec["save"](model, *args, **kwargs)
         return
     for part in (model, *map(vars(model).get, ("wv", "dv"))):
@@ -45,8 +60,12 @@ def save(model: Any, own_class: bool, *args: Any, **kwargs: Any) -> None:
             getattr(part, "__dict__", {}).pop(stale, None)
     state = vars(model).pop(KEY, None)
     try:
+        if dv is not None:
+            _documents(model, dv, apart)
         gensim_api.word2vec["save"](model, *args, **kwargs)
     finally:
+        if dv is not None:
+            model.dv = dv
         if state is not None:
             vars(model)[KEY] = state
 

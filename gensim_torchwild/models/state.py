@@ -66,9 +66,13 @@ class State:
     #: The document vectors that the model had before the `build_vocab(update=True)` in progress.
     known_tags: int = 0
     warned_of_alpha: bool = False
+    #: Whether the model is a copy of one that may still be using its `dv_mapfile`.
+    copied: bool = False
+    #: Whether the save in progress leaves out the document vectors, which a checkpoint writes beside it.
+    vectors_apart: bool = False
 
     def __deepcopy__(self, memo: Any) -> State:
-        return State(self.backend)
+        return State(self.backend, copied=True)
 
     def __reduce__(self) -> tuple[Any, ...]:
         backend: Any = self.backend

@@ -21,7 +21,7 @@ from .object_code import private_numba, target
 with private_numba():
     from numba.core import cgutils
 
-F32, F64, I32, I64 = ir.FloatType(), ir.DoubleType(), ir.IntType(32), ir.IntType(64)
+F32, F64, I8, I32, I64 = ir.FloatType(), ir.DoubleType(), ir.IntType(8), ir.IntType(32), ir.IntType(64)
 #: gensim's default `vector_size`.
 USUAL = 100
 

@@ -76,7 +76,7 @@ def test_a_piece_of_a_long_text(mode, length):
 
 
 @pytest.mark.parametrize(("size", "negative"), [(100, 5), (37, 2), (64, 13)])
-def test_a_round_is_one_small_batch(size, negative):
+def test_a_round_is_scored_at_once_and_updated_in_turn(size, negative):
     settings = Settings("dbow", size, 0, negative, False, reuse_negatives=True)
     start = np.random.default_rng(0).normal(0, 0.3, (STEPS, size)).astype(np.float32)
     tables = with_weights(tables_for(settings, scale=0.5, words=WORDS), docs=start.copy())._replace(locks=Locks())
@@ -84,15 +84,17 @@ def test_a_round_is_one_small_batch(size, negative):
     job = job._replace(words=job.words.clip(min=0))
     docs, outputs, before = start.copy(), tables.weights.outputs.copy(), tables.weights.outputs.copy()
     negatives = draws(tables.alias, job.seed, 200 * negative).reshape(200, negative)
-    for targets, drawn in zip(job.words.reshape(STEPS, -1).T, negatives, strict=True):
+    for turn, (targets, drawn) in enumerate(zip(job.words.reshape(STEPS, -1).T, negatives, strict=True)):
         hidden = docs.copy()
         for first in range(0, negative, NEGATIVES):
             rows = np.column_stack([targets, np.tile(drawn[first : first + NEGATIVES], (STEPS, 1))])
             labels, scores = np.arange(rows.shape[1]) == 0, np.einsum("sd,srd->sr", hidden, outputs[rows])
             gains = (labels - 1 / (1 + np.exp(6 - np.floor((scores + 6) * 83) * 0.012))) * job.alphas[:, None]
             gains *= np.where(labels, first == 0, rows != targets[:, None]) & (abs(scores) < 6)
-            docs += np.einsum("sr,srd->sd", gains, outputs[rows])
-            np.add.at(outputs, rows, gains[:, :, None] * hidden[:, None])
+            for column in np.roll(range(rows.shape[1]), -1):
+                for step in range(STEPS)[:: 1 if turn % 2 else -1]:
+                    docs[step] += gains[step, column] * outputs[rows[step, column]]
+                    outputs[rows[step, column]] += gains[step, column] * hidden[step]
     CompiledKernel(settings, tables, Team()).train(job)
     assert distance(tables.weights.docs - start, docs - start) < 5e-3
     assert distance(tables.weights.outputs - before, outputs - before) < 5e-3

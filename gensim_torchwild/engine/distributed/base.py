@@ -21,10 +21,10 @@ class Cluster:
         return mapper
 
     def before_reading(self, files: TextFiles | None, limits: Limits) -> None:
-        """Make sure that all machines will cut the corpus alike."""
+        """Make sure that all machines will cut the corpus alike, and settle the epoch's `shard`."""
 
-    def begin_epoch(self, plan: Plan, vocabulary: Vocabulary, counts: Array) -> None:
-        """Before any job: make sure that all machines start from the same model."""
+    def begin_epoch(self, plan: Plan, vocabulary: Vocabulary, counts: Array, seen: Array) -> None:
+        """Before any job: make sure that all machines start from the same model. `seen` is for `usage.Usage`."""
 
     def may_queue(self, ring: Ring) -> bool:
         """Whether the corpus may be read further ahead of the workers."""

@@ -8,67 +8,121 @@ ranks would have gone `1 - exp(-k x)`. So the sum of their deltas is scaled by
 
 which is a plain sum for a rare row, and the mean for one that has settled. The curvature is that of the
 second moment of the vectors that the row is multiplied with, and it is large along only a few directions.
-Scaling each of its eigenvectors apart is what lets the others learn at full speed; a rule with one factor
-for a whole row, such as Adasum, must either overshoot in the few or crawl in the rest.
+Scaling each of those apart is what lets the others learn at full speed; a rule with one factor for a whole row,
+such as Adasum, must either overshoot in the few or crawl in the rest.
 """
 
 from __future__ import annotations
 
 from collections.abc import Mapping
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from numba.types import float32, int64, void
 
 from ...kernels.interface import Settings
-from ...native.arrays import Array
+from ...native.arrays import Array, aligned
+from ...native.jit import inline
+from ...native.simd import address_of
+from ...native.vectors import F32, I64, Lanes, buffer, item, loop, pick, primitive, sweep_held, variable
 
-#: The slope of the sigmoid, over a step's rows. Accuracy changes little from a fifth of this to twice it.
-_SLOPE = 0.3
-_SAMPLE_FLOATS = 300_000
+#: The slopes of the sigmoid: summed over a target and its negatives, and at one node of a path of the usual length.
+_SAMPLING_SLOPE, _NODE_SLOPE, _NODES = 0.75, 0.2, 11
+#: Measured corrections to the curvature of input and of output rows. Without them inputs grow at the outputs' cost,
+#: and similarities suffer.
+_OF_INPUTS, _OF_OUTPUTS = 2.0, 0.3
+_SAMPLE_FLOATS = 150_000
+#: The lanes of one vector: the stiffest directions, and a last for all the others.
+_LANES = 16
+_SUMS = 4  # of the projection, which do not wait for each other
 
 
 class Curvature(NamedTuple):
-    values: Array
-    directions: Array
+    values: Array  # `_LANES` of them
+    directions: Array  # one a row; the last is zeros
+    transposed: Array  # with rows of zeros up to a multiple of `_SUMS`
 
 
-def damp(total: Array, ranks: Array, steps: Array, curvature: Curvature) -> Array:
-    """Scale summed deltas, given for each row how many ranks changed it and `updates * alpha` on each."""
-    size = len(curvature.values)
-    x = np.outer(steps.astype(np.float32), curvature.values) + np.float32(1e-9)
-    k = ranks.astype(np.float32)[:, None]
-    factors = np.expm1(-k * x) / (k * np.expm1(-x))
-    # A concatenated row is several vectors, each scaled alike.
-    turned = (total.reshape(-1, size) @ curvature.directions).reshape(len(total), -1, size) * factors[:, None]
-    damped: Array = (turned.reshape(-1, size) @ curvature.directions.T).reshape(total.shape)
-    return damped
+def _spent(lanes: Lanes, x: Any) -> Any:
+    """`x / (1 - exp(-x))`, within 1%."""
+    series = lanes.polynomial(x, 1 / 24, 1 / 6, 1 / 2, 1)
+    return lanes.builder.fadd(x, lanes.builder.fdiv(lanes.constant(1), series))
 
 
-def _moments(table: Array, rows: Array, weights: Array, size: int) -> tuple[Array, Array]:
-    """The weighted mean and second moment of the first of these rows."""
-    count = max(_SAMPLE_FLOATS // table.shape[1], 1)
-    vectors = table[rows[:count]].reshape(-1, size)
-    shares = np.repeat(weights[rows[:count]], table.shape[1] // size).astype(np.float32)
-    shares /= max(shares.sum(), 1e-30)
-    return shares @ vectors, (vectors.T * shares) @ vectors
+@primitive(void(int64, int64, int64, int64, int64, float32, float32))
+def _damp(
+    builder: Any, total: Any, size: Any, values: Any, directions: Any, transposed: Any, ranks: Any, steps: Any
+) -> None:
+    lanes = Lanes(builder, _LANES)
+    x = builder.fmul(lanes.load(values), lanes.splat(steps))
+    factors = builder.fdiv(_spent(lanes, x), _spent(lanes, builder.fmul(x, lanes.splat(ranks))))
+    sums = [variable(builder, lanes.type(None)) for _ in range(_SUMS)]
+    with loop(builder, I64(0), size, _SUMS) as first:
+        for k, partial in enumerate(sums):
+            at = builder.add(first, I64(k))
+            column = Lanes(builder, _LANES, builder.mul(at, I64(_LANES))).load(transposed)
+            builder.store(lanes.fma(lanes.splat(item(builder, total, F32, at)), column, builder.load(partial)), partial)
+    along = builder.fadd(*(builder.fadd(*map(builder.load, pair)) for pair in (sums[:2], sums[2:])))
+    corrections = buffer(builder, _LANES)
+    lanes.store(corrections, builder.fmul(along, builder.fsub(factors, pick(builder, factors, [_LANES - 1] * _LANES))))
+    for block in sweep_held(builder, size):
+        scaled = (builder.fmul(part.load(total), pick(builder, factors, [_LANES - 1] * part.width)) for part in block)
+        damped = [variable(builder, value) for value in scaled]
+        with loop(builder, I64(0), I64(_LANES - 1)) as k:
+            direction = builder.add(directions, builder.mul(k, builder.mul(size, I64(4))))
+            for part, value in zip(block, damped, strict=True):
+                change = part.splat(item(builder, corrections, F32, k)), part.load(direction)
+                builder.store(part.fma(*change, builder.load(value)), value)
+        for part, value in zip(block, damped, strict=True):
+            part.store(total, builder.load(value))
 
 
-def _decompose(moment: Array) -> Curvature:
-    values, directions = np.linalg.eigh(np.nan_to_num(moment))
-    return Curvature(_SLOPE * values.clip(min=0), directions)
+def new_total(width: int) -> Array:
+    """A row of zeros for `damp`, which reads a little past its end."""
+    return aligned(width + _SUMS, np.float32)
 
 
-def curvatures(
-    settings: Settings, tables: Mapping[str, Array], uses: Mapping[str, tuple[Array, Array]]
-) -> dict[str, Curvature]:
-    """For each table. `uses` gives a table's rows, most used first, and how much each is used."""
-    moments = {name: _moments(tables[name], *uses[name], settings.size) for name in uses}
+@inline
+def damp(total: int, width: int, curvature: Curvature, ranks: Any, steps: Any) -> None:
+    """Scale a sum of deltas, given how many ranks changed the row and `updates * alpha` on each."""
+    size = curvature.directions.shape[1]
+    arrays = address_of(curvature.values), address_of(curvature.directions), address_of(curvature.transposed)
+    for at in range(0, width, size):  # a concatenated row is several vectors, each scaled alike
+        _damp((total + 4 * at, size, arrays, ranks, steps))
+
+
+def _moments(table: Array, rows: Array, size: int) -> tuple[Array, Array]:
+    """The mean and the second moment of the first of these rows."""
+    vectors = table[rows[: max(_SAMPLE_FLOATS // table.shape[1], 1)]].reshape(-1, size)
+    return vectors.mean(axis=0), vectors.T @ vectors / len(vectors)
+
+
+def decompose(moment: Array) -> Curvature:
+    size, (values, vectors) = len(moment), np.linalg.eigh(np.nan_to_num(moment))
+    values, stiff = values[::-1].clip(min=0), min(size, _LANES - 1)
+    found = Curvature(
+        np.full(_LANES, values[stiff:].mean() if size > stiff else 0, np.float32),
+        np.zeros((_LANES, size), np.float32),
+        aligned((size + -size % _SUMS) * _LANES, np.float32).reshape(-1, _LANES),
+    )
+    found.values[:stiff], found.directions[:stiff] = values[:stiff], vectors.T[::-1][:stiff]
+    found.transposed[:size] = found.directions.T
+    return found
+
+
+def curvatures(settings: Settings, tables: Mapping[str, Array], samples: Mapping[str, Array]) -> dict[str, Curvature]:
+    """For each table. `samples` holds rows of each, drawn in proportion to their use."""
+    moments = {name: _moments(tables[name], rows, settings.size) for name, rows in samples.items()}
+    slopes = {"nodes": _NODE_SLOPE * _NODES, "outputs": _SAMPLING_SLOPE}
     nothing = np.zeros((settings.size, settings.size), np.float32)
-    of_outputs = sum((moments[name][1] for name in ("nodes", "outputs") if name in moments), nothing)
+    of_outputs = sum((slope * moments[name][1] for name, slope in slopes.items() if name in moments), nothing)
     mean, hidden = moments.get("words") or moments.get("docs") or (nothing[0], nothing)
     if settings.traits.pools or settings.traits.concatenates:
         count = settings.hidden // settings.size if settings.traits.concatenates else settings.window + 1
         hidden = (hidden + (count - 1) * np.outer(mean, mean)) / count  # of the mean of `count` inputs
         hidden *= count if settings.traits.concatenates else 1 if settings.mean else count**2
-    for_inputs, for_outputs = _decompose(of_outputs), _decompose(hidden)
-    return {"words": for_inputs, "docs": for_inputs, "ngrams": for_inputs, "nodes": for_outputs, "outputs": for_outputs}
+    for_inputs, for_outputs = decompose(of_outputs * _OF_INPUTS), decompose(hidden * _OF_OUTPUTS)
+    return dict.fromkeys(("words", "docs", "ngrams"), for_inputs) | {
+        name: for_outputs._replace(values=np.float32(slope) * for_outputs.values)
+        for name, slope in (("nodes", _NODE_SLOPE), ("outputs", _SAMPLING_SLOPE / (1 + settings.negative)))
+    }

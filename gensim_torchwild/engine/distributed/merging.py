@@ -1,132 +1,122 @@
 """Merging the replicas of a table.
 
-Every rank keeps `base`, the table as it was last agreed. Row `r` belongs to rank `r % size`:
+Every rank keeps `base`, the table as it was last agreed. The rows to merge are dealt out among the ranks:
 
-    each rank --deltas of the rows it changed--> the rows' owners --new values--> every rank
+    each rank --deltas of the rows it changed--> the rows' owners --agreed deltas--> every rank
 
-Owners add the deltas up, and scale the sum as `damping` explains.
+Owners add the deltas up, and scale the sum as `damping` explains. Every rank adds the same bytes to the same base.
 Workers go on training meanwhile; what they add during a merge is kept for the next one.
 """
 
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
+from ...kernels.tables import require, within
+from ...native import simd
 from ...native.arrays import Array
 from ...native.jit import Entry
-from .damping import Curvature, damp
-from .ranks import Ranks
+from . import deltas
+from .damping import Curvature, damp, new_total
 
-_BLOCK_ROWS = 256  # so that the temporary arrays of `damp` stay in the cache
+if TYPE_CHECKING:
+    from .ranks import Ranks
+
+_F = np.float32
 
 
-class Rows(NamedTuple):
+class Changes(NamedTuple):
+    """Rows of one owner, as they were when their records were made."""
+
     ids: Array
-    values: Array
-
-
-@Entry
-def _find_changes(weights: Array, base: Array, ids: Array, snapshots: Array, deltas: Array) -> int:
-    """Move the ids of changed rows to the front, and count them."""
-    count = 0
-    for k in range(len(ids)):
-        now, before, snapshot, delta = weights[ids[k]], base[ids[k]], snapshots[count], deltas[count]
-        changed = False
-        for d in range(len(now)):
-            value = now[d]
-            snapshot[d], delta[d] = value, value - before[d]
-            changed |= value != before[d]
-        ids[count] = ids[k]
-        count += changed
-    return count
-
-
-@Entry
-def _adopt(weights: Array, base: Array, ids: Array, values: Array) -> None:
-    for k in range(len(ids)):
-        now, before, agreed = weights[ids[k]], base[ids[k]], values[k]
-        for d in range(len(now)):
-            # In this order, a row that nobody has touched since becomes exactly the agreed value.
-            now[d], before[d] = (now[d] - before[d]) + agreed[d], agreed[d]
+    snapshots: Array
+    records: Array
 
 
 class Replica:
-    def __init__(self, weights: Array) -> None:
-        self.weights, self.base = weights, weights.copy()
-        #: How often one rank is expected to update each row between two merges.
+    def __init__(self, weights: Array, base: Array) -> None:
+        """`base` is a copy of the weights."""
+        self.weights, self.base, self.width = weights, base, weights.shape[1]
+        #: How often this rank has updated each row since its last merge.
         self.updates: Array = np.zeros(len(weights), np.float32)
         self.curvature: Curvature
 
-    def changes(self, ids: Array) -> tuple[Rows, Rows]:
-        """Those of these rows that differ from `base`: their values, and their deltas."""
-        ids = self._checked(ids)
-        snapshots, deltas = np.empty((2, len(ids), self.base.shape[1]), np.float32)
-        count = _find_changes(self.weights, self.base, ids, snapshots, deltas)
-        return Rows(ids[:count], snapshots[:count]), Rows(ids[:count], deltas[:count])
+    def changes(self, ids: Array) -> Changes:
+        require(within(ids, 0, len(self.base)), "a row to merge is not in the table")
+        ids, snapshots = np.array(ids, np.int64), np.empty((len(ids), self.width), np.float32)
+        records = deltas.new_records(len(ids), self.width)
+        count = deltas.find_changes(self.weights, self.base, self.updates, ids, snapshots, records)
+        return Changes(ids, snapshots, records[:count])
 
-    def adopt(self, agreed: Rows) -> None:
-        """Make these values the base, and keep what the weights have gained over the old one."""
-        if agreed.values.shape != (len(agreed.ids), self.base.shape[1]):
-            raise ValueError("refusing to merge rows of the wrong shape")
-        _adopt(self.weights, self.base, self._checked(agreed.ids), agreed.values)
+    def combine(self, rows: int, parts: Sequence[Array], alpha: float) -> Array:
+        """From each rank's records for this many rows, the agreed ones."""
+        require(self.width % self.curvature.directions.shape[1] == 0, "a curvature of the wrong size")
+        ends, records = np.cumsum([len(part) for part in parts]), np.concatenate(parts)
+        self._check(records, rows)
+        agreed, total, zeros = deltas.new_records(rows, self.width), new_total(self.width), new_total(self.width)
+        cursors = np.concatenate([[0], ends[:-1]])
+        return agreed[: _combine(records, cursors, ends, self.curvature, alpha, total, zeros, self.width, agreed)]
 
-    def _checked(self, ids: Array) -> Array:
-        if len(ids) and not 0 <= ids.min() <= ids.max() < len(self.base):
-            raise ValueError("refusing to merge a row that is not in the table")
-        return np.array(ids, np.int64)
+    def adopt(self, sent: Changes, agreed: Array) -> None:
+        self._check(agreed, len(sent.ids))
+        deltas.adopt(self.weights, self.base, sent.ids, sent.snapshots, agreed)
 
-
-def combine(deltas: Sequence[Rows], replica: Replica, alpha: float) -> Rows:
-    """A row that only one rank changed keeps that rank's delta."""
-    ids, ranks = np.unique(np.concatenate([part.ids for part in deltas]), return_counts=True)
-    total = np.zeros((len(ids), replica.base.shape[1]), np.float32)
-    for part in deltas:
-        total[ids.searchsorted(part.ids)] += part.values
-    several = np.flatnonzero(ranks > 1)
-    for start in range(0, len(several), _BLOCK_ROWS):
-        rows = several[start : start + _BLOCK_ROWS]
-        total[rows] = damp(total[rows], ranks[rows], alpha * replica.updates[ids[rows]], replica.curvature)
-    return Rows(ids, total)
+    def _check(self, records: Array, rows: int) -> None:
+        fits = records.shape[1] == deltas.new_records(0, self.width).shape[1]
+        require(fits and within(deltas.places(records), 0, rows), "a change to a row that is not being merged")
 
 
-def _pack(parts: Sequence[Rows]) -> Array:
-    counts = np.array([len(part.ids) for part in parts], np.int64)
-    return np.concatenate(
-        [array.reshape(-1).view(np.uint8) for array in (counts, *(a for part in parts for a in part))]
-    )
+@Entry
+def _combine(
+    records: Array, cursors: Array, ends: Array, curvature: Curvature, alpha: float, total: Array, zeros: Array,
+    width: int, agreed: Array,
+) -> int:  # fmt: skip
+    """A row that only one rank changed keeps that rank's delta. Ranks that made few of the updates count for less."""
+    count, at, nothing = 0, simd.address_of(total), simd.address_of(zeros)
+    for place in range(len(agreed)):
+        ranks, updates, squares = 0, _F(0), _F(0)
+        simd.copy((at, nothing, width))
+        for rank in range(len(cursors)):
+            if cursors[rank] < ends[rank] and deltas.place_of(records, cursors[rank]) == place:
+                deltas.add_to(at, records, cursors[rank], width)
+                own = records[cursors[rank], deltas.UPDATES]
+                ranks, updates, squares = ranks + 1, updates + own, squares + own * own
+                cursors[rank] += 1
+        if ranks > 1 and squares > 0:
+            damp(at, width, curvature, updates * updates / squares, alpha * squares / updates)
+        if ranks:
+            count = deltas.write(agreed, count, place, updates, at, nothing, width, True)
+    return count
 
 
-def _unpack(message: Array, replicas: Sequence[Replica]) -> list[Rows]:
-    at, parts = 8 * len(replicas), []
-    for count, replica in zip(message[:at].view(np.int64).tolist(), replicas, strict=True):
-        width = replica.base.shape[1]
-        ids, values = message[at : at + 8 * count], message[at + 8 * count : at + (8 + 4 * width) * count]
-        parts.append(Rows(ids.view(np.int64), values.view(np.float32).reshape(count, width)))
-        at += len(ids) + len(values)
-    return parts
+def pack(parts: Sequence[Array]) -> Array:
+    """Arrays of four-byte items as one message."""
+    return np.concatenate([np.array([part.size for part in parts], np.int32), *(p.view(np.int32).ravel() for p in parts)])
 
 
-def merge(
-    ranks: Ranks, position: Sequence[int], replicas: Sequence[Replica], candidates: Sequence[Array], alpha: float
-) -> None:
-    """Agree on those of the `candidates` rows of each replica that any rank has changed."""
-    changes = [
-        [replica.changes(ids[ids % ranks.size == owner]) for replica, ids in zip(replicas, candidates, strict=True)]
+def unpack(message: Array, count: int) -> list[Array]:
+    ends = (count + message[:count].cumsum()).tolist()
+    return [message[start:end] for start, end in zip([count, *ends], ends, strict=False)]
+
+
+def _records(message: Array, replicas: Sequence[Replica]) -> list[Array]:
+    widths = (deltas.new_records(0, replica.width).shape[1] for replica in replicas)
+    parts = zip(unpack(message, len(replicas)), widths, strict=True)
+    return [part.view(np.float32).reshape(-1, width) for part, width in parts]
+
+
+def merge(ranks: Ranks, position: Sequence[int], replicas: Sequence[Replica], due: Sequence[Array], alpha: float) -> None:
+    """Agree on the `due` rows of each replica, which are the same on every rank."""
+    sent = [
+        [replica.changes(ids[owner :: ranks.size]) for replica, ids in zip(replicas, due, strict=True)]
         for owner in range(ranks.size)
     ]
-    received = ranks.swap(position, [_pack([deltas for _, deltas in parts]) for parts in changes])
-
-    agreed = []
-    for replica, parts in zip(replicas, zip(*(_unpack(m, replicas) for m in received), strict=True), strict=True):
-        ids, delta = combine(parts, replica, alpha)
-        delta += replica.base.take(ids, 0)
-        agreed.append(Rows(ids, delta))
-    received = ranks.swap(position, [_pack(agreed)] * ranks.size)
-
-    for parts_sent, message in zip(changes, received, strict=True):
-        for replica, (snapshot, _), rows in zip(replicas, parts_sent, _unpack(message, replicas), strict=True):
-            replica.base[snapshot.ids] = snapshot.values
-            replica.adopt(rows)
+    received = ranks.swap(position, [pack([changes.records for changes in parts]) for parts in sent])
+    by_table = zip(replicas, sent[ranks.rank], *(_records(message, replicas) for message in received), strict=True)
+    agreed = [replica.combine(len(own.ids), parts, alpha) for replica, own, *parts in by_table]
+    for parts, message in zip(sent, ranks.swap(position, [pack(agreed)] * ranks.size), strict=True):
+        for replica, changes, records in zip(replicas, parts, _records(message, replicas), strict=True):
+            replica.adopt(changes, records)

@@ -5,15 +5,17 @@ from __future__ import annotations
 import atexit
 import contextlib
 import datetime
+import itertools
 import os
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
 import torch
 import torch.distributed as dist
 
+from ...corpus.sources import Mapper
 from ...native.arrays import Array
 from ..errors import WorkerError
 
@@ -64,6 +66,17 @@ class Ranks:
             dist.all_gather_object(values, value, group=self._group)
         return values
 
+    def widened(self, mapper: Mapper, cores: int) -> Mapper:
+        """From a `map` over one machine's cores, one over all machines."""
+
+        def across_ranks(function: Callable[[Any], Any], items: Iterable[Any]) -> Iterator[Any]:
+            waiting = iter(items)
+            while batch := list(itertools.islice(waiting, self.size * cores)):
+                found = self.gather(list(mapper(function, batch[self.rank :: self.size])))
+                yield from (found[k % self.size][k // self.size] for k in range(len(batch)))
+
+        return across_ranks
+
     def agree_on(self, position: Sequence[int], sizes: Sequence[int]) -> list[int]:
         """Check that all ranks are at the same place in the corpus, and tell each how much is coming."""
         mine = torch.from_numpy(np.array([[size, *position] for size in sizes], np.int64))
@@ -76,14 +89,14 @@ class Ranks:
         return coming
 
     def swap(self, position: Sequence[int], messages: Sequence[Array]) -> list[Array]:
-        """Send the bytes `messages[r]` to rank `r`, and give what each rank sent to this one."""
+        """Send the int32 `messages[r]` to rank `r`, and give what each rank sent to this one."""
         sizes = [0 if rank == self.rank else len(message) for rank, message in enumerate(messages)]
         coming = self.agree_on(position, sizes)
         outgoing = np.concatenate([message[:size] for message, size in zip(messages, sizes, strict=True)])
-        incoming = np.empty(sum(coming), np.uint8)
+        incoming = np.empty(sum(coming), np.int32)
         with _contact():
             dist.all_to_all_single(torch.from_numpy(incoming), torch.from_numpy(outgoing), coming, sizes, self._group)
-        self.bytes_sent += len(outgoing)
+        self.bytes_sent += outgoing.nbytes
         received = np.split(incoming, np.cumsum(coming)[:-1])
         received[self.rank] = messages[self.rank]
         return received

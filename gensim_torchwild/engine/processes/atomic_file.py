@@ -19,8 +19,11 @@ def _unnamed_file(folder: str) -> int | None:
 
 
 @contextlib.contextmanager
-def replacing(path: str) -> Iterator[IO[bytes]]:
-    """Write a file that takes the place of `path` at the end of the block, unless that raises."""
+def replacing(path: str, durable: bool = True) -> Iterator[IO[bytes]]:
+    """Write a file that takes the place of `path` at the end of the block, unless that raises.
+
+    A `durable` one is on the disk by then.
+    """
     folder, name = os.path.split(os.path.realpath(path))
     partial = os.path.join(folder, f".partial.{name}")
     with _signals.held():
@@ -29,7 +32,8 @@ def replacing(path: str) -> Iterator[IO[bytes]]:
             with open(partial if unnamed is None else unnamed, "wb") as owner:
                 with _signals.allowed(), open(owner.fileno(), "wb", closefd=False) as file:
                     yield file
-                os.fsync(owner.fileno())
+                if durable:
+                    os.fsync(owner.fileno())
                 if unnamed is not None:
                     _remove(partial)
                     os.link(f"/proc/self/fd/{unnamed}", partial, src_dir_fd=unnamed)  # so that it follows the link

@@ -11,7 +11,7 @@ from ... import _signals
 from ..epoch import Order
 from ..errors import CannotStartError, WorkerError
 from . import cores, pool
-from .memory import Region
+from .memory import Shared
 from .shipping import Shipper
 
 _START_SECONDS = 120
@@ -54,7 +54,7 @@ class ProcessExecutor:
                 worker.new = False
                 return worker
 
-    def start(self, order: Order, regions: Mapping[int, Region]) -> None:
+    def start(self, order: Order, regions: Mapping[int, Shared]) -> None:
         shipment, descriptors = self._shipper.pack(order, regions)
         for number, worker in enumerate(self._workers):
             self._busy.add(worker)

@@ -13,7 +13,7 @@ import math
 import mmap
 import os
 import weakref
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
@@ -21,7 +21,7 @@ from ...native.arrays import HUGE_PAGE, Array
 from . import linux, machine
 
 _NAME = "gensim_torchwild"
-_serials = itertools.count()
+serial = itertools.count().__next__
 _open_regions: weakref.WeakSet[Region] = weakref.WeakSet()
 _forks = 0
 
@@ -32,6 +32,7 @@ class Layout(NamedTuple):
     serial: int
     shape: tuple[int, ...]
     dtype: str
+    on_disk: bool = False
 
     @property
     def size(self) -> int:
@@ -39,6 +40,13 @@ class Layout(NamedTuple):
         size = max(math.prod(self.shape) * np.dtype(self.dtype).itemsize, 1)
         unit = HUGE_PAGE if size >= HUGE_PAGE else mmap.PAGESIZE
         return -(-size // unit) * unit
+
+
+class Shared(Protocol):
+    """Memory that a worker can map."""
+
+    descriptor: int
+    layout: Layout
 
 
 def available() -> bool:
@@ -73,7 +81,8 @@ def map_array(descriptor: int, layout: Layout) -> Array:
         linux.mmap(start, layout.size, mmap.PROT_READ | mmap.PROT_WRITE, mmap.MAP_SHARED | linux.MAP_FIXED, descriptor)
     except OSError as error:
         raise shortage(layout.size, error.strerror) from error
-    linux.madvise(start, layout.size, linux.MADV_HUGEPAGE)
+    if not layout.on_disk:
+        linux.madvise(start, layout.size, linux.MADV_HUGEPAGE)
     return np.ndarray(layout.shape, layout.dtype, memoryview(memory))
 
 
@@ -94,7 +103,7 @@ class Region:
     """One shared array. Call `reserve` on its bytes before writing them."""
 
     def __init__(self, shape: tuple[int, ...], dtype: Any) -> None:
-        self.layout = Layout(next(_serials), shape, np.dtype(dtype).str)
+        self.layout = Layout(serial(), shape, np.dtype(dtype).str)
         self._forks_before = _forks
         self.descriptor = linux.memfd_create(_NAME)
         self._close = weakref.finalize(self, os.close, self.descriptor)

@@ -11,7 +11,7 @@ import numpy as np
 
 from ...native.arrays import Array
 from ..epoch import Order
-from .memory import Layout, Region, map_array
+from .memory import Layout, Region, Shared, map_array
 
 #: A smaller array that is only read goes inside the pickle.
 _INLINE_BYTES = 4096
@@ -24,10 +24,10 @@ class Shipment(NamedTuple):
 
 
 class _Pickler(pickle.Pickler):
-    def __init__(self, file: io.BytesIO, region_of: Callable[[Array], Region | None]) -> None:
+    def __init__(self, file: io.BytesIO, region_of: Callable[[Array], Shared | None]) -> None:
         super().__init__(file, protocol=4)  # in which arrays come back writable
         self._region_of = region_of
-        self.regions: list[Region] = []
+        self.regions: list[Shared] = []
 
     def persistent_id(self, value: Any) -> int | None:
         if not (isinstance(value, np.ndarray) and (region := self._region_of(value))):
@@ -42,13 +42,13 @@ class Shipper:
     def __init__(self) -> None:
         self._copies: dict[int, tuple[Array, Region]] = {}
 
-    def pack(self, order: Order, shared: Mapping[int, Region]) -> tuple[Shipment, list[int]]:
+    def pack(self, order: Order, shared: Mapping[int, Shared]) -> tuple[Shipment, list[int]]:
         """Also gives the descriptors to send along."""
         import cloudpickle
 
         earlier, self._copies, file = self._copies, {}, io.BytesIO()
 
-        def region_of(array: Array) -> Region | None:
+        def region_of(array: Array) -> Shared | None:
             if id(array) in shared or array.nbytes <= _INLINE_BYTES:
                 return shared.get(id(array))
             known = self._copies.get(id(array)) or earlier.pop(id(array), None)

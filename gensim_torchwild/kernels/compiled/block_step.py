@@ -1,8 +1,11 @@
 """The step of `sgd_step` for several hidden vectors at once. Each has its own target, and all have the same negatives.
 
 That makes it two small products of matrices. A negative's row is fetched, read and written once for them all, and
-the steps do not wait for each other's sigmoids. Meanwhile the next block's rows are fetched a line at a time, and
-only into the second-level cache, which can await many more lines than the first.
+the steps do not wait for each other's sigmoids. Only the scores are from the rows as they were: each step takes its
+error from a row as the steps before it have left it. Otherwise input vectors would end up to a sixth too short.
+
+Meanwhile the next block's rows are fetched a line at a time, and only into the second-level cache, which can await
+many more lines than the first.
 """
 
 from __future__ import annotations
@@ -46,7 +49,7 @@ class Block(NamedTuple):
     """The arguments, which a `Rule` follows. Rows and lists are addresses."""
 
     steps: Any  # records that begin with `STEP_FIELDS`
-    step_bytes: Any
+    step_bytes: Any  # from one to the next, forwards or backwards
     rows: Any  # of the negatives
     words: Any  # int32, beside them; the one before the first may be read
     length: Any
@@ -104,14 +107,13 @@ def _gain(builder: Any, a: Block, rule: Rule, negatives: list[Any], gains: Any) 
 
 def _exchange(block: list[Lanes], row: Any, takers: list[tuple[Any, list[Any], list[Any]]]) -> None:
     """A taker is the address of a gain, and a step's parts of its hidden vector and of its error, which grows."""
-    builder, before = block[0].builder, [lanes.load(row) for lanes in block]
-    after = list(before)
+    builder, values = block[0].builder, [lanes.load(row) for lanes in block]
     for gain, hidden, error in takers:
         factor = block[0].splat(item(builder, gain, F32, I64(0)))
         for k, lanes in enumerate(block):
-            error[k] = builder.fmul(factor, before[k]) if error[k] is None else lanes.fma(factor, before[k], error[k])
-            after[k] = lanes.fma(factor, hidden[k], after[k])
-    for lanes, value in zip(block, after, strict=True):
+            error[k] = builder.fmul(factor, values[k]) if error[k] is None else lanes.fma(factor, values[k], error[k])
+            values[k] = lanes.fma(factor, hidden[k], values[k])
+    for lanes, value in zip(block, values, strict=True):
         lanes.store(row, value)
 
 

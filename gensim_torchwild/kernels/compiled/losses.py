@@ -137,9 +137,11 @@ def descend_together(model: Model, scratch: Scratch, in_place: bool, adds: bool)
             strand.target_row = claim_row(model.outputs, strand.target, 1)
         if deferred:
             strand.result = strand.error
+    backwards, stride = scratch.draws.cursor[1] & 1, scratch.strands.itemsize  # so that no strand is always the first
+    steps = simd.address_of(scratch.strands) + backwards * (STEPS - 1) * stride
     for k in range(0, negative, NEGATIVES):
         block = Block(
-            steps=simd.address_of(scratch.strands), step_bytes=scratch.strands.itemsize, rows=rows + 8 * (1 + k),
+            steps=steps, step_bytes=stride * (1 - 2 * backwards), rows=rows + 8 * (1 + k),
             words=words + 4 * (1 + k), length=min(negative - k, NEGATIVES),
             coming=rows + 8 * (1 + k + NEGATIVES if k + NEGATIVES < negative else 2 + negative),
             spare=simd.address_of(scratch.zeros), size=model.hidden, targets=k == 0,

@@ -1,0 +1,46 @@
+"""Making sure that all ranks have the same model, and naming what differs."""
+
+from __future__ import annotations
+
+import dataclasses
+import zlib
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from ...corpus.vocabulary import Vocabulary
+from ...native.arrays import Array
+from ..epoch import Plan
+from .ranks import Ranks
+
+
+def _digest(index: Mapping[Any, int] | None) -> int:
+    return zlib.crc32(ascii(list((index or {}).items())).encode())
+
+
+def _checksum(*arrays: Array) -> list[int]:
+    return [zlib.crc32(array.reshape(-1).data) for array in arrays]
+
+
+def model_facts(plan: Plan, vocabulary: Vocabulary, counts: Array) -> dict[str, Any]:
+    settings, tables = plan.settings, plan.tables
+    return {
+        "vocabulary": _digest(vocabulary.words),
+        "tags": (vocabulary.tag_rows, _digest(vocabulary.tags)),
+        "word counts or sample": _checksum(tables.keep, tables.cumulative, np.ascontiguousarray(counts)),
+        **{field.name: getattr(settings, field.name) for field in dataclasses.fields(settings)},
+        "objective": settings.objective is not None,
+        "lock factors": _checksum(*tables.locks),
+        "initial weights": _checksum(*tables.weights),
+    }
+
+
+def check(ranks: Ranks, facts: dict[str, Any]) -> None:
+    everyone = ranks.gather(facts)
+    for rank, theirs in enumerate(everyone):
+        if differing := [name for name in theirs | everyone[0] if theirs.get(name) != everyone[0].get(name)]:
+            raise ValueError(
+                f"rank {rank} differs from rank 0 in: {', '.join(differing)}. "
+                "Every rank must build the same model from the same corpus, with the same seed."
+            )

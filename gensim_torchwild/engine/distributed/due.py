@@ -1,0 +1,120 @@
+"""When a row is merged: by the uses that this rank's workers have really made of it, never by the vocabulary's counts.
+
+A *use* is one occurrence of a word that survives subsampling, or one draw of it as a negative. A row's *age* is its uses before its last merge. A row
+is due once it has waited for a share of its age, so a young row, which moves fast, is merged often, and an old one
+seldom.
+"""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ...kernels.interface import Settings
+from ...kernels.tables import Lists, Tables
+from ...native.arrays import Array
+from ...native.jit import Entry
+
+_U = np.uint64
+
+#: A row waits for this share of its age, but for no fewer uses than these, by all ranks together.
+_SHARE_OF_AGE, _FEWEST_USES = 0.03, 16
+#: A row is late if it has waited for this share of its age, and for twice the fewest uses.
+_LATE = 0.1
+#: Rows that are drawn to tell the curvature.
+_SAMPLE = 1500
+
+
+@Entry
+def _spread(words: Array, uses: Array, ends: Array, rows: Array, waiting: Array) -> None:
+    for k in range(len(words)):
+        for at in range(ends[_U(words[k])], ends[_U(words[k] + 1)]):
+            waiting[_U(rows[_U(at)])] += uses[k]
+
+
+@Entry
+def _find_due(waiting: Array, ages: Array, share: float, fewest: float, late: float, due: Array) -> tuple[int, float]:
+    count, overdue = 0, 0.0
+    for row in range(len(waiting)):
+        if waiting[_U(row)] >= fewest and waiting[_U(row)] >= share * ages[_U(row)]:
+            due[count] = row
+            count += 1
+            if waiting[_U(row)] >= max(late * ages[_U(row)], 2 * fewest):
+                overdue += waiting[_U(row)]
+    return count, overdue
+
+
+class Due(NamedTuple):
+    rows: dict[str, Array]
+    late: float  # the share of the latest uses that were of late rows
+
+
+class Waiting:
+    """One rank's uses of the rows of every table but the documents'."""
+
+    def __init__(self, ranks: int) -> None:
+        self._ranks = ranks
+        self._ages: dict[str, Array] = {}
+
+    def begin_epoch(self, settings: Settings, tables: Tables, seen: Array) -> None:
+        """`seen` counts the words that this rank's workers have trained, from zero."""
+        self._settings, self._seen, self._before = settings, seen, np.zeros_like(seen)
+        self._kept = (tables.keep / 2**32).astype(np.float32)
+        self._lists: dict[str, Lists] = {"nodes": tables.paths, "ngrams": tables.subwords}
+        weights = np.diff(tables.cumulative, prepend=0) / tables.cumulative[-1] if settings.negative else np.zeros(0)
+        self._drawn = (settings.negative * weights).astype(np.float32)
+        rows = {name: len(table) for name, table in tables.weights.in_use().items() if name != "docs"}
+        self._waiting = {name: np.zeros(count, np.float32) for name, count in rows.items()}
+        self._ages = {name: np.resize(self._ages.get(name, 0), count).astype(np.float32) for name, count in rows.items()}
+        self._latest = np.zeros(1, np.int64), np.ones(1, np.float32)
+
+    def _take_counts(self) -> tuple[Array, Array]:
+        words = np.flatnonzero(self._seen != self._before)
+        now = self._seen[words]
+        uses = ((now - self._before[words]) * self._kept[words]).astype(np.float32)
+        self._before[words] = now
+        return words, uses
+
+    def due(self) -> Due:
+        """Take in what the workers have done since the last call."""
+        words, uses = self._take_counts()
+        total, found, late = float(uses.sum()), {}, 0.0
+        if total:
+            self._latest = words, uses
+        for name, waiting in self._waiting.items():
+            if lists := self._lists.get(name):
+                _spread(words, uses, lists.ends, lists.values, waiting)
+            else:
+                waiting[words] += uses
+            if name == "outputs":
+                waiting[: len(self._drawn)] += np.float32(total) * self._drawn
+            elif name == "words" and self._settings.traits.concatenates:
+                waiting[self._settings.null_word] += total
+            due = np.empty(len(waiting), np.int32)
+            limits = _SHARE_OF_AGE, _FEWEST_USES / self._ranks, _LATE
+            count, overdue = _find_due(waiting, self._ages[name], *limits, due)
+            found[name], late = due[:count], max(late, overdue / max(float(waiting[due[:count]].sum()), total, 1))
+        return Due(found, late)
+
+    def hand_over(self, name: str, rows: Array) -> Array:
+        """These rows are being merged. Gives the updates that each has had since the last time."""
+        uses, settings = self._waiting[name][rows], self._settings
+        self._ages[name][rows] += uses
+        self._waiting[name][rows] = 0
+        # A word is in the window of each of its neighbours, and in skip-gram is predicted from each.
+        return uses * (settings.context if name in ("words", "ngrams") else settings.predictions_per_word)
+
+    def samples(self, random: np.random.Generator) -> dict[str, Array]:
+        """Rows of the tables, drawn in proportion to their latest use."""
+        latest, uses = self._latest
+        words = latest[uses.cumsum().searchsorted(random.random(_SAMPLE) * uses.sum()).clip(max=len(latest) - 1)]
+        found = {"words": words}
+        if len(self._drawn):
+            negatives = self._drawn.cumsum().searchsorted(random.random(_SAMPLE) * self._settings.negative)
+            drawn = random.random(_SAMPLE) * (1 + self._settings.negative) > 1
+            found["outputs"] = np.where(drawn, negatives.clip(max=len(self._drawn) - 1), words)
+        if len((paths := self._lists["nodes"]).values):
+            steps = paths.ends[words] + random.random(_SAMPLE) * (paths.ends[words + 1] - paths.ends[words])
+            found["nodes"] = paths.values[steps.astype(np.int64).clip(max=len(paths.values) - 1)] >> 1
+        return {name: rows for name, rows in found.items() if name in self._waiting}
