@@ -23,6 +23,7 @@ from .common import MAIN_MODES, accuracy, cpu_name, parser, plain_file, row
 
 GRAPHS = {"BlogCatalog": (tasks.blogcatalog, 10), "planted graph": (tasks.planted_graph, 5)}  # and walks a node
 JOBS = [*MAIN_MODES, *GRAPHS]
+COSTS = "bytes", "serial", "spread"
 MACHINES, CORES, LINK_BYTES = 8, 32, 10e9 / 8
 
 
@@ -38,9 +39,9 @@ class Rank(logging.Handler):
         self.seed, self.costs = 1, dict[str, float]()
 
     def emit(self, record: logging.LogRecord) -> None:
-        if found := re.match(r"ranks exchanged (\d+) bytes.*? ([\d.]+) s", record.getMessage()):
-            self.costs["bytes"] += int(found[1])
-            self.costs["merging"] += float(found[2])
+        if found := re.match(r"ranks exchanged (\d+) bytes.*? ([\d.]+) s .*? ([\d.]+) s", record.getMessage()):
+            for cost, value in zip(COSTS, found.groups(), strict=True):
+                self.costs[cost] += float(value)
 
     def make(self, kind: str, texts: Any, **settings: Any) -> Any:
         several = int(os.environ["WORLD_SIZE"]) > 1
@@ -48,9 +49,9 @@ class Rank(logging.Handler):
         corpus = {"corpus_file" if isinstance(texts, Path) else "corpus_iterable": texts}
         model = getattr(gensim_torchwild, kind)(workers=1, seed=self.seed, backend=backend, **settings)
         model.build_vocab(**corpus)
-        self.costs, started = {"bytes": 0, "merging": 0}, time.process_time()
-        words = model.train(**corpus, total_examples=model.corpus_count, epochs=model.epochs)[1]
-        self.costs |= {"words": words, "cpu": time.process_time() - started}
+        self.costs, started = dict.fromkeys(COSTS, 0.0), time.process_time()
+        model.train(**corpus, total_examples=model.corpus_count, epochs=model.epochs)
+        self.costs |= {"words": model.corpus_total_words * model.epochs, "cpu": time.process_time() - started}
         if os.environ["RANK"] != "0":
             raise _NotScoredHereError
         return model
@@ -94,20 +95,18 @@ def print_scores(runs: dict[int, list[dict[str, Any]]]) -> None:
 
 def print_costs(runs: dict[int, list[dict[str, Any]]]) -> None:
     """A rank's figures are rank 0's. Its CPU time is that of all its threads."""
-    row("ranks", "bytes a word", "a rank's CPU time", "of which merging", head=True)
+    row("ranks", "bytes a word", "a rank's CPU time", "of which merging, on one core + on any", head=True)
     for ranks, (run, *_) in runs.items():
-        merging = f"{run['merging']:.2f} s, {run['merging'] / run['cpu']:.1%}"
+        merging = f"{run['serial']:.2f} + {run['spread']:.2f} s, {(run['serial'] + run['spread']) / run['cpu']:.1%}"
         row(ranks, f"{run['bytes'] / run['words']:.1f}", f"{run['cpu']:.1f} s", merging)
     if {1, MACHINES} <= runs.keys():
         alone, split = runs[1][0], runs[MACHINES][0]
-        seconds = {
-            f"{MACHINES * CORES} cores": alone["cpu"] / (MACHINES * CORES),
-            "10 Gbit/s": split["bytes"] / MACHINES / LINK_BYTES,
-            "the merging thread": split["merging"],
-        }
-        row("projected limit", "M words/s", head=True)
-        for limit, taken in seconds.items():
-            row(limit, f"{alone['words'] / max(taken, 0.01) / 1e6:.0f}")
+        training, sending = alone["cpu"] / (MACHINES * CORES), split["bytes"] / MACHINES / LINK_BYTES
+        merging = split["serial"] + split["spread"] / MACHINES
+        print(
+            f"\nProjected for {MACHINES} machines: training {training:.2f} s, beside merging {merging:.2f} s and "
+            f"sending {sending:.2f} s: {alone['words'] / max(training, merging + sending) / 1e6:.0f} M words/s"
+        )
 
 
 @contextlib.contextmanager

@@ -15,10 +15,11 @@ BENCHMARKS = {
     "calls": ("--calls dbow_file vocab nightly walks --gensim-epochs 1", "array of 200,000 walks"),
     "compare": (f"--cases dbow_class items deepwalk --sample --baseline {ROOT}", "DeepWalk"),
     "cores": ("", "skip-gram"),
-    "distributed": ("--modes PV-DBOW --ranks 2 --rounds 0", "PV-DBOW, 2 ranks"),
+    "distributed": ("--modes PV-DBOW --ranks 2 --times 2", "of which merging"),
     "executors": ("", "torch kernel"),
     "facebook": ("", "skipgram"),
     "features": ("--documents 50", "PV-DM: compute_loss"),
+    "mapfile": ("", "in `dv_mapfile`"),
     "misses": ("--help", "--baseline"),  # valgrind takes minutes just to start Python and numba
     "overheads": ("", "by a loop"),
     "scale": ("", "other threads"),

@@ -41,9 +41,13 @@ def _at_least_one(name: str, value: int) -> int:
     return value
 
 
+def _goes_apart(model: Any, path: str) -> bool:
+    compressed = path.endswith(tuple(get_supported_extensions()))
+    return mapfile.in_file(model) and model.dv.vectors.size >= _APART_FLOATS and not compressed
+
+
 def _save_apart(model: Any, path: str) -> None:
     """Both files are whole before either is renamed."""
-    mapfile.check_not_saved_over(model, path)
     with replacing(path) as file:
         try:
             state_of(model).vectors_apart = True
@@ -80,6 +84,7 @@ class Checkpoint(CallbackAny2Vec):
         if (path := self._local_path()) is None:
             smart_open.parse_uri(self.path)  # refuses an unknown scheme
             return
+        mapfile.check_not_saved_over(model, path)
         folder = os.path.dirname(os.path.realpath(path))
         if not os.path.isdir(folder):
             raise FileNotFoundError(f"cannot write the checkpoint {self.path}: create the folder {folder} first")
@@ -95,7 +100,7 @@ class Checkpoint(CallbackAny2Vec):
         if (path := self._local_path()) is None:
             with smart_open.open(self.path, "wb") as remote:
                 model.save(remote, pickle_protocol=5)
-        elif mapfile.in_file(model) and model.dv.vectors.size >= _APART_FLOATS and not path.endswith(tuple(get_supported_extensions())):
+        elif _goes_apart(model, path):
             _save_apart(model, path)
         else:
             with replacing(path) as file, compression_wrapper(file, "wb", filename=path) as packed:

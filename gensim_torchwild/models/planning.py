@@ -49,6 +49,8 @@ _KEPT_PART = 0.1
 _SOLO_USES, _SOLO_ALPHA = 130, 0.025
 #: A run of which one rank trains more than this part alone gets a warning.
 _MOST_SOLO = 0.25
+#: In a run of fewer words, reuse would leave `dm_concat`'s document vectors more than 5% short.
+_CONCAT_REUSES_FROM = 20e6
 #: Where the free memory is more, or is not known.
 _ASSUMED_MEMORY = 32e9
 
@@ -110,9 +112,11 @@ def may_reuse_negatives(model: Any, total_examples: Any, total_words: Any) -> bo
     """Negatives are reused only on a corpus about as large as the one that the vocabulary counted.
 
     Further training on a smaller one may be all about words that are seldom drawn, and for those it costs accuracy
-    to be drawn five times at once.
+    to be drawn five times at once. `dm_concat` starts to learn later with reuse, which shows in a short run.
     """
     words = _promised_words(model, total_examples, total_words)
+    if getattr(model, "dm_concat", 0) and words * model.epochs < _CONCAT_REUSES_FROM:
+        return False
     return bool(2 * words >= len(model.wv) and 2 * words >= np.sum(model.wv.expandos.get("count", math.inf)))
 
 
@@ -125,8 +129,9 @@ def job_words(model: Any, options: Torchwild, total_examples: Any, total_words: 
 
 def solo_words(model: Any, words: float, epochs: int, done: int) -> float:
     """The words that rank 0 trains alone, at the start of `epochs` of this many words. `done` came before them."""
-    counts = np.asarray(model.wv.expandos["count"], np.float64)
-    uses = np.sort(counts * model.wv.expandos.get("sample_int", 2**32) / 2**32)
+    counts = np.asarray(model.wv.expandos.get("count", np.ones(len(model.wv))), np.float64)
+    kept = model.wv.expandos.get("sample_int", ()) if model.sample else ()
+    uses = np.sort(counts * (np.asarray(kept) / 2**32 if len(kept) == len(counts) else 1))
     typical = uses[uses.cumsum().searchsorted(uses.sum() / 2)]
     needed = _SOLO_USES * min(_SOLO_ALPHA / max(model.alpha, 1e-9), 1) * counts.sum() / max(typical, 1e-9)
     solo = max(float(needed) - (model.train_count + done) * words, 0)
@@ -161,12 +166,11 @@ def counts_fast(model: Any, options: Torchwild, corpus: Input) -> bool:
     )
 
 
-def keeps_ids(model: Any, corpus: Input, disturbed: bool) -> bool:
+def keeps_ids(model: Any, options: Torchwild, corpus: Input, disturbed: bool) -> bool:
     """Whether a constructor's scan records the corpus for its training. `disturbed`: there are callbacks."""
-    if corpus.files:
-        return not disturbed and 4 * corpus.guess_words(model) < _KEPT_PART * min(
-            machine.free_memory(), _ASSUMED_MEMORY
-        )
+    if corpus.files:  # of which a rank scans only its share
+        fits = 4 * corpus.guess_words(model) < _KEPT_PART * min(machine.free_memory(), _ASSUMED_MEMORY)
+        return fits and not disturbed and not options.distributed
     return not disturbed and (corpus.plain is not None or corpus.numbers is not None)
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import dataclasses
 import functools
 import itertools
@@ -21,6 +22,7 @@ from ..corpus.files import TextFiles, ranges
 from ..corpus.iterables import Block, blocks
 from ..corpus.jobs import LARGE_BLOCKS
 from ..corpus.recording import Recorder, Recording
+from ..corpus.sources import Mapper
 from ..corpus.spool import NoRoomError
 from ..engine.threads import threaded_map
 from . import mistakes, planning
@@ -72,7 +74,7 @@ class Scan:
             words, count = self._by_gensim(texts, trim_rule)
         else:
             constructing = self._state.constructing
-            keep = constructing is not None and planning.keeps_ids(self._model, corpus, constructing.disturbed)
+            keep = constructing is not None and planning.keeps_ids(self._model, self._options, corpus, constructing.disturbed)
             words, count, recording = self._fast(texts, keep)
             if constructing and keep:
                 constructing.scanned = recording
@@ -125,9 +127,15 @@ class Scan:
 
     def _count_files(self, files: TextFiles, keep: bool) -> Recording:
         threads = planning.thread_count(self._model)
-        parts = ranges(files, min(files.size() // threads + 1, _LARGEST_RANGE))
-        with naming_bad_files(files.paths):
-            recording = add_up(files, threaded_map(functools.partial(count_range, keep_codes=keep), parts, threads))
+        mapper = functools.partial(threaded_map, threads=threads)
+        counters: contextlib.AbstractContextManager[tuple[Mapper, int]] = contextlib.nullcontext((mapper, threads))
+        if self._options.distributed:
+            from ..engine.distributed import scanning
+
+            counters = scanning.shared(files, mapper, threads, trains=self._state.constructing is not None)
+        with counters as (count_all, cores), naming_bad_files(files.paths):
+            parts = ranges(files, min(files.size() // cores + 1, _LARGEST_RANGE))
+            recording = add_up(files, count_all(functools.partial(count_range, keep_codes=keep), parts))
         if not self._corpus.tagged:
             return recording
         self._model.dv.index_to_key = list(range(len(recording)))

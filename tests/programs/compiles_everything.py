@@ -6,13 +6,13 @@ from gensim_torchwild.__main__ import _main
 from gensim_torchwild.native.jit import Entry
 
 _main(["--compile"])
-for_torch = {"draw_negatives"}
+on_first_use = {"draw_negatives", "_count"}  # for the torch kernel, and for several machines
 print(
     [
         each.function
         for each in gc.get_objects()
         if type(each) in (Entry, *Entry.__subclasses__())
         and not each.loaded
-        and each.function.__name__ not in for_torch
+        and each.function.__name__ not in on_first_use
     ]
 )

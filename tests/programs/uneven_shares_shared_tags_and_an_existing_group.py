@@ -5,6 +5,10 @@ import torch
 from gensim.models.doc2vec import TaggedDocument
 from helpers import ACROSS, lee, make
 
+from gensim_torchwild.engine.distributed import merging
+from gensim_torchwild.models import planning
+
+planning._SOLO_USES = merging._SPREAD_FLOATS = 0
 rank = int(os.environ["RANK"])
 
 torch.distributed.init_process_group("gloo")

@@ -30,7 +30,7 @@ from ...native.vectors import F32, I64, Lanes, buffer, item, loop, pick, primiti
 _SAMPLING_SLOPE, _NODE_SLOPE, _NODES = 0.75, 0.2, 11
 #: Measured corrections to the curvature of input and of output rows. Without them inputs grow at the outputs' cost,
 #: and similarities suffer.
-_OF_INPUTS, _OF_OUTPUTS = 2.0, 0.3
+_OF_INPUTS, _OF_OUTPUTS = 2.5, 0.8
 _SAMPLE_FLOATS = 150_000
 #: The lanes of one vector: the stiffest directions, and a last for all the others.
 _LANES = 16

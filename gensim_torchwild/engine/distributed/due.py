@@ -1,8 +1,8 @@
 """When a row is merged: by the uses that this rank's workers have really made of it, never by the vocabulary's counts.
 
-A *use* is one occurrence of a word that survives subsampling, or one draw of it as a negative. A row's *age* is its uses before its last merge. A row
-is due once it has waited for a share of its age, so a young row, which moves fast, is merged often, and an old one
-seldom.
+A *use* is one occurrence of a word that survives subsampling, or one draw of it as a negative. A row's *age* is its
+uses before its last merge. A row is due once it has waited for a multiple of the square root of its age, so a young
+row, which moves fast, is merged often, and an old one seldom.
 """
 
 from __future__ import annotations
@@ -18,8 +18,12 @@ from ...native.jit import Entry
 
 _U = np.uint64
 
-#: A row waits for this share of its age, but for no fewer uses than these, by all ranks together.
-_SHARE_OF_AGE, _FEWEST_USES = 0.03, 16
+#: The fewest uses that a row waits for, and the multiple, for all ranks together. An output row starts at zero, and
+#: until it has heard of all its first uses it pushes every input the same way, which costs similarities most.
+_INPUTS_WAIT, _OUTPUTS_WAIT = (128, 4.0), (12, 4.0)
+#: An output row of this age counts half its updates for damping. A younger one is behind where one machine would have
+#: it, having waited, and a plainer sum lets it catch up.
+_YOUTH = 130
 #: A row is late if it has waited for this share of its age, and for twice the fewest uses.
 _LATE = 0.1
 #: Rows that are drawn to tell the curvature.
@@ -34,14 +38,15 @@ def _spread(words: Array, uses: Array, ends: Array, rows: Array, waiting: Array)
 
 
 @Entry
-def _find_due(waiting: Array, ages: Array, share: float, fewest: float, late: float, due: Array) -> tuple[int, float]:
+def _find_due(waiting: Array, ages: Array, fewest: float, squared: float, due: Array) -> tuple[int, float]:
+    """Gives the number of rows, and the uses of those that are late."""
     count, overdue = 0, 0.0
     for row in range(len(waiting)):
-        if waiting[_U(row)] >= fewest and waiting[_U(row)] >= share * ages[_U(row)]:
+        uses, age = waiting[_U(row)], ages[_U(row)]
+        if (uses >= fewest) & (uses * uses >= squared * age):
             due[count] = row
             count += 1
-            if waiting[_U(row)] >= max(late * ages[_U(row)], 2 * fewest):
-                overdue += waiting[_U(row)]
+            overdue += uses * (uses >= max(_LATE * age, 2 * fewest))
     return count, overdue
 
 
@@ -92,16 +97,18 @@ class Waiting:
             elif name == "words" and self._settings.traits.concatenates:
                 waiting[self._settings.null_word] += total
             due = np.empty(len(waiting), np.int32)
-            limits = _SHARE_OF_AGE, _FEWEST_USES / self._ranks, _LATE
-            count, overdue = _find_due(waiting, self._ages[name], *limits, due)
+            fewest, multiple = _OUTPUTS_WAIT if name in ("outputs", "nodes") else _INPUTS_WAIT
+            count, overdue = _find_due(waiting, self._ages[name], fewest / self._ranks, multiple**2 / self._ranks, due)
             found[name], late = due[:count], max(late, overdue / max(float(waiting[due[:count]].sum()), total, 1))
         return Due(found, late)
 
     def hand_over(self, name: str, rows: Array) -> Array:
         """These rows are being merged. Gives the updates that each has had since the last time."""
-        uses, settings = self._waiting[name][rows], self._settings
-        self._ages[name][rows] += uses
-        self._waiting[name][rows] = 0
+        uses, ages, settings = self._waiting[name][rows], self._ages[name][rows], self._settings
+        self._waiting[name][rows], self._ages[name][rows] = 0, ages + uses
+        if name == "outputs":
+            ages += uses / 2
+            uses *= ages / (ages + np.float32(_YOUTH / self._ranks))
         # A word is in the window of each of its neighbours, and in skip-gram is predicted from each.
         return uses * (settings.context if name in ("words", "ngrams") else settings.predictions_per_word)
 

@@ -10,8 +10,10 @@ Workers go on training meanwhile; what they add during a merge is kept for the n
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from typing import TYPE_CHECKING, NamedTuple
+import tempfile
+import time
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
 import numpy as np
 
@@ -19,50 +21,60 @@ from ...kernels.tables import require, within
 from ...native import simd
 from ...native.arrays import Array
 from ...native.jit import Entry
+from ..processes import table_file
+from ..threads import threaded_map
 from . import deltas
 from .damping import Curvature, damp, new_total
 
 if TYPE_CHECKING:
     from .ranks import Ranks
 
+T = TypeVar("T")
 _F = np.float32
+#: A smaller merge does not repay starting threads.
+_SPREAD_FLOATS = 500_000
 
 
 class Changes(NamedTuple):
-    """Rows of one owner, as they were when their records were made."""
+    """Rows of one owner, and the records of those that this rank has changed."""
 
     ids: Array
-    snapshots: Array
     records: Array
 
 
+def _copy(table: Array) -> Array:
+    """That of a table on disk is on disk too."""
+    if not (file := table_file.file_of(table)):
+        return np.array(table)
+    with tempfile.TemporaryFile(dir=file.folder) as scratch:
+        scratch.write(table.data)
+        return np.asarray(np.memmap(scratch, np.float32, "r+", shape=table.shape))
+
+
 class Replica:
-    def __init__(self, weights: Array, base: Array) -> None:
-        """`base` is a copy of the weights."""
-        self.weights, self.base, self.width = weights, base, weights.shape[1]
+    def __init__(self, weights: Array) -> None:
+        self.weights, self.base, self.width = np.asarray(weights), _copy(weights), weights.shape[1]
         #: How often this rank has updated each row since its last merge.
         self.updates: Array = np.zeros(len(weights), np.float32)
         self.curvature: Curvature
 
-    def changes(self, ids: Array) -> Changes:
+    def changes(self, ids: Array, levels: int) -> Changes:
         require(within(ids, 0, len(self.base)), "a row to merge is not in the table")
-        ids, snapshots = np.array(ids, np.int64), np.empty((len(ids), self.width), np.float32)
-        records = deltas.new_records(len(ids), self.width)
-        count = deltas.find_changes(self.weights, self.base, self.updates, ids, snapshots, records)
-        return Changes(ids, snapshots, records[:count])
+        ids, records = np.array(ids, np.int64), deltas.new_records(len(ids), self.width)
+        return Changes(ids, records[: deltas.find_changes(self.weights, self.base, self.updates, ids, levels, records)])
 
-    def combine(self, rows: int, parts: Sequence[Array], alpha: float) -> Array:
+    def combine(self, rows: int, parts: Sequence[Array], alpha: float, levels: int) -> Array:
         """From each rank's records for this many rows, the agreed ones."""
         require(self.width % self.curvature.directions.shape[1] == 0, "a curvature of the wrong size")
         ends, records = np.cumsum([len(part) for part in parts]), np.concatenate(parts)
         self._check(records, rows)
         agreed, total, zeros = deltas.new_records(rows, self.width), new_total(self.width), new_total(self.width)
         cursors = np.concatenate([[0], ends[:-1]])
-        return agreed[: _combine(records, cursors, ends, self.curvature, alpha, total, zeros, self.width, agreed)]
+        return agreed[: _combine(records, cursors, ends, self.curvature, alpha, total, zeros, self.width, levels, agreed)]
 
-    def adopt(self, sent: Changes, agreed: Array) -> None:
+    def adopt(self, sent: Changes, agreed: Array, at_rest: bool) -> None:
         self._check(agreed, len(sent.ids))
-        deltas.adopt(self.weights, self.base, sent.ids, sent.snapshots, agreed)
+        deltas.adopt(self.weights, self.base, sent.ids, sent.records, agreed, at_rest)
 
     def _check(self, records: Array, rows: int) -> None:
         fits = records.shape[1] == deltas.new_records(0, self.width).shape[1]
@@ -72,7 +84,7 @@ class Replica:
 @Entry
 def _combine(
     records: Array, cursors: Array, ends: Array, curvature: Curvature, alpha: float, total: Array, zeros: Array,
-    width: int, agreed: Array,
+    width: int, levels: int, agreed: Array,
 ) -> int:  # fmt: skip
     """A row that only one rank changed keeps that rank's delta. Ranks that made few of the updates count for less."""
     count, at, nothing = 0, simd.address_of(total), simd.address_of(zeros)
@@ -81,14 +93,14 @@ def _combine(
         simd.copy((at, nothing, width))
         for rank in range(len(cursors)):
             if cursors[rank] < ends[rank] and deltas.place_of(records, cursors[rank]) == place:
-                deltas.add_to(at, records, cursors[rank], width)
+                deltas.add_to(at, records, cursors[rank], width, 1)
                 own = records[cursors[rank], deltas.UPDATES]
                 ranks, updates, squares = ranks + 1, updates + own, squares + own * own
                 cursors[rank] += 1
         if ranks > 1 and squares > 0:
             damp(at, width, curvature, updates * updates / squares, alpha * squares / updates)
         if ranks:
-            count = deltas.write(agreed, count, place, updates, at, nothing, width, True)
+            count = deltas.write(agreed, count, place, updates, at, nothing, width, levels)
     return count
 
 
@@ -102,21 +114,48 @@ def unpack(message: Array, count: int) -> list[Array]:
     return [message[start:end] for start, end in zip([count, *ends], ends, strict=False)]
 
 
-def _records(message: Array, replicas: Sequence[Replica]) -> list[Array]:
-    widths = (deltas.new_records(0, replica.width).shape[1] for replica in replicas)
-    parts = zip(unpack(message, len(replicas)), widths, strict=True)
-    return [part.view(np.float32).reshape(-1, width) for part, width in parts]
+class Merger:
+    """The work for each other rank is a piece of its own, and pieces run on several threads."""
 
+    def __init__(self, ranks: Ranks, threads: int) -> None:
+        self._ranks, self._threads = ranks, min(threads, ranks.size)
+        #: CPU time in pieces; and the part of it that the calling thread spent.
+        self.seconds = self.own_seconds = 0.0
 
-def merge(ranks: Ranks, position: Sequence[int], replicas: Sequence[Replica], due: Sequence[Array], alpha: float) -> None:
-    """Agree on the `due` rows of each replica, which are the same on every rank."""
-    sent = [
-        [replica.changes(ids[owner :: ranks.size]) for replica, ids in zip(replicas, due, strict=True)]
-        for owner in range(ranks.size)
-    ]
-    received = ranks.swap(position, [pack([changes.records for changes in parts]) for parts in sent])
-    by_table = zip(replicas, sent[ranks.rank], *(_records(message, replicas) for message in received), strict=True)
-    agreed = [replica.combine(len(own.ids), parts, alpha) for replica, own, *parts in by_table]
-    for parts, message in zip(sent, ranks.swap(position, [pack(agreed)] * ranks.size), strict=True):
-        for replica, changes, records in zip(replicas, parts, _records(message, replicas), strict=True):
-            replica.adopt(changes, records)
+    def _pieces(self, function: Callable[[int], T], large: bool) -> list[T]:
+        def timed(rank: int) -> tuple[T, float]:
+            started = time.thread_time()
+            return function(rank), time.thread_time() - started
+
+        spread, ranks = large and self._threads > 1, range(self._ranks.size)
+        found, seconds = zip(*(threaded_map(timed, ranks, self._threads) if spread else map(timed, ranks)), strict=True)
+        self.seconds += sum(seconds)
+        self.own_seconds += 0 if spread else sum(seconds)
+        return list(found)
+
+    def merge(self, position: Sequence[int], due: Mapping[Replica, Array], alpha: float, last: bool) -> None:
+        """Agree on these rows, which are the same on every rank. An epoch's `last` merge makes them equal."""
+        ranks, levels = self._ranks, deltas.FINE if last else deltas.COARSE
+        large = sum(len(ids) * replica.width for replica, ids in due.items()) >= _SPREAD_FLOATS
+
+        def message_of(parts: Iterable[Array]) -> Array:
+            return pack([deltas.to_wire(records, levels) for records in parts])
+
+        def read(message: Array) -> list[Array]:
+            parts = zip(unpack(message, len(due)), due, strict=True)
+            return [deltas.from_wire(part, replica.width, levels) for part, replica in parts]
+
+        def changes_for(owner: int) -> tuple[list[Changes], Array]:
+            found = [replica.changes(ids[owner :: ranks.size], levels) for replica, ids in due.items()]
+            return found, message_of(changes.records for changes in found)
+
+        def adopt_from(owner: int) -> None:
+            for replica, changes, records in zip(due, sent[owner], read(agreed[owner]), strict=True):
+                replica.adopt(changes, records, last)
+
+        sent, messages = zip(*self._pieces(changes_for, large), strict=True)
+        received = ranks.swap(position, messages)
+        by_table = zip(due, sent[ranks.rank], *self._pieces(lambda rank: read(received[rank]), large), strict=True)
+        own = message_of(replica.combine(len(mine.ids), parts, alpha, levels) for replica, mine, *parts in by_table)
+        agreed = ranks.swap(position, [own] * ranks.size)
+        self._pieces(adopt_from, large)

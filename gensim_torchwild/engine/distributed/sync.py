@@ -22,19 +22,21 @@ from . import agreement
 from .base import Cluster
 from .damping import curvatures
 from .due import Waiting
-from .merging import Replica, merge, pack, unpack
+from .merging import Merger, Replica, pack, unpack
 from .ranks import Ranks
 
 logger = logging.getLogger("gensim_torchwild")
 
 #: The most words of one rank in a round, unless that would leave workers idle.
 _LONGEST_ROUND = 250_000
-#: Rounds grow by this factor while no more than this share of the uses are of late rows, and shrink by it otherwise.
-_GROWTH, _MOST_LATE = 1.2, 0.5
+#: Rounds grow while no more than this share of the uses are of late rows, and shrink otherwise.
+_GROWTH, _SHRINKING, _MOST_LATE = 1.05, 0.8, 0.5
 #: The curvature is estimated again once the run has grown by this factor, or after this many rounds.
 _STALE_GROWTH, _STALE_ROUNDS = 1.1, 16
-_CHUNK_BYTES = 8 << 20
+_CHUNK_BYTES = 32 << 20
 _UNSEEN, _SHARED = -1, -2
+#: Ranks check that they are at the same stage, and at the same job.
+_FINDING_DUE, _ROUND, _EPOCH_END = range(3)
 
 
 class TorchCluster(Cluster):
@@ -64,14 +66,14 @@ class TorchCluster(Cluster):
         else:
             agreement.check(self._ranks, agreement.model_facts(plan, vocabulary, counts) | facts)
         if not untouched:
-            self._replicas = {name: Replica(table, table.copy()) for name, table in plan.tables.weights.in_use().items()}
+            self._replicas = {name: Replica(table) for name, table in plan.tables.weights.in_use().items()}
         self._vocabulary, self._plan = vocabulary, plan
         self._waiting.begin_epoch(plan.settings, plan.tables, seen)
         #: Which rank trains each tag. Those that several do are merged in every round.
         self._trainers = np.full(len(plan.tables.weights.docs), _UNSEEN, np.int32)
         self._shared_tags: list[Array] = []
         self._last, self._alpha, self._next_round, self._estimated = (0, 0), plan.schedule.alpha, 0, (0, 0)
-        self._ranks.bytes_sent, self._seconds = 0, 0.0
+        self._ranks.bytes_sent, self._seconds, self._merger = 0, 0.0, Merger(self._ranks, self._workers)
 
     def may_queue(self, ring: Ring) -> bool:
         return ring.waiting() < int(self._round_jobs)  # enough to keep workers busy during a merge
@@ -100,14 +102,14 @@ class TorchCluster(Cluster):
         """A row is merged if it is due on any rank."""
         own, late = self._waiting.due()
         message = pack([*own.values(), np.array([late], np.float32)])
-        everyone = [unpack(each, len(own) + 1) for each in self._ranks.swap((0, *self._last), [message] * self.shard.size)]
+        everyone = [unpack(each, len(own) + 1) for each in self._ranks.swap((_FINDING_DUE, *self._last), [message] * self.shard.size)]
         *rows, lates = map(np.concatenate, zip(*everyone, strict=True))
         due = {name: _distinct(found) for name, found in zip(own, rows, strict=True)}
         if self._shared_tags:
             due["docs"], self._shared_tags = _distinct(np.concatenate(self._shared_tags)), []
-        self._merge(1, due)
+        self._merge(_ROUND, due)
         grows = lates.view(np.float32).max() <= _MOST_LATE and self._last[0] >= self.shard.solo
-        jobs = self._round_jobs * (_GROWTH if grows else 1 / _GROWTH)
+        jobs = self._round_jobs * (_GROWTH if grows else _SHRINKING)
         self._round_jobs = max(min(jobs, _LONGEST_ROUND / self._plan.limits.job), self._workers)
         self._rounds += 1
 
@@ -124,15 +126,15 @@ class TorchCluster(Cluster):
 
     def _merge(self, stage: int, due: Mapping[str, Array]) -> None:
         self._estimate_curvature()
-        replicas = [self._replicas[name] for name in due]
         for name, rows in due.items():
             if name != "docs":
                 self._replicas[name].updates[rows] = self._waiting.hand_over(name, rows)
         step = max(_CHUNK_BYTES // (4 * self._plan.settings.hidden), 1)
         for start in range(0, max(map(len, due.values()), default=0), step):
-            merge(self._ranks, (stage, *self._last), replicas, [rows[start : start + step] for rows in due.values()], self._alpha)
-        for replica, rows in zip(replicas, due.values(), strict=True):
-            replica.updates[rows] = 0
+            chunk = {self._replicas[name]: rows[start : start + step] for name, rows in due.items()}
+            self._merger.merge((stage, *self._last), chunk, self._alpha, last=stage == _EPOCH_END)
+        if "docs" in due:
+            self._replicas["docs"].updates[due["docs"]] = 0
 
     def end_epoch(self, totals: Totals) -> Totals:
         started = time.thread_time()
@@ -140,13 +142,14 @@ class TorchCluster(Cluster):
         if docs := self._replicas.get("docs"):
             # Workers find a file's tags themselves. One that several ranks trained is of a text that filled their jobs.
             docs.updates[self._trainers == _UNSEEN] = self._plan.limits.job
-        self._merge(2, {name: np.arange(len(replica.base)) for name, replica in self._replicas.items()})
-        seconds = self._seconds + time.thread_time() - started
+        self._merge(_EPOCH_END, {name: np.arange(len(replica.base)) for name, replica in self._replicas.items()})
+        self._seconds += time.thread_time() - started
         sent, everyone = zip(*self._ranks.gather((self._ranks.bytes_sent, totals)), strict=True)
         totals = Totals.of(everyone)
         logger.info(
-            "ranks exchanged %i bytes, %.1f for each word; this one merged for %.2f s of its time",
-            sum(sent), sum(sent) / max(totals.raw_words, 1), seconds,
+            "ranks exchanged %i bytes, %.1f for each word; this one merged for %.2f s on one core and %.2f s on any",
+            sum(sent), sum(sent) / max(totals.raw_words, 1), self._seconds - self._merger.own_seconds,
+            self._merger.seconds,
         )  # fmt: skip
         return totals
 

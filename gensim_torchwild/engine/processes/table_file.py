@@ -25,6 +25,7 @@ class TableFile:
     descriptor: int
     layout: Layout
     process: int
+    folder: str
 
 
 #: By the mapping under the array.
@@ -61,12 +62,13 @@ def _check_room(path: str, size: int) -> None:
         raise OSError(errno.ENOSPC, f"{size / 1e6:,.1f} MB are needed, and only {free / 1e6:,.1f} MB are free")
 
 
-def _map(descriptor: int, shape: tuple[int, int]) -> Array:
+def _map(descriptor: int, shape: tuple[int, int], path: str) -> Array:
     with open(descriptor, "r+b", closefd=False) as file:
         array = np.memmap(file, np.float32, "r+", shape=shape)
     own = os.dup(descriptor)
     weakref.finalize(array.base, os.close, own)
-    _open[array.base] = TableFile(own, Layout(serial(), shape, array.dtype.str, on_disk=True), os.getpid())
+    layout = Layout(serial(), shape, array.dtype.str, on_disk=True)
+    _open[array.base] = TableFile(own, layout, os.getpid(), os.path.dirname(path))
     return array
 
 
@@ -84,7 +86,7 @@ def create(path: str, label: bytes, shape: tuple[int, int], chunks: Iterable[Arr
     with open(path, "r+b") as file:
         if not os.path.samestat(written, os.fstat(file.fileno())):
             raise FileExistsError(errno.EEXIST, "another program is writing it too")
-        return _map(file.fileno(), shape)
+        return _map(file.fileno(), shape, path)
 
 
 def extend(array: Array, path: str, label: bytes, rows: int, chunks: Iterable[Array]) -> Array:
@@ -103,4 +105,4 @@ def extend(array: Array, path: str, label: bytes, rows: int, chunks: Iterable[Ar
         os.lseek(table.descriptor, array.nbytes, os.SEEK_SET)
         os.write(table.descriptor, label)
         raise
-    return _map(table.descriptor, (rows, array.shape[1]))
+    return _map(table.descriptor, (rows, array.shape[1]), path)

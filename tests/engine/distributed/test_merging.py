@@ -3,28 +3,84 @@
 import numpy as np
 import pytest
 
-from gensim_torchwild.engine.distributed.damping import Curvature
-from gensim_torchwild.engine.distributed.merging import Replica, Rows, combine
+from gensim_torchwild.engine.distributed import deltas
+from gensim_torchwild.engine.distributed.damping import decompose
+from gensim_torchwild.engine.distributed.deltas import COARSE, FINE
+from gensim_torchwild.engine.distributed.merging import Replica
 
 
-def test_deltas_are_averaged_where_a_row_has_settled_and_summed_elsewhere():
-    replica = Replica(np.zeros((6, 2), np.float32))
-    replica.updates[:] = [1e6, 0, 1e6, 0, 0, 1e6]
-    replica.curvature = Curvature(np.float32([1, 0]), np.float32([[0, 1], [1, 0]]))  # stiff along the second axis
-    first = Rows(np.array([0, 1, 5]), np.float32([[1, 4], [2, 2], [3, 4]]))
-    second = Rows(np.array([0, 1, 2]), np.float32([[1, 2], [2, 2], [7, 8]]))
-    ids, values = combine([first, Rows(np.zeros(0, int), np.zeros((0, 2), np.float32)), second], replica, 0.025)
-    assert ids.tolist() == [0, 1, 2, 5]
-    np.testing.assert_allclose(values, [[2, 3], [4, 4], [7, 8], [3, 4]], rtol=1e-5)
+def replicas(count, rows, width, stiff=()):
+    found = [Replica(np.zeros((rows, width), np.float32)) for _ in range(count)]
+    for replica in found:
+        replica.curvature = decompose(np.diag(np.float32(np.isin(np.arange(width), stiff))))
+    return found
+
+
+def merge(ranks, levels=FINE, at_rest=True, meanwhile=lambda: None):
+    def over_the_wire(records):
+        return deltas.from_wire(deltas.to_wire(records, levels).ravel(), ranks[0].width, levels)
+
+    ids = np.arange(len(ranks[0].base))
+    sent = [replica.changes(ids, levels) for replica in ranks]
+    agreed = ranks[0].combine(len(ids), [over_the_wire(changes.records) for changes in sent], 0.025, levels)
+    meanwhile()
+    for replica, changes in zip(ranks, sent, strict=True):
+        replica.adopt(changes, over_the_wire(agreed), at_rest)
+
+
+@pytest.mark.parametrize("width", [2, 19, 100])
+def test_deltas_are_averaged_where_a_row_has_settled_and_summed_elsewhere(width):
+    first, idle, second = ranks = replicas(3, 6, width, stiff=[width - 1])
+    first.updates[:] = second.updates[:] = [1e6, 1e-6, 1e6, 0, 0, 1e6]
+    first.weights[[0, 1, 5], -2:] = [[1, 4], [2, 2], [3, 4]]
+    second.weights[[0, 1, 2], -2:] = [[1, 2], [2, 2], [7, 8]]
+    merge(ranks)
+    np.testing.assert_allclose(idle.weights[:, -2:], [[2, 3], [4, 4], [7, 8], [0, 0], [0, 0], [3, 4]], atol=0.05)
+    assert not idle.weights[:, :-2].any()
+    assert len({table.tobytes() for replica in ranks for table in (replica.weights, replica.base)}) == 1
+
+
+@pytest.mark.parametrize("width", [1, 7, 8, 9, 100, 301])
+@pytest.mark.parametrize("levels", [COARSE, FINE])
+def test_a_change_arrives_within_half_a_step_and_the_rest_is_kept(width, levels):
+    sender, receiver = ranks = replicas(2, 50, width)
+    change = sender.weights[:] = np.random.default_rng(0).normal(size=(50, width)).astype(np.float32)
+    step = np.abs(change).max(axis=1, keepdims=True) / levels
+    for merges in (1, 2):
+        merge(ranks, levels, at_rest=False)
+        assert (np.abs(receiver.weights - change) <= 0.501 * step / (2 * levels) ** (merges - 1) + 1e-6).all()
+        np.testing.assert_allclose(sender.weights, change, atol=1e-5)
+
+
+def test_a_hundred_floats_travel_in_64_bytes():
+    assert deltas.to_wire(deltas.new_records(1, 100), COARSE).nbytes == 64
 
 
 def test_a_merge_keeps_what_workers_add_meanwhile():
-    replica = Replica(np.ones((4, 3), np.float32))
-    replica.weights[2] = [1, 1, 4]
-    snapshot, deltas = replica.changes(np.array([0, 2, 3]))
-    assert (snapshot.ids.tolist(), snapshot.values.tolist(), deltas.values.tolist()) == ([2], [[1, 1, 4]], [[0, 0, 3]])
-    replica.adopt(Rows(np.array([1, 2]), np.full((2, 3), 7, np.float32)))
-    assert replica.weights[1:].tolist() == [[7, 7, 7], [7, 7, 10], [1, 1, 1]] and (replica.base[1:3] == 7).all()
-    for ids, width in (([4], 3), ([-1], 3), ([0], 2)):
+    first, second = ranks = replicas(2, 2, 3)
+    first.weights[1], second.weights[1] = [7, 0, 0], [0, 7, 0]
+    merge(ranks, COARSE, at_rest=False, meanwhile=lambda: np.add.at(first.weights, (slice(None), 2), 5))
+    np.testing.assert_allclose(first.weights, [[0, 0, 5], [7, 7, 5]], atol=1e-5)
+    np.testing.assert_allclose(first.base, [[0, 0, 0], [7, 7, 0]], atol=1e-5)
+
+
+def test_a_row_that_has_diverged_does_so_on_every_rank():
+    first, second = ranks = replicas(2, 1, 20)
+    first.weights[0, 3] = np.nan
+    merge(ranks)
+    assert np.isnan(first.weights).any() and np.isnan(second.weights).any()
+
+
+def test_rows_and_records_are_checked():
+    (replica,), (wider,) = replicas(1, 4, 3), replicas(1, 4, 30)
+    replica.weights[:] = wider.weights[:] = 1
+    everything, one = replica.changes(np.arange(4), FINE), replica.changes(np.array([0]), FINE)
+    for attempt in (
+        lambda: replica.changes(np.array([4]), FINE),
+        lambda: replica.changes(np.array([-1]), FINE),
+        lambda: replica.combine(3, [everything.records], 0.025, FINE),
+        lambda: replica.adopt(one, everything.records, True),
+        lambda: replica.adopt(everything, wider.changes(np.arange(4), FINE).records, True),
+    ):
         with pytest.raises(ValueError, match="refusing"):
-            replica.adopt(Rows(np.array(ids), np.zeros((1, width), np.float32)))
+            attempt()

@@ -34,16 +34,18 @@ def test_without_a_job_the_error_shows_the_command():
         make("cbow", lee(5), backend=Torchwild(distributed=True))
 
 
-def test_two_ranks_under_torchrun(tmp_path):
+def torchrun(tmp_path, name):
     (tmp_path / "texts").write_text("".join(" ".join(text) + "\n" for text in lee() * 3))
-    launch = [
-        "-m",
-        "torch.distributed.run",
-        "--rdzv-backend=c10d",
-        "--rdzv-endpoint=127.0.0.1:0",
-        "--local-addr=127.0.0.1",
-    ]
-    run(*launch, "--nproc-per-node=2", PROGRAMS / "two_ranks_under_torchrun.py", cwd=tmp_path, GLOO_SOCKET_IFNAME="lo")
+    meeting = "--rdzv-backend=c10d", "--rdzv-endpoint=127.0.0.1:0", "--local-addr=127.0.0.1", "--nproc-per-node=2"
+    run("-m", "torch.distributed.run", *meeting, PROGRAMS / f"{name}.py", cwd=tmp_path, GLOO_SOCKET_IFNAME="lo")
+
+
+def test_ranks_share_a_scan_and_one_may_scan_alone(tmp_path):
+    torchrun(tmp_path, "ranks_share_a_scan")
+
+
+def test_two_ranks_under_torchrun(tmp_path):
+    torchrun(tmp_path, "two_ranks_under_torchrun")
     first, second = (Doc2Vec.load(str(tmp_path / f"model{rank}")) for rank in range(2))
     alone = make("dm", tagged(lee() * 3), epochs=4, compute_loss=True)
     assert_same(first, second)

@@ -1,0 +1,55 @@
+"""Ranks that count the words of the same files together, each its own ranges."""
+
+from __future__ import annotations
+
+import collections
+import contextlib
+import logging
+import os
+import time
+from collections.abc import Iterator
+
+import torch.distributed as dist
+
+from ...corpus.files import TextFiles
+from ...corpus.sources import Mapper
+from . import agreement
+from .ranks import Ranks
+
+logger = logging.getLogger("gensim_torchwild")
+
+#: How long a rank waits for the others to begin the same scan, before it scans alone.
+_ROLL_CALL_SECONDS = 10
+_roll_calls: collections.Counter[str] = collections.Counter()
+
+
+def _everyone_is_here(purpose: str) -> bool:
+    """Ask through torchrun's store. Unlike a collective, this lets a rank be absent; all who ask get one answer."""
+    if os.environ.get("TORCHELASTIC_USE_AGENT_STORE") != "True":
+        return False
+    _roll_calls[purpose] += 1
+    key = f"gensim_torchwild/{os.environ.get('TORCHELASTIC_RESTART_COUNT')}/{purpose}/{_roll_calls[purpose]}"
+    store = dist.TCPStore(os.environ["MASTER_ADDR"], int(os.environ["MASTER_PORT"]))
+    size, deadline = int(os.environ["WORLD_SIZE"]), time.monotonic() + _ROLL_CALL_SECONDS
+    present = store.add(key, 1)
+    while present < size and time.monotonic() < deadline:
+        time.sleep(0.01)
+        present = store.add(key, 0)
+    return bool(store.compare_set(f"{key}/answer", "", "yes" if present == size else "no") == b"yes")
+
+
+@contextlib.contextmanager
+def shared(files: TextFiles, mapper: Mapper, cores: int, trains: bool) -> Iterator[tuple[Mapper, int]]:
+    """Widen a `map` over this machine's cores to all ranks if they are there. Also gives the cores that it then has.
+
+    A scan that `trains` next has every rank with it. A script may run any other on one rank alone.
+    """
+    sizes = [os.path.getsize(path) for path in files.paths]
+    if not (trains or _everyone_is_here(f"scan of {sum(sizes)} bytes")):
+        yield mapper, cores
+        return
+    with contextlib.closing(Ranks()) as ranks:
+        agreement.check(ranks, {"corpus files": sizes})
+        cores = max(ranks.gather(cores))
+        logger.info("%i ranks share the scan", ranks.size)
+        yield ranks.widened(mapper, cores), cores * ranks.size
