@@ -80,7 +80,9 @@ def launch(ranks: int, data: Path, jobs: dict[str, Path], epochs: int, seeds: in
     meeting = "--rdzv-backend=c10d", "--rdzv-endpoint=127.0.0.1:0", "--local-addr=127.0.0.1"
     command = [sys.executable, "-m", "torch.distributed.run", *meeting, f"--nproc-per-node={ranks}"]
     variables = {**os.environ, "GLOO_SOCKET_IFNAME": "lo", "OMP_NUM_THREADS": "1"}
-    done = subprocess.run([*command, "-m", "benchmarks.distributed", spec], env=variables, stdout=subprocess.PIPE, check=True)
+    done = subprocess.run(
+        [*command, "-m", "benchmarks.distributed", spec], env=variables, stdout=subprocess.PIPE, check=True
+    )
     return [json.loads(line) for line in done.stdout.splitlines() if line.startswith(b"{")]
 
 

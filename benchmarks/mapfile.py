@@ -44,7 +44,9 @@ def run(spec: dict[str, Any]) -> None:
         settings = {"dm": 0, "vector_size": SIZE, "workers": spec["workers"], "backend": Torchwild(progress=False)}
         model = Doc2Vec(dv_mapfile=Path(folder, "vectors") if spec["mapped"] else None, **settings)
         building = timed(model.build_vocab, corpus_file=spec["path"])
-        training = timed(model.train, corpus_file=spec["path"], total_examples=model.corpus_count, epochs=spec["epochs"])
+        training = timed(
+            model.train, corpus_file=spec["path"], total_examples=model.corpus_count, epochs=spec["epochs"]
+        )
         found = {"build": building, "train": training, "private": max(samples), "table": model.dv.vectors.nbytes / 1e6}
     print(json.dumps(found))
 

@@ -192,7 +192,7 @@ def _floats(settings: Settings, job: Parcel) -> int:
 
 
 def _check_finite(totals: Totals, weights: Weights, schedule: Schedule) -> None:
-    """Kernels notice the rows that they read. Tables are scanned too, unless they are on disk or it would slow the epoch."""
+    """Kernels notice the rows that they read. Tables in memory are scanned too, unless that is slow."""
     words = totals.raw_words * (schedule.epochs if schedule.epoch + 1 == schedule.epochs else 1)
     tables = [table for table in weights if 0 < table.size <= _SCANNED_A_WORD * words + _ALWAYS_SCANNED]
     tables = [table for table in tables if not table_file.file_of(table)]

@@ -57,7 +57,9 @@ def _add_rows(model: Any, moved: Array, count: int) -> None:
             yield chunk
 
     appends = len(old) == len(model.dv.vectors) and (not len(old) or moved[-1] == len(old) - 1)
-    if not (count and engine_options(model) and mapfile.wanted(model) and mapfile.store_if_free(model, count, rows, appends)):
+    if not (
+        count and engine_options(model) and mapfile.wanted(model) and mapfile.store_if_free(model, count, rows, appends)
+    ):
         vectors = np.empty((count, width), np.float32)
         for part, chunk in zip(mapfile.chunks(0, count, width), rows(0), strict=True):
             vectors[part] = chunk

@@ -125,8 +125,8 @@ def before_training(model: Any) -> None:
     if not wanted(model):
         return
     old = model.dv.vectors
+    fits = isinstance(old, np.ndarray) and old.size and old.shape[1:] == (model.dv.vector_size,)
     if table_file.inherited(old):
         model.dv.vectors, state_of(model).copied = np.array(old), True
-    elif isinstance(old, np.ndarray) and old.size and old.shape[1:] == (model.dv.vector_size,):
-        if not (isinstance(old, np.memmap) and old.mode in ("r+", "w+")):
-            store_if_free(model, len(old), lambda first: (old[part] for part in chunks(first, *old.shape)))
+    elif fits and not (isinstance(old, np.memmap) and old.mode in ("r+", "w+")):
+        store_if_free(model, len(old), lambda first: (old[part] for part in chunks(first, *old.shape)))

@@ -101,7 +101,7 @@ class Run:
 
             done, epochs = self._view.position["next_epoch"], self._view.position["epochs"]
             solo = planning.solo_words(model, self._words, epochs - done, done)
-            self._cluster = TorchCluster(planning.worker_count(model.workers), solo)
+            self._cluster = TorchCluster(planning.worker_count(model.workers), self._words, solo)
         self._view.rank = self._cluster.shard.rank
         state_of(model).run = self._view
         vars(model)[POSITION_KEY] = self._view.position

@@ -74,7 +74,9 @@ class Scan:
             words, count = self._by_gensim(texts, trim_rule)
         else:
             constructing = self._state.constructing
-            keep = constructing is not None and planning.keeps_ids(self._model, self._options, corpus, constructing.disturbed)
+            keep = constructing is not None and planning.keeps_ids(
+                self._model, self._options, corpus, constructing.disturbed
+            )
             words, count, recording = self._fast(texts, keep)
             if constructing and keep:
                 constructing.scanned = recording

@@ -3,7 +3,7 @@ import os
 import numpy as np
 import torch
 from gensim.models.doc2vec import TaggedDocument
-from helpers import ACROSS, lee, make
+from helpers import ACROSS, built, lee, make
 
 from gensim_torchwild.engine.distributed import merging
 from gensim_torchwild.models import planning
@@ -12,8 +12,10 @@ planning._SOLO_USES = merging._SPREAD_FLOATS = 0
 rank = int(os.environ["RANK"])
 
 torch.distributed.init_process_group("gloo")
-tiny = make("cbow", lee(3), backend=ACROSS)  # one job, so two ranks have nothing
-np.testing.assert_allclose(tiny.wv.vectors, make("cbow", lee(3)).wv.vectors, atol=1e-6)
+tiny = make("cbow", lee(3), epochs=1, backend=ACROSS)  # one job, so two ranks have nothing
+alone, start = make("cbow", lee(3), epochs=1).wv.vectors, built("cbow", lee(3)).wv.vectors
+half_a_step = np.abs(alone - start).max(axis=1, keepdims=True) / 254  # in which a change travels
+assert (np.abs(tiny.wv.vectors - alone) <= half_a_step + 1e-8).all() and half_a_step.max() < 1e-5
 corpus = [TaggedDocument(words, [n, f"label {n % 2}"]) for n, words in enumerate(lee() * 3 + [sum(lee(), [])])]
 model = make("dbow", corpus, hs=1, workers=rank + 1, backend=ACROSS)
 assert model.history[0]["raw_words"] == model.corpus_total_words

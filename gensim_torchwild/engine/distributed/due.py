@@ -20,7 +20,9 @@ _U = np.uint64
 
 #: The fewest uses that a row waits for, and the multiple, for all ranks together. An output row starts at zero, and
 #: until it has heard of all its first uses it pushes every input the same way, which costs similarities most.
-_INPUTS_WAIT, _OUTPUTS_WAIT = (128, 4.0), (12, 4.0)
+_INPUTS_WAIT, _OUTPUTS_WAIT = (96, 4.0), (12, 4.0)
+#: Those are for a corpus of this many words. In a smaller one, where traffic matters less, waits shrink to this part.
+_LARGE_CORPUS, _LEAST_PART = 100e6, 0.55
 #: An output row of this age counts half its updates for damping. A younger one is behind where one machine would have
 #: it, having waited, and a plainer sum lets it catch up.
 _YOUTH = 130
@@ -58,8 +60,8 @@ class Due(NamedTuple):
 class Waiting:
     """One rank's uses of the rows of every table but the documents'."""
 
-    def __init__(self, ranks: int) -> None:
-        self._ranks = ranks
+    def __init__(self, ranks: int, corpus_words: float) -> None:
+        self._ranks, self._part = ranks, min(max(corpus_words / _LARGE_CORPUS, _LEAST_PART), 1.0)
         self._ages: dict[str, Array] = {}
 
     def begin_epoch(self, settings: Settings, tables: Tables, seen: Array) -> None:
@@ -71,7 +73,9 @@ class Waiting:
         self._drawn = (settings.negative * weights).astype(np.float32)
         rows = {name: len(table) for name, table in tables.weights.in_use().items() if name != "docs"}
         self._waiting = {name: np.zeros(count, np.float32) for name, count in rows.items()}
-        self._ages = {name: np.resize(self._ages.get(name, 0), count).astype(np.float32) for name, count in rows.items()}
+        self._ages = {
+            name: np.resize(self._ages.get(name, 0), count).astype(np.float32) for name, count in rows.items()
+        }
         self._latest = np.zeros(1, np.int64), np.ones(1, np.float32)
 
     def _take_counts(self) -> tuple[Array, Array]:
@@ -97,7 +101,8 @@ class Waiting:
             elif name == "words" and self._settings.traits.concatenates:
                 waiting[self._settings.null_word] += total
             due = np.empty(len(waiting), np.int32)
-            fewest, multiple = _OUTPUTS_WAIT if name in ("outputs", "nodes") else _INPUTS_WAIT
+            waits = _OUTPUTS_WAIT if name in ("outputs", "nodes") else _INPUTS_WAIT
+            fewest, multiple = (self._part * each for each in waits)
             count, overdue = _find_due(waiting, self._ages[name], fewest / self._ranks, multiple**2 / self._ranks, due)
             found[name], late = due[:count], max(late, overdue / max(float(waiting[due[:count]].sum()), total, 1))
         return Due(found, late)

@@ -70,7 +70,9 @@ class Replica:
         self._check(records, rows)
         agreed, total, zeros = deltas.new_records(rows, self.width), new_total(self.width), new_total(self.width)
         cursors = np.concatenate([[0], ends[:-1]])
-        return agreed[: _combine(records, cursors, ends, self.curvature, alpha, total, zeros, self.width, levels, agreed)]
+        return agreed[
+            : _combine(records, cursors, ends, self.curvature, alpha, total, zeros, self.width, levels, agreed)
+        ]
 
     def adopt(self, sent: Changes, agreed: Array, at_rest: bool) -> None:
         self._check(agreed, len(sent.ids))
@@ -106,7 +108,9 @@ def _combine(
 
 def pack(parts: Sequence[Array]) -> Array:
     """Arrays of four-byte items as one message."""
-    return np.concatenate([np.array([part.size for part in parts], np.int32), *(p.view(np.int32).ravel() for p in parts)])
+    return np.concatenate(
+        [np.array([part.size for part in parts], np.int32), *(p.view(np.int32).ravel() for p in parts)]
+    )
 
 
 def unpack(message: Array, count: int) -> list[Array]:

@@ -40,12 +40,13 @@ _FINDING_DUE, _ROUND, _EPOCH_END = range(3)
 
 
 class TorchCluster(Cluster):
-    def __init__(self, workers: int, solo_words: float) -> None:
-        """Rank 0 trains the first `solo_words` alone."""
+    def __init__(self, workers: int, words: float, solo_words: float) -> None:
+        """`words` are those of an epoch. Rank 0 trains the run's first `solo_words` alone."""
         self._ranks = Ranks()
         self.shard = Shard(self._ranks.rank, self._ranks.size)
-        self._workers, self._solo_words = map(max, zip(*self._ranks.gather((workers, solo_words)), strict=True))
-        self._waiting, self._random = Waiting(self.shard.size), np.random.default_rng(0)
+        everyone = self._ranks.gather((workers, words, solo_words))
+        self._workers, words, self._solo_words = map(max, zip(*everyone, strict=True))
+        self._waiting, self._random = Waiting(self.shard.size, words), np.random.default_rng(0)
         self._round_jobs = float(self._workers)  # of each rank
         self._jobs = self._rounds = 0  # of the whole run
         self._vocabulary: Vocabulary | None = None
@@ -102,7 +103,10 @@ class TorchCluster(Cluster):
         """A row is merged if it is due on any rank."""
         own, late = self._waiting.due()
         message = pack([*own.values(), np.array([late], np.float32)])
-        everyone = [unpack(each, len(own) + 1) for each in self._ranks.swap((_FINDING_DUE, *self._last), [message] * self.shard.size)]
+        everyone = [
+            unpack(each, len(own) + 1)
+            for each in self._ranks.swap((_FINDING_DUE, *self._last), [message] * self.shard.size)
+        ]
         *rows, lates = map(np.concatenate, zip(*everyone, strict=True))
         due = {name: _distinct(found) for name, found in zip(own, rows, strict=True)}
         if self._shared_tags:

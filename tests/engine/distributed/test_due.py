@@ -14,7 +14,7 @@ from gensim_torchwild.models.spec import describe
 
 
 def waiting_of(model):
-    work, waiting, seen = describe(model, Torchwild()), Waiting(2), np.zeros(len(model.wv), np.int64)
+    work, waiting, seen = describe(model, Torchwild()), Waiting(2, 1e9), np.zeros(len(model.wv), np.int64)
     weights = Weights(words=model.wv.vectors, outputs=model.syn1neg)
     waiting.begin_epoch(work.settings, work.tables(None)._replace(weights=weights), seen)
     return waiting, Usage(seen)
@@ -45,7 +45,8 @@ def test_every_job_has_one_owner():
 
 
 @pytest.mark.parametrize(
-    "epochs, done, solo, warns", [(1, 0, 130_000, True), (6, 0, 130_000, False), (2, 1, 30_000, False), (1, 2, 0, False)]
+    "epochs, done, solo, warns",
+    [(1, 0, 130_000, True), (6, 0, 130_000, False), (2, 1, 30_000, False), (1, 2, 0, False)],
 )
 def test_a_run_too_short_to_split_says_so(caplog, epochs, done, solo, warns):
     model = built("skipgram", np.arange(100_000).reshape(-1, 50) % 1000, sample=0)  # 100 uses of each word an epoch
