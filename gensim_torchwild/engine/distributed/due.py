@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ...kernels.interface import Settings
-from ...kernels.tables import Lists, Tables
+from ...kernels.tables import Lists, Tables, require, within
 from ...native.arrays import Array
 from ...native.jit import Entry
 
@@ -33,10 +33,11 @@ _SAMPLE = 1500
 
 
 @Entry
-def _spread(words: Array, uses: Array, ends: Array, rows: Array, waiting: Array) -> None:
+def _spread(words: Array, uses: Array, ends: Array, values: Array, shift: int, waiting: Array) -> None:
+    """Add each word's uses to the rows in its list, which are `values >> shift`."""
     for k in range(len(words)):
         for at in range(ends[_U(words[k])], ends[_U(words[k] + 1)]):
-            waiting[_U(rows[_U(at)])] += uses[k]
+            waiting[_U(np.int64(values[_U(at)]) >> shift)] += uses[k]
 
 
 @Entry
@@ -93,7 +94,10 @@ class Waiting:
             self._latest = words, uses
         for name, waiting in self._waiting.items():
             if lists := self._lists.get(name):
-                _spread(words, uses, lists.ends, lists.values, waiting)
+                shift = int(name == "nodes")  # a path lists each node with its turn
+                fits = lists.limit <= len(waiting) << shift and within(words, 0, len(lists.ends) - 1)
+                require(fits, "a list of rows does not fit its table")
+                _spread(words, uses, lists.ends, lists.values, shift, waiting)
             else:
                 waiting[words] += uses
             if name == "outputs":

@@ -9,7 +9,7 @@ import os
 import time
 from collections.abc import Iterator
 
-import torch.distributed as dist
+import torch  # not `torch.distributed`, which would not wait for a thread that is importing torch
 
 from ...corpus.files import TextFiles
 from ...corpus.sources import Mapper
@@ -29,7 +29,7 @@ def _everyone_is_here(purpose: str) -> bool:
         return False
     _roll_calls[purpose] += 1
     key = f"gensim_torchwild/{os.environ.get('TORCHELASTIC_RESTART_COUNT')}/{purpose}/{_roll_calls[purpose]}"
-    store = dist.TCPStore(os.environ["MASTER_ADDR"], int(os.environ["MASTER_PORT"]))
+    store = torch.distributed.TCPStore(os.environ["MASTER_ADDR"], int(os.environ["MASTER_PORT"]))
     size, deadline = int(os.environ["WORLD_SIZE"]), time.monotonic() + _ROLL_CALL_SECONDS
     present = store.add(key, 1)
     while present < size and time.monotonic() < deadline:

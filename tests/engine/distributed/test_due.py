@@ -15,7 +15,7 @@ from gensim_torchwild.models.spec import describe
 
 def waiting_of(model):
     work, waiting, seen = describe(model, Torchwild()), Waiting(2, 1e9), np.zeros(len(model.wv), np.int64)
-    weights = Weights(words=model.wv.vectors, outputs=model.syn1neg)
+    weights = Weights(words=model.wv.vectors, **{"nodes": model.syn1} if model.hs else {"outputs": model.syn1neg})
     waiting.begin_epoch(work.settings, work.tables(None)._replace(weights=weights), seen)
     return waiting, Usage(seen)
 
@@ -37,6 +37,13 @@ def test_negatives_make_output_rows_due():
     usage.add(np.int32([500] * 300))
     rows = waiting.due().rows
     assert rows["words"].tolist() == [500] and {0, 1, 500} <= set(rows["outputs"]) and rows["outputs"].max() == 500
+
+
+def test_a_word_makes_the_nodes_of_its_path_due():
+    model = built("skipgram", lee(), sample=0, hs=1, negative=0)
+    waiting, usage = waiting_of(model)
+    usage.add(np.int32([500] * 300))
+    assert waiting.due().rows["nodes"].tolist() == sorted(model.wv.get_vecattr(500, "point"))
 
 
 def test_every_job_has_one_owner():
