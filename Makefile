@@ -44,12 +44,14 @@ figures: .venv/ready
 	$(BIN)/python -m gensim_torchwild --compile
 	$(BENCH).calls $(DATA) --gensim-epochs 1 --calls dbow dbow_file cbow vocab vocab_file
 	$(BENCH).calls $(DATA) --gensim-epochs 1 --calls skipgram fasttext fasttext_sg load nightly walks sweep --rounds 1
-	$(BENCH).compare $(DATA) --sample --baseline $(BASELINE) \
-	    --cases dbow dm dbow_words dbow_hs dbow_300 concat cbow cbow_hs skipgram shared
+	$(BENCH).compare $(DATA) --sample --baseline $(BASELINE)
 	$(BENCH).overheads $(DATA)
 	$(BENCH).executors $(DATA)
 	$(BENCH).supply $(DATA)
 	$(BENCH).scale $(DATA) --rounds 0
+	$(BENCH).mapfile $(DATA)
+	$(BENCH).facebook $(DATA)
+	$(BENCH).misses $(DATA) --baseline $(BASELINE)
 	$(BENCH).accuracy $(DATA)
 
 platforms: $(PLATFORMS:%=platform-%)

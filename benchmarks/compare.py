@@ -41,7 +41,7 @@ CASES = {
     "dbow_words": Case("PV-DBOW, `dbow_words`", "imdb", "Doc2Vec", _DBOW | {"dbow_words": 1}, 1, sample=0.1),
     "dbow_hs": Case("PV-DBOW, hierarchical softmax", "imdb", "Doc2Vec", _DBOW | _HS, 3),
     "dbow_300": Case("PV-DBOW, 300 dimensions", "imdb", "Doc2Vec", _DBOW | {"vector_size": 300}, 3),
-    "concat": Case("PV-DM, `dm_concat`", "imdb", "Doc2Vec", {"dm_concat": 1}, 1, sample=0.25),
+    "concat": Case("PV-DM, `dm_concat`", "imdb", "Doc2Vec", {"dm_concat": 1}, 4, sample=0.2),
     "cbow": Case("CBOW", "mix", "Word2Vec", {}, 5, sample=0.3),
     "cbow_hs": Case("CBOW, hierarchical softmax", "mix", "Word2Vec", _HS, 2, sample=0.3),
     "skipgram": Case("skip-gram", "mix", "Word2Vec", _SG, 1, sample=0.07),
