@@ -22,7 +22,7 @@ _U = np.uint64
 #: until it has heard of all its first uses it pushes every input the same way, which costs similarities most.
 _INPUTS_WAIT, _OUTPUTS_WAIT = (96, 4.0), (12, 4.0)
 #: Those are for a corpus of this many words. In a smaller one, where traffic matters less, waits shrink to this part.
-_LARGE_CORPUS, _LEAST_PART = 100e6, 0.55
+LARGE_CORPUS, _LEAST_PART = 90e6, 0.55
 #: An output row of this age counts half its updates for damping. A younger one is behind where one machine would have
 #: it, having waited, and a plainer sum lets it catch up.
 _YOUTH = 130
@@ -62,7 +62,7 @@ class Waiting:
     """One rank's uses of the rows of every table but the documents'."""
 
     def __init__(self, ranks: int, corpus_words: float) -> None:
-        self._ranks, self._part = ranks, min(max(corpus_words / _LARGE_CORPUS, _LEAST_PART), 1.0)
+        self._ranks, self._part = ranks, min(max(corpus_words / LARGE_CORPUS, _LEAST_PART), 1.0)
         self._ages: dict[str, Array] = {}
 
     def begin_epoch(self, settings: Settings, tables: Tables, seen: Array) -> None:

@@ -21,16 +21,16 @@ from ..totals import Totals
 from . import agreement
 from .base import Cluster
 from .damping import curvatures
-from .due import Waiting
+from .due import LARGE_CORPUS, Waiting
 from .merging import Merger, Replica, pack, unpack
 from .ranks import Ranks
 
 logger = logging.getLogger("gensim_torchwild")
 
-#: The most words of one rank in a round, unless that would leave workers idle.
-_LONGEST_ROUND = 250_000
+#: The most words of one rank in a round, unless that would leave workers idle, and the factor by which rounds grow.
+_ROUNDS, _ROUNDS_OF_A_LARGE_CORPUS = (250_000, 1.05), (750_000, 1.1)
 #: Rounds grow while no more than this share of the uses are of late rows, and shrink otherwise.
-_GROWTH, _SHRINKING, _MOST_LATE = 1.05, 0.8, 0.5
+_MOST_LATE, _SHRINKING = 0.5, 0.8
 #: The curvature is estimated again once the run has grown by this factor, or after this many rounds.
 _STALE_GROWTH, _STALE_ROUNDS = 1.1, 16
 _CHUNK_BYTES = 32 << 20
@@ -47,6 +47,7 @@ class TorchCluster(Cluster):
         everyone = self._ranks.gather((workers, words, solo_words))
         self._workers, words, self._solo_words = map(max, zip(*everyone, strict=True))
         self._waiting, self._random = Waiting(self.shard.size, words), np.random.default_rng(0)
+        self._longest_round, self._growth = _ROUNDS_OF_A_LARGE_CORPUS if words >= LARGE_CORPUS else _ROUNDS
         self._round_jobs = float(self._workers)  # of each rank
         self._jobs = self._rounds = 0  # of the whole run
         self._vocabulary: Vocabulary | None = None
@@ -113,8 +114,8 @@ class TorchCluster(Cluster):
             due["docs"], self._shared_tags = _distinct(np.concatenate(self._shared_tags)), []
         self._merge(_ROUND, due)
         grows = lates.view(np.float32).max() <= _MOST_LATE and self._last[0] >= self.shard.solo
-        jobs = self._round_jobs * (_GROWTH if grows else _SHRINKING)
-        self._round_jobs = max(min(jobs, _LONGEST_ROUND / self._plan.limits.job), self._workers)
+        jobs = self._round_jobs * (self._growth if grows else _SHRINKING)
+        self._round_jobs = max(min(jobs, self._longest_round / self._plan.limits.job), self._workers)
         self._rounds += 1
 
     def _estimate_curvature(self) -> None:
