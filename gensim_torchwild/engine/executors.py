@@ -30,7 +30,8 @@ class ThreadExecutor:
         """`cpus` says where each worker may run."""
         self._cpus = cpus
         self._threads: list[threading.Thread] = []
-        self._endings: queue.SimpleQueue[BaseException | None] = queue.SimpleQueue()
+        # Not a SimpleQueue: before Python 3.13 its `get` waits for ever if the timeout passes as it begins.
+        self._endings: queue.Queue[BaseException | None] = queue.Queue()
         self._running = 0
 
     def start(self, order: epoch.Order, regions: Mapping[int, Shared]) -> None:
