@@ -48,7 +48,7 @@ def run(spec: dict[str, Any]) -> None:
             model.train, corpus_file=spec["path"], total_examples=model.corpus_count, epochs=spec["epochs"]
         )
         found = {"build": building, "train": training, "private": max(samples), "table": model.dv.vectors.nbytes / 1e6}
-    print(json.dumps(found))
+    print(json.dumps(found | {"epochs": sum(epoch["seconds"] for epoch in model.history)}))
 
 
 def main() -> None:
@@ -67,9 +67,9 @@ def main() -> None:
             for mapped in (False, True)
         ]
     print(f"{cpu_name()}; a table of {runs[0]['table']:,.0f} MB")
-    row("document vectors", "`build_vocab`", "`train`", "peak private memory", head=True)
+    row("document vectors", "`build_vocab`", "`train`", "its epochs alone", "peak private memory", head=True)
     for title, own in (("in memory", runs[::2]), ("in `dv_mapfile`", runs[1::2])):
-        seconds = (f"{statistics.median(each[step] for each in own):.1f} s" for step in ("build", "train"))
+        seconds = (f"{statistics.median(each[step] for each in own):.1f} s" for step in ("build", "train", "epochs"))
         row(title, *seconds, f"{max(each['private'] for each in own):,.0f} MB")
 
 
