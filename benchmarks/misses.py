@@ -32,7 +32,8 @@ def simulated(folder: str, epochs: int, checkout: Path) -> list[int]:
     """Predictions, instructions, and misses of each level."""
     command = [sys.executable, "-m", "benchmarks.misses", json.dumps([folder, epochs])]
     run = {"env": {**os.environ, **_AVX2, "PYTHONPATH": str(checkout.absolute())}, "cwd": folder, "check": True}
-    subprocess.run(command, capture_output=True, **run)  # compiles
+    if epochs == 1:  # compile now, for the CPU that valgrind shows, so that neither count includes it
+        subprocess.run(["valgrind", "--tool=none", *command], capture_output=True, **run)
     caches = ["--cache-sim=yes", "--D1=49152,12,64", "--LL=1048576,16,64", f"--cachegrind-out-file={folder}/out"]
     done = subprocess.run(["valgrind", "--tool=cachegrind", *caches, *command], capture_output=True, text=True, **run)
     counts = [re.search(rf"{name}:\s+([\d,]+)", done.stderr)[1] for name in (r"I\s+refs", r"D1\s+misses", "LLd misses")]
