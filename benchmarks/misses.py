@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import json
 import os
+import queue
 import re
 import subprocess
 import sys
@@ -21,6 +22,7 @@ _AVX2 = {"NUMBA_CPU_NAME": "haswell", "NUMBA_CPU_FEATURES": "", "OPENBLAS_NUM_TH
 
 
 def train(folder: str, epochs: int) -> None:
+    vars(queue)["SimpleQueue"] = queue.Queue  # or the baseline, run this slowly, hangs: see `ThreadExecutor`
     from gensim_torchwild import Doc2Vec
 
     model = Doc2Vec.load(f"{folder}/model")
