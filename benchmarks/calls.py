@@ -96,15 +96,15 @@ def one_call(spec: dict[str, Any]) -> None:
     library = importlib.import_module(spec["library"])
     library.FastText  # noqa: B018 (imports are not timed)
     trained, train = [], library.Word2Vec.train
+    scale = 5 / spec["gensim_epochs"] if spec["library"] == GENSIM else 1
 
-    def timed_train(*args: Any, **kwargs: Any) -> None:
-        trained.append(timed(train, *args, **kwargs))
+    def timed_train(model: Any, *args: Any, **kwargs: Any) -> None:
+        trained.append(timed(train, model, *args, **kwargs) + model.total_train_time * (scale - 1))
 
     if spec["call"].startswith("fasttext"):
         library.FastText.train = timed_train
     seconds = CALLS[spec["call"]][1](library, spec)
-    scale = 5 / spec["gensim_epochs"] if spec["library"] == GENSIM else 1
-    print(json.dumps({"seconds": seconds, "training": sum(trained) * scale}))
+    print(json.dumps({"seconds": seconds, "training": sum(trained)}))
 
 
 def main() -> None:
