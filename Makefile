@@ -15,14 +15,22 @@ CORE = $(PORTABLE) tests/kernels/test_compiled.py tests/kernels/test_torch.py te
        tests/engine/test_trainer.py compat/test_old_models.py
 PLATFORMS = conda-3.11 conda-3.14 arm windows
 
-.PHONY: test portable demo compat platforms figures
+.PHONY: test lint kernels portable demo compat platforms figures
+
+# Tests start hundreds of interpreters, which must not each compile what they import. pip leaves that to the first.
+unexport PYTHONDONTWRITEBYTECODE
 
 test: .venv/ready
+	$(MAKE) -j 2 lint kernels
+	$(BIN)/pytest -q -n 2 --dist worksteal -m 'not slow' tests compat/test_old_models.py
+
+lint: .venv/ready
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+
+kernels: .venv/ready
 	$(BIN)/python -m gensim_torchwild --compile
-	$(BIN)/pytest -q -n 2 --dist worksteal tests compat/test_old_models.py
 
 # In whichever environment is active.
 portable:
@@ -31,7 +39,8 @@ portable:
 demo: .venv/ready
 	$(BIN)/python examples/demo.py
 
-compat: .venv/ready .envs/oldest/ready .envs/newest/ready .envs/clients/ready
+compat: kernels .envs/oldest/ready .envs/newest/ready .envs/clients/ready
+	$(BIN)/pytest -q -n 2 --dist worksteal -m slow tests
 	$(BIN)/pytest -q -rP -n 2 --dist worksteal compat/test_gensim_suite.py compat/test_versions.py \
 	    compat/test_campaign.py compat/test_facebook.py
 	.envs/oldest/bin/python -m pytest -q -n 2 $(CORE)
@@ -40,8 +49,7 @@ compat: .venv/ready .envs/oldest/ready .envs/newest/ready .envs/clients/ready
 
 # Every table of docs/performance.md. DATA holds the corpora, and BASELINE is a checkout of the commit to compare with.
 BENCH = $(BIN)/python -m benchmarks
-figures: .venv/ready
-	$(BIN)/python -m gensim_torchwild --compile
+figures: kernels
 	$(BENCH).calls $(DATA) --gensim-epochs 1 --calls dbow dbow_file cbow vocab vocab_file
 	$(BENCH).calls $(DATA) --gensim-epochs 1 --calls skipgram fasttext fasttext_sg load nightly walks sweep --rounds 1
 	$(BENCH).compare $(DATA) --sample --baseline $(BASELINE)
@@ -77,7 +85,7 @@ platform-arm: .envs/arm/python
 
 .venv/ready: setup.cfg constraints.txt
 	$(PYTHON) -m venv .venv
-	$(BIN)/python -m pip install -q -c constraints.txt -e '.[dev]'
+	$(BIN)/python -m pip install -q --no-compile -c constraints.txt -e '.[dev]'
 	touch $@
 
 .envs/%/ready: setup.cfg compat/%.txt

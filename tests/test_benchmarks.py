@@ -12,10 +12,10 @@ from helpers import ROOT, joined, lee
 #: For each: its arguments, and the last thing that it prints.
 BENCHMARKS = {
     "accuracy": ("--rows dbow blogcatalog", "BlogCatalog"),
-    "calls": ("--calls dbow_file vocab nightly walks --gensim-epochs 1", "array of 200,000 walks"),
-    "compare": (f"--cases dbow_class items deepwalk --sample --baseline {ROOT}", "DeepWalk"),
+    "calls": ("--calls dbow_file --gensim-epochs 1", "corpus_file"),
+    "compare": ("--cases deepwalk --sample", "DeepWalk"),
     "cores": ("", "skip-gram"),
-    "distributed": ("--modes PV-DBOW --ranks 2 --times 2", "of which merging"),
+    "distributed": ("--modes --ranks 2 --times 2", "of which merging"),
     "executors": ("", "torch kernel"),
     "facebook": ("", "skipgram"),
     "features": ("--documents 50", "PV-DM: compute_loss"),
@@ -27,6 +27,16 @@ BENCHMARKS = {
     "supply": ("", "2-D array"),
     "torch_kernel": ("--batches 256 --accuracy PV-DBOW", "PV-DBOW:"),
 }
+#: Their other cases, each of which takes several more interpreters.
+MORE = {
+    "calls": ("--calls vocab nightly walks --gensim-epochs 1", "array of 200,000 walks"),
+    "compare": (f"--cases dbow_class items --sample --baseline {ROOT}", "a million items"),
+    "distributed": ("--modes PV-DBOW --ranks 2 --times 0", "bytes a word"),
+}
+RUNS = [
+    *(pytest.param(name, *run, id=name) for name, run in BENCHMARKS.items()),
+    *(pytest.param(name, *run, id=f"more {name}", marks=pytest.mark.slow) for name, run in MORE.items()),
+]
 
 
 @pytest.fixture(scope="module")
@@ -45,11 +55,10 @@ def test_none_is_left_out():
     assert programs == BENCHMARKS.keys()
 
 
-@pytest.mark.parametrize("name", BENCHMARKS)
-def test_it_runs(data, name):
+@pytest.mark.parametrize(("name", "arguments", "last"), RUNS)
+def test_it_runs(data, name, arguments, last):
     if name == "facebook" and not shutil.which("fasttext"):
         pytest.skip("Facebook's program is not installed")
-    arguments, last = BENCHMARKS[name]
     command = [sys.executable, "-m", f"benchmarks.{name}", data, "--rounds=1", "--scale=0.002", *arguments.split()]
     done = subprocess.run(command, cwd=ROOT, capture_output=True, text=True, timeout=220)
     # On so little, the accuracy suite's verdict is chance.

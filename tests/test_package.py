@@ -63,6 +63,7 @@ def test_installs_and_trains_outside_the_checkout(tmp_path, source):
     ],
     ids=lambda value: value[-1] if isinstance(value, list) else "",
 )
+@pytest.mark.slow
 def test_examples(tmp_path, command, expected):
     pytest.importorskip("matplotlib")
     done = run(*command[:-1], ROOT / "examples" / command[-1], cwd=tmp_path)

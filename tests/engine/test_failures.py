@@ -73,6 +73,7 @@ def test_a_killed_worker(tmp_path, stage):
     assert_recovers(model, tmp_path)
 
 
+@pytest.mark.slow
 def test_a_worker_killed_while_torch_is_still_loading():
     program("a_worker_killed_while_torch_is_still_loading")
 

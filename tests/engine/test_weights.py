@@ -66,6 +66,7 @@ def test_a_forked_child_cannot_change_the_trained_model():
     program("a_forked_child_cannot_change_the_trained_model")
 
 
+@pytest.mark.slow
 def test_signals_forks_and_reads_at_random_moments():
     """`make compat` runs a thousand."""
     assert len(ast.literal_eval(program("campaign", 40, 1).stdout)) >= 6
@@ -76,6 +77,7 @@ def test_a_child_forked_in_a_callback_has_a_snapshot():
 
 
 @pytest.mark.parametrize("after_epochs", [1, 2])
+@pytest.mark.slow
 def test_ctrl_c_while_a_worker_is_stopped(after_epochs):
     assert program("stopped_worker", after_epochs).stdout == "True\n"
 

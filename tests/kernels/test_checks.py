@@ -12,6 +12,7 @@ from gensim_torchwild.kernels.tables import Alias, Lists, Locks
 
 
 @pytest.mark.timeout(900)
+@pytest.mark.slow
 def test_kernels_and_random_models_with_bounds_checked():
     tests = ["kernels/test_compiled.py", "kernels/test_hot_rows.py", "corpus/test_jobs.py", "corpus/test_lexicon.py"]
     command = ["-m", "pytest", "-q", "-p", "no:cacheprovider", *(ROOT / "tests" / name for name in tests)]

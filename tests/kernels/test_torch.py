@@ -100,6 +100,7 @@ def test_inference_uses_the_objective(mode):
     assert_same(model, before)
 
 
+@pytest.mark.slow
 def test_a_worker_has_one_compute_thread():
     program("a_worker_has_one_compute_thread", OMP_NUM_THREADS="4")  # fmt: skip
 

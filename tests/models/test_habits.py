@@ -119,6 +119,7 @@ def test_workers_read_what_the_caller_would(tmp_path, monkeypatch):
             assert_same(make("cbow", corpus_file=path, backend=ALWAYS, callbacks=[Hook()]), expected)
 
 
+@pytest.mark.slow
 def test_standard_input(tmp_path):
     (tmp_path / "texts").write_bytes(joined(lee()))
     with open(tmp_path / "texts") as file:

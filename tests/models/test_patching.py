@@ -40,6 +40,7 @@ def test_earlier_imports_and_subclasses(patched):
 
 
 @pytest.mark.parametrize("form", [["folder/program.py"], ["-m", "folder.program"], ["folder"]], ids=" ".join)
+@pytest.mark.slow
 def test_the_runner_is_like_python(tmp_path, form):
     (tmp_path / "folder").mkdir()
     for name in ("program.py", "__main__.py"):
@@ -58,5 +59,6 @@ def test_the_runners_errors(tmp_path):
     assert "ZeroDivisionError" in run("-m", "gensim_torchwild", PROGRAMS / "raises.py", status=1).stderr
 
 
+@pytest.mark.slow
 def test_child_processes_are_patched_too(tmp_path):
     assert run("-m", "gensim_torchwild", PROGRAMS / "child_processes_are_patched_too.py").stdout == "True [5] [5, 5]\n"

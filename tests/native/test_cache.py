@@ -83,6 +83,7 @@ def test_imported_from_a_zip(package):
     assert "bundle.zip" in first.stdout and "compiling" in first.stderr and second.stderr == ""
 
 
+@pytest.mark.slow
 def test_one_compilation_serves_rivals_and_every_size(tmp_path):
     rivals = [start("logged_run", size, variables={"NUMBA_CACHE_DIR": str(tmp_path)}) for size in (8, 50, 300)]
     logs = "".join(rival.communicate(timeout=200)[1] for rival in rivals)

@@ -40,6 +40,7 @@ def torchrun(tmp_path, name):
     run("-m", "torch.distributed.run", *meeting, PROGRAMS / f"{name}.py", cwd=tmp_path, GLOO_SOCKET_IFNAME="lo")
 
 
+@pytest.mark.slow
 def test_ranks_share_a_scan_and_one_may_scan_alone(tmp_path):
     torchrun(tmp_path, "ranks_share_a_scan")
 
@@ -68,6 +69,7 @@ def test_ranks_name_what_differs(tmp_path):
         assert [part in line for part, line in zip(expected, printed.splitlines(), strict=True)] == [True] * 4
 
 
+@pytest.mark.slow
 def test_resume_after_a_restart(tmp_path):
     finish(start_ranks(tmp_path, "resume_after_a_restart"))
     assert sorted(name for name in os.listdir(tmp_path) if "model" in name) == ["model0"]
@@ -76,6 +78,7 @@ def test_resume_after_a_restart(tmp_path):
 
 
 @pytest.mark.parametrize("fate", ["killed", "raises and lives on"])
+@pytest.mark.slow
 def test_a_lost_rank_makes_the_others_raise(tmp_path, fate):
     survivor, victim = start_ranks(tmp_path, "a_lost_rank_makes_the_others_raise", fate)
     try:
@@ -93,5 +96,6 @@ def test_a_lost_rank_makes_the_others_raise(tmp_path, fate):
 
 
 @pytest.mark.parametrize("sg", [0, 1])
+@pytest.mark.slow
 def test_fasttext(tmp_path, sg):
     assert len(set(finish(start_ranks(tmp_path, "fasttext_across_ranks", sg)))) == 1

@@ -42,6 +42,7 @@ def test_python_dash_c():
     assert run("-c", (PROGRAMS / "in_workers.py").read_text(), PYTHONWARNINGS="error::ResourceWarning").stderr == ""
 
 
+@pytest.mark.slow
 def test_jupyter_kernel():
     manager = pytest.importorskip("jupyter_client.manager").KernelManager(transport="ipc")
     manager.start_kernel(env=environment())
@@ -60,10 +61,12 @@ def test_jupyter_kernel():
 
 
 @pytest.mark.parametrize("method", ["fork", "spawn"])
+@pytest.mark.slow
 def test_multiprocessing_pool(method):
     program("multiprocessing_pool", method)
 
 
+@pytest.mark.slow
 def test_joblib_workers():
     program("joblib_workers")
 
@@ -84,10 +87,12 @@ def test_model_larger_than_dev_shm():
     program("model_larger_than_dev_shm", prefix=private_mounts("mount -t tmpfs -o size=64m none /dev/shm"))
 
 
+@pytest.mark.slow
 def test_500_models_with_256_descriptors():
     program("500_models_with_256_descriptors")
 
 
+@pytest.mark.slow
 def test_read_only_install_with_nowhere_to_cache(tmp_path):
     shutil.copytree(
         Path(gensim_torchwild.__file__).parent,
@@ -115,6 +120,7 @@ def test_threads_where_there_is_no_memfd(monkeypatch, caplog):
 
 
 @pytest.mark.parametrize("executable", ["/no/such/python", "/bin/false", ""])
+@pytest.mark.slow
 def test_threads_where_no_process_can_start(executable):
     done = program("threads_where_no_process_can_start", executable)
     assert "cannot use worker processes" in done.stderr and "1 threads instead" in done.stderr
@@ -144,6 +150,7 @@ def test_signals_that_the_script_handles_spare_the_workers():
 
 
 @pytest.mark.skipif(machine.usable_cpus() < 2, reason="binding shows only on several CPUs")
+@pytest.mark.slow
 def test_openmp_binding_leaves_the_workers_all_cpus():
     program("bound_by_openmp", OMP_PROC_BIND="true")
 
