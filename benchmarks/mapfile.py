@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import json
 import logging
 import statistics
@@ -25,8 +26,9 @@ def private_megabytes() -> float:
     """Of this process and its workers: all that they hold except pages of files, which the system can take back."""
     found, own = 0, psutil.Process()
     for process in (own, *own.children(recursive=True)):
-        lines = Path(f"/proc/{process.pid}/smaps_rollup").read_text().splitlines()
-        found += sum(int(line.split()[1]) for line in lines if line.startswith(("Pss_Anon:", "Pss_Shmem:")))
+        with contextlib.suppress(FileNotFoundError, ProcessLookupError):  # it has just ended
+            lines = Path(f"/proc/{process.pid}/smaps_rollup").read_text().splitlines()
+            found += sum(int(line.split()[1]) for line in lines if line.startswith(("Pss_Anon:", "Pss_Shmem:")))
     return found * 1024 / 1e6
 
 
