@@ -29,8 +29,10 @@ from ...native.vectors import F32, I64, Lanes, buffer, item, loop, pick, primiti
 #: The slopes of the sigmoid: summed over a target and its negatives, and at one node of a path of the usual length.
 _SAMPLING_SLOPE, _NODE_SLOPE, _NODES = 0.75, 0.2, 11
 #: Measured corrections to the curvature of input and of output rows. Without them inputs grow at the outputs' cost,
-#: and similarities suffer. The first is for negative sampling alone: it would hold back the inputs of a tree.
+#: and similarities suffer.
 _OF_INPUTS, _OF_OUTPUTS = 2.5, 0.8
+#: Those of a tree, whose nodes overshoot sooner. A pooled input is a small part of what predicts, and needs none.
+_OF_TREE_INPUTS, _OF_NODES = 5.0, 1.4
 _SAMPLE_FLOATS = 150_000
 #: The lanes of one vector: the stiffest directions, and a last for all the others.
 _LANES = 16
@@ -113,7 +115,8 @@ def decompose(moment: Array) -> Curvature:
 def curvatures(settings: Settings, tables: Mapping[str, Array], samples: Mapping[str, Array]) -> dict[str, Curvature]:
     """For each table. `samples` holds rows of each, drawn in proportion to their use."""
     moments = {name: _moments(tables[name], rows, settings.size) for name, rows in samples.items()}
-    slopes = {"nodes": _NODE_SLOPE * _NODES, "outputs": _SAMPLING_SLOPE * _OF_INPUTS}
+    of_path = _NODE_SLOPE * _NODES * (1 if settings.traits.pools else _OF_TREE_INPUTS)
+    slopes = {"nodes": of_path, "outputs": _SAMPLING_SLOPE * _OF_INPUTS}
     nothing = np.zeros((settings.size, settings.size), np.float32)
     of_outputs = sum((slope * moments[name][1] for name, slope in slopes.items() if name in moments), nothing)
     mean, hidden = moments.get("words") or moments.get("docs") or (nothing[0], nothing)
@@ -121,8 +124,11 @@ def curvatures(settings: Settings, tables: Mapping[str, Array], samples: Mapping
         count = settings.hidden // settings.size if settings.traits.concatenates else settings.window + 1
         hidden = (hidden + (count - 1) * np.outer(mean, mean)) / count  # of the mean of `count` inputs
         hidden *= count if settings.traits.concatenates else 1 if settings.mean else count**2
-    for_inputs, for_outputs = decompose(of_outputs), decompose(hidden * _OF_OUTPUTS)
+    for_inputs, for_outputs = decompose(of_outputs), decompose(hidden)
     return dict.fromkeys(("words", "docs", "ngrams"), for_inputs) | {
         name: for_outputs._replace(values=np.float32(slope) * for_outputs.values)
-        for name, slope in (("nodes", _NODE_SLOPE), ("outputs", _SAMPLING_SLOPE / (1 + settings.negative)))
+        for name, slope in (
+            ("nodes", _NODE_SLOPE * _OF_NODES),
+            ("outputs", _SAMPLING_SLOPE / (1 + settings.negative) * _OF_OUTPUTS),
+        )
     }
