@@ -56,11 +56,11 @@ class Rank(logging.Handler):
             raise _NotScoredHereError
         return model
 
-    def scores(self, job: str, data: Path, corpus: Path, epochs: int) -> dict[str, float]:
+    def scores(self, job: str, data: Path, corpus: Path, chosen: dict[str, int]) -> dict[str, float]:
         if job in GRAPHS:
-            return {"groups": GRAPHS[job][0](self.make, data, walks=GRAPHS[job][1], sg=1, epochs=1)}
+            return {"groups": GRAPHS[job][0](self.make, data, walks=GRAPHS[job][1], sg=1, **chosen | {"epochs": 1})}
         documents, settings = MAIN_MODES[job]
-        model = self.make("Doc2Vec" if documents else "Word2Vec", corpus, epochs=epochs, **settings)
+        model = self.make("Doc2Vec" if documents else "Word2Vec", corpus, **settings, **chosen)
         return accuracy(model, data / "imdb.labels")
 
 
@@ -71,12 +71,12 @@ def rank(spec: dict[str, Any]) -> None:
     for job, corpus in spec["jobs"].items():
         for this.seed in range(1, spec["seeds"] + 1):
             with contextlib.suppress(_NotScoredHereError):
-                scores = this.scores(job, Path(spec["data"]), Path(corpus), spec["epochs"])
+                scores = this.scores(job, Path(spec["data"]), Path(corpus), spec["settings"])
                 print(json.dumps({"job": job, "scores": scores, **this.costs}), flush=True)
 
 
-def launch(ranks: int, data: Path, jobs: dict[str, Path], epochs: int, seeds: int) -> list[dict[str, Any]]:
-    spec = json.dumps({"data": data, "jobs": jobs, "epochs": epochs, "seeds": seeds}, default=str)
+def launch(ranks: int, data: Path, jobs: dict[str, Path], settings: dict[str, int], seeds: int) -> list[dict[str, Any]]:
+    spec = json.dumps({"data": data, "jobs": jobs, "settings": settings, "seeds": seeds}, default=str)
     meeting = "--rdzv-backend=c10d", "--rdzv-endpoint=127.0.0.1:0", "--local-addr=127.0.0.1"
     command = [sys.executable, "-m", "torch.distributed.run", *meeting, f"--nproc-per-node={ranks}"]
     variables = {**os.environ, "GLOO_SOCKET_IFNAME": "lo", "OMP_NUM_THREADS": "1"}
@@ -123,15 +123,20 @@ def main() -> None:
     options.add_argument("--modes", nargs="*", choices=JOBS, default=JOBS)
     options.add_argument("--ranks", nargs="+", type=int, default=[1, 2, 4, 8])
     options.add_argument("--times", type=int, default=10, help="copies of mix in the large corpus; 0 leaves it out")
+    options.add_argument("--epochs", type=int, default=5, help="of mix and imdb; the others have one")
+    options.add_argument("--tree", action="store_true", help="hierarchical softmax, in place of negative sampling")
     arguments = options.parse_args()
     data, counts = arguments.data, arguments.ranks
+    settings = {"epochs": arguments.epochs} | ({"hs": 1, "negative": 0} if arguments.tree else {})
     print(cpu_name())
     with plain_file(data, "mix") as mix, plain_file(data, "imdb") as imdb:
         if jobs := {job: imdb if job.startswith("PV") else mix for job in arguments.modes}:
-            print_scores({ranks: launch(ranks, data, jobs, 5, arguments.rounds) for ranks in counts})
+            print_scores({ranks: launch(ranks, data, jobs, settings, arguments.rounds) for ranks in counts})
         if arguments.times:
             with repeated(mix, arguments.times) as large:
-                runs = {ranks: launch(ranks, data, {"skip-gram": large}, 1, 1) for ranks in counts}
+                runs = {
+                    ranks: launch(ranks, data, {"skip-gram": large}, settings | {"epochs": 1}, 1) for ranks in counts
+                }
             print_scores(runs)
             print_costs(runs)
 

@@ -31,7 +31,7 @@ BENCHMARKS = {
 MORE = {
     "calls": ("--calls vocab nightly walks --gensim-epochs 1", "array of 200,000 walks"),
     "compare": (f"--cases dbow_class items --sample --baseline {ROOT}", "a million items"),
-    "distributed": ("--modes PV-DBOW --ranks 2 --times 0", "bytes a word"),
+    "distributed": ("--modes PV-DBOW --ranks 2 --times 0 --tree --epochs 2", "bytes a word"),
 }
 RUNS = [
     *(pytest.param(name, *run, id=name) for name, run in BENCHMARKS.items()),
