@@ -126,16 +126,6 @@ def further_training(make: Make, data: Path | None, epochs: int, **settings: Any
     return _purity_of(model, np.arange(1800, 2000))
 
 
-def unknown_words(make: Make, data: Path | None, count: int, **settings: Any) -> float:
-    """Each of 300 items is spelt as its stem and one of four endings. They are scored with a fifth, never seen."""
-    random = np.random.default_rng(0)
-    stems = np.array(["".join(letters) for letters in random.choice(list("bcdfghklmnprstvz"), (300, 6))], object)
-    ids, _ = sessions(random, len(stems), count)
-    texts = stems[ids] + random.choice(np.array(["a", "ed", "ing", "os"], object), ids.shape)
-    model = make("FastText", texts.tolist(), vector_size=32, min_count=1, bucket=50_000, **settings)
-    return _purity(model.wv[(stems + "um").tolist()], np.arange(len(stems)))
-
-
 def class_labels(make: Make, data: Path | None, **settings: Any) -> float:
     """Each session's tag is its group. Unseen sessions go to the tag that is nearest to their inferred vector."""
     ids, groups = sessions(np.random.default_rng(0), 5000, 32_000, steepness=0.7, loyalty=0.35)

@@ -1,9 +1,8 @@
-"""Small tables and jobs for driving a kernel directly, and the step in plain NumPy."""
+"""Small tables and jobs for driving a kernel directly."""
 
 import numpy as np
 
 from gensim_torchwild.kernels.compiled.kernel import CompiledKernel
-from gensim_torchwild.kernels.compiled.sgd_step import GROUP
 from gensim_torchwild.kernels.interface import Job, Team
 from gensim_torchwild.kernels.sampling import alias_table, draw_negatives
 from gensim_torchwild.kernels.tables import Locks, Tables, Weights
@@ -58,55 +57,6 @@ def draws(alias, seed, count):
     out = np.empty(count, np.int64)
     draw_negatives(seed, np.zeros(3, np.uint64), alias.table, out)
     return out
-
-
-def reference(settings, tables, job):
-    """The step as the papers give it, with gensim's stepped sigmoid. Returns the loss."""
-    arrays, alpha = tables.weights._asdict(), job.alphas[0]
-    words, tags = [w for w in job.words if w >= 0], [("docs", t) for t in job.tags]
-    negatives = iter(draws(tables.alias, job.seed, 20_000))
-    outputs, total = arrays["outputs"], 0.0
-
-    def predict(hidden, target, drawn):
-        nonlocal total
-        rows = [(target, 1)] + [(row, 0) for row in drawn]
-        error = np.zeros_like(hidden)
-        for start in range(0, len(rows), GROUP):
-            group = [(r, y, float(hidden @ outputs[r])) for r, y in rows[start : start + GROUP] if y or r != target]
-            for row, label, score in group:
-                total += np.logaddexp(0, -score if label else score)
-                if abs(score) < 6:
-                    gain = (label - 1 / (1 + np.exp(6 - int((score + 6) * 83) * 0.012))) * alpha
-                    error += np.float32(gain) * outputs[row]
-                    outputs[row] += np.float32(gain) * hidden
-        return error
-
-    def draw():
-        return [next(negatives) for _ in range(settings.negative)]
-
-    def give(inputs, errors):
-        for (table, row), error in zip(inputs, errors, strict=True):
-            locks = getattr(tables.locks, table)
-            arrays[table][row] += locks[row % len(locks)] * error
-
-    for i, target in enumerate(words):
-        around = [k for k in range(i - settings.window, i + settings.window + 1) if k != i]
-        context = [("words", words[k]) for k in around if 0 <= k < len(words)]
-        if settings.mode in ("skipgram", "dbow", "dbow_words"):
-            pairs = [] if settings.mode == "dbow" else context
-            shared = draw() if settings.share_negatives and pairs else None
-            for table, row in pairs + tags:
-                drawn = shared if shared and table == "words" else draw()
-                give([(table, row)], [predict(arrays[table][row].copy(), target, drawn)])
-        elif settings.mode == "concat":
-            inputs = tags + [("words", words[k] if 0 <= k < len(words) else settings.null_word) for k in around]
-            hidden = np.concatenate([arrays[table][row] for table, row in inputs])
-            give(inputs, predict(hidden, target, draw()).reshape(len(inputs), -1))
-        else:
-            inputs = tags + context
-            hidden = sum(arrays[table][row] for table, row in inputs) / (len(inputs) if settings.mean else 1)
-            give(inputs, [predict(hidden, target, draw()) / (1 if settings.mean else len(inputs))] * len(inputs))
-    return total
 
 
 CASES = {

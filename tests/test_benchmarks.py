@@ -11,7 +11,7 @@ from helpers import ROOT, joined, lee
 
 #: For each: its arguments, and the last thing that it prints.
 BENCHMARKS = {
-    "accuracy": ("--rows dbow blogcatalog", "BlogCatalog"),
+    "accuracy": ("--rows dbow blogcatalog --seeds 3", "BlogCatalog"),
     "calls": ("--calls dbow_file --gensim-epochs 1", "corpus_file"),
     "compare": ("--cases deepwalk --sample", "DeepWalk"),
     "cores": ("", "skip-gram"),
@@ -24,6 +24,7 @@ BENCHMARKS = {
     "overheads": ("", "by a loop"),
     "scale": ("", "other threads"),
     "serving": ("", "empty cache"),
+    "sweep": ("--rows 2 --seeds 3", "PV-DBOW"),
     "supply": ("", "2-D array"),
     "torch_kernel": ("--batches 256 --accuracy PV-DBOW", "PV-DBOW:"),
 }
@@ -59,9 +60,10 @@ def test_none_is_left_out():
 def test_it_runs(data, name, arguments, last):
     if name == "facebook" and not shutil.which("fasttext"):
         pytest.skip("Facebook's program is not installed")
-    command = [sys.executable, "-m", f"benchmarks.{name}", data, "--rounds=1", "--scale=0.002", *arguments.split()]
+    common = [] if name == "sweep" else [data, "--rounds=1", "--scale=0.002"]
+    command = [sys.executable, "-m", f"benchmarks.{name}", *common, *arguments.split()]
     done = subprocess.run(command, cwd=ROOT, capture_output=True, text=True, timeout=220)
     # On so little, the accuracy suite's verdict is chance.
-    assert last in done.stdout and "Traceback" not in done.stderr and done.returncode <= (name == "accuracy"), (
-        done.stderr
-    )
+    assert (
+        last in done.stdout and "Traceback" not in done.stderr and done.returncode <= (name in ("accuracy", "sweep"))
+    ), done.stderr

@@ -11,9 +11,11 @@ class Totals(NamedTuple):
 
     effective_words: float = 0.0
     predictions: float = 0.0
+    reused: float = 0.0
     loss: float = 0.0
     skipped_texts: float = 0.0
-    diverged: float = 0.0
+    score_sizes: float = 0.0
+    scores: float = 0.0
     texts: float = 0.0
     raw_words: float = 0.0
     jobs: float = 0.0

@@ -196,7 +196,9 @@ def _check_finite(totals: Totals, weights: Weights, schedule: Schedule) -> None:
     words = totals.raw_words * (schedule.epochs if schedule.epoch + 1 == schedule.epochs else 1)
     tables = [table for table in weights if 0 < table.size <= _SCANNED_A_WORD * words + _ALWAYS_SCANNED]
     tables = [table for table in tables if not table_file.file_of(table)]
-    if totals.diverged or not all(np.isfinite(table.min()) and np.isfinite(table.max()) for table in tables):
+    if not np.isfinite(totals.score_sizes) or not all(
+        np.isfinite(table.min()) and np.isfinite(table.max()) for table in tables
+    ):
         raise FloatingPointError(
             f"weights became NaN or infinite in epoch {schedule.epoch}. alpha={schedule.alpha:g} is probably too "
             "high (the default is 0.025): build the model again with a lower alpha. If you set any weights "

@@ -44,6 +44,11 @@ class Settings:
         return MODES[self.mode]
 
     @property
+    def shares_windows(self) -> bool:
+        """Whether `share_negatives` applies."""
+        return self.share_negatives and self.traits.pairs and not self.traits.subwords
+
+    @property
     def hidden(self) -> int:
         """The width of the hidden vector, and so of every output row."""
         return self.size * (self.tag_count + 2 * self.window if self.traits.concatenates else 1)
@@ -109,9 +114,11 @@ class Tally(NamedTuple):
 
     effective_words: float = 0.0
     predictions: float = 0.0
+    reused: float = 0.0  # predictions whose negatives other strands met too
     loss: float = 0.0
     skipped_texts: float = 0.0
-    diverged: float = 0.0
+    score_sizes: float = 0.0  # the sum of |hidden . row|, which tells when weights blow up
+    scores: float = 0.0  # and how many those were
 
 
 class Inference(NamedTuple):
@@ -129,7 +136,7 @@ class Kernel(Protocol):
         """Check the tables, and bind them."""
 
     @staticmethod
-    def prepare(settings: Settings) -> None:
+    def prepare(settings: Settings, inference: bool = False) -> None:
         """Refuse settings that cannot run, and compile. Called before any weight changes."""
 
     @staticmethod

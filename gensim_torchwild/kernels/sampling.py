@@ -15,7 +15,7 @@ _GOLDEN = _U(0x9E3779B97F4A7C15)
 
 #: A job has one stream of random numbers for each purpose, so that none shifts another.
 STREAMS = 3
-SUBSAMPLING, WINDOWS, NEGATIVES = range(STREAMS)
+SUBSAMPLING_STREAM, WINDOW_STREAM, NEGATIVE_STREAM = range(STREAMS)
 
 #: For a job this short, on a vocabulary this large, even checking that the alias table is current costs too much.
 _SHORT_JOB_WORDS, _LARGE_VOCABULARY = 1000, 20_000
@@ -77,22 +77,24 @@ def search_negative(state: Any, cumulative: Array) -> Any:
 
 
 @inline
-def draw_radius(streams: Array, window: int, shrink: bool) -> Any:
+def draw_radius(streams: Array, position: int, window: int, shrink: bool) -> Any:
+    """It follows from the position, whenever it is asked for, until the stream of windows advances."""
     if shrink and window > 0:
-        return 1 + np.int64((next_bits(streams, WINDOWS) * _U(window)) >> _U(32))
+        bits = scramble(streams[WINDOW_STREAM] + _GOLDEN * _U(position)) >> _U(32)
+        return 1 + np.int64((bits * _U(window)) >> _U(32))
     return window
 
 
 @inline
 def subsample(streams: Array, keep: Array, words: Array, start: int, stop: int, kept: Array, count: int) -> int:
     """Append the known words of `words[start:stop]` that survive to `kept[:count]`, without a branch."""
-    state = streams[SUBSAMPLING]
+    state = streams[SUBSAMPLING_STREAM]
     for i in range(start, stop):
         word = words[_U(i)]
         state = advance(state)
         kept[_U(count)] = word
         count += (word >= 0) & (keep[_U(max(word, 0))] >= state >> _U(32))
-    streams[SUBSAMPLING] = state
+    streams[SUBSAMPLING_STREAM] = state
     return count
 
 
@@ -104,7 +106,7 @@ def start_inference(streams: Array, words: Array, start: int, stop: int, seed: i
         digest = scramble(digest + _GOLDEN + _U(words[i] + 1))
     seed_streams(streams, digest)
     for d in range(len(vector)):
-        vector[d] = (next_bits(streams, WINDOWS) / 2.0**32 - 0.5) / len(vector)
+        vector[d] = (next_bits(streams, WINDOW_STREAM) / 2.0**32 - 0.5) / len(vector)
 
 
 @Entry
@@ -161,5 +163,5 @@ def draw_negatives(seed: int, streams: Array, alias: Array, out: Array) -> None:
     """The negatives of a job with this seed, in order, if none is used twice."""
     seed_streams(streams, seed)
     for i in range(len(out)):
-        streams[NEGATIVES] = advance(streams[NEGATIVES])
-        out[i] = pick_negative(streams[NEGATIVES], alias)
+        streams[NEGATIVE_STREAM] = advance(streams[NEGATIVE_STREAM])
+        out[i] = pick_negative(streams[NEGATIVE_STREAM], alias)

@@ -58,7 +58,7 @@ class _Frozen:
         self._tables = tables_of(model, settings, words)._replace(weights=ready)
         self.vocabulary = vocabulary_of(model, words, with_tags=False)
         self.idle: list[Kernel] = []
-        kernel_class(self.settings.kernel).prepare(self.settings)
+        kernel_class(self.settings.kernel).prepare(self.settings, inference=True)
 
     def infer(self, batch: _Batch, schedule: Inference, idle: list[Kernel], team: Team | None) -> tuple[Array, int]:
         """The vectors, and how many of the texts had no known word."""

@@ -1,6 +1,6 @@
 """Every rule for how to run a job: how many workers, threads or processes, and how the corpus is read.
 
-With one worker, only `may_reuse_negatives` and `job_words` change the result, by changing the draws.
+With one worker, only `job_words` changes the result, by changing the draws.
 """
 
 from __future__ import annotations
@@ -49,8 +49,6 @@ _KEPT_PART = 0.1
 _SOLO_USES, _SOLO_ALPHA = 130, 0.025
 #: A run of which one rank trains more than this part alone gets a warning.
 _MOST_SOLO = 0.25
-#: In a run of fewer words, reuse would leave `dm_concat`'s document vectors more than 5% short.
-_CONCAT_REUSES_FROM = 20e6
 #: Where the free memory is more, or is not known.
 _ASSUMED_MEMORY = 32e9
 
@@ -106,18 +104,6 @@ def _promised_words(model: Any, total_examples: Any, total_words: Any) -> float:
     """The words of an epoch by the call's totals, which are the same whatever form the corpus has."""
     counted = getattr(model, "corpus_total_words", None) or 0
     return float(total_words or (total_examples or 0) * counted / (model.corpus_count or math.inf))
-
-
-def may_reuse_negatives(model: Any, total_examples: Any, total_words: Any) -> bool:
-    """Negatives are reused only on a corpus about as large as the one that the vocabulary counted.
-
-    Further training on a smaller one may be all about words that are seldom drawn, and for those it costs accuracy
-    to be drawn five times at once. `dm_concat` starts to learn later with reuse, which shows in a short run.
-    """
-    words = _promised_words(model, total_examples, total_words)
-    if getattr(model, "dm_concat", 0) and words * model.epochs < _CONCAT_REUSES_FROM:
-        return False
-    return bool(2 * words >= len(model.wv) and 2 * words >= np.sum(model.wv.expandos.get("count", math.inf)))
 
 
 def job_words(model: Any, options: Torchwild, total_examples: Any, total_words: Any) -> float:

@@ -9,7 +9,7 @@ import numpy as np
 
 from .._options import Torchwild
 from ..kernels.compiled.hot_rows import HotRows
-from ..kernels.interface import Settings, kernel_class
+from ..kernels.interface import Settings, Team, kernel_class
 from ..kernels.traits import MODES
 from ..native import cache, jit
 from .classes import Word2Vec
@@ -24,8 +24,9 @@ def compile_all() -> Path:
     if (folder := cache.root()) is None:
         raise SystemExit("no folder for the kernel cache is writable; set NUMBA_CACHE_DIR to one that is")
     for mode in MODES:
-        kernel_class("compiled").prepare(Settings(mode, size=1, window=1, negative=1, hs=False))
-    HotRows(np.zeros((1, 1), np.float32), np.zeros(1, np.int64)).hand_in()
+        for inference in {False, MODES[mode].infers_as == mode}:
+            kernel_class("compiled").prepare(Settings(mode, size=100, window=5, negative=5, hs=False), inference)
+    HotRows(np.zeros((1, 1), np.float32), np.zeros(1, np.int64), Team()).hand_in()
     numbers = np.arange(2 * FEW_WORDS).reshape(-1, 100) % 50
     texts = [[f"wörd{number}" for number in row] for row in numbers.tolist()]
     with tempfile.TemporaryDirectory() as scratch:

@@ -15,7 +15,7 @@ from ..corpus.sources import IterableSource
 from ..engine.distributed.base import Cluster
 from ..engine.schedule import Schedule
 from ..engine.trainer import Outcome, Trainer, Work
-from . import alpha, history, mapfile, planning
+from . import alpha, blow_ups, history, mapfile, planning
 from .inputs import Input
 from .progress import Progress
 from .spec import describe, outline_of
@@ -54,7 +54,8 @@ class Run:
         self._cluster = Cluster()
         self._trainer: Trainer | None = None
         self._progress: Progress | None = None
-        self._open = self._finished = self._warned_of_tags = False
+        self._open = self._finished = self._warned_of_tags = self._warned_of_blow_up = False
+        self._predictions = self._reused = 0.0
 
     @property
     def in_epoch(self) -> bool:
@@ -79,6 +80,8 @@ class Run:
         if self._outer:
             vars(model)[POSITION_KEY] = self._outer.position
         seconds = perf_counter() - started
+        share = 100 * self._reused / max(self._predictions, 1)
+        logger.info("made %i predictions, %.0f%% of them on reused negatives", self._predictions, share)
         model._log_train_end(position["raw_words"], position["effective_words"], seconds, position["jobs"])
         model.train_count += 1
         for callback in callbacks:
@@ -151,12 +154,7 @@ class Run:
             self._forget_inference()
             totals = position["total_examples"], position["total_words"]
             if callbacks or work is None:  # a callback may have changed anything
-                work = describe(
-                    model,
-                    options,
-                    planning.may_reuse_negatives(model, *totals),
-                    planning.job_words(model, options, *totals),
-                )
+                work = describe(model, options, planning.job_words(model, options, *totals))
             schedule = Schedule(*alpha.for_training(model), epoch, plain_number(model.epochs), *totals)
             progress.begin_epoch(schedule)
             seed = int.from_bytes(model.random.bytes(7), "little")
@@ -192,9 +190,12 @@ class Run:
             if not self._warned_of_tags:
                 logger.warning("skipped %i of %i documents: %s", skipped, texts, advice)
             self._warned_of_tags = True
+        if not self._warned_of_blow_up:
+            self._warned_of_blow_up = blow_ups.warn(self._model, outcome.totals, schedule)
 
     def _log(self, outcome: Outcome, schedule: Schedule) -> None:
         totals = outcome.totals
+        self._predictions, self._reused = self._predictions + totals.predictions, self._reused + totals.reused
         self._model._log_epoch_end(
             schedule.epoch, int(totals.texts), schedule.total_texts, int(totals.raw_words), schedule.total_words,
             int(totals.effective_words), outcome.seconds, self._from_file,

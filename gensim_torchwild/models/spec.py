@@ -39,9 +39,7 @@ def mode_of(model: Any) -> Mode:
     return "concat" if model.dm_concat else "dm"
 
 
-def outline_of(
-    model: Any, options: Torchwild, mode: Mode | None = None, null_word: int = 0, may_reuse: bool = True
-) -> Settings:
+def outline_of(model: Any, options: Torchwild, mode: Mode | None = None, null_word: int = 0) -> Settings:
     """The settings, unchecked, as far as they are known before there is a vocabulary."""
     mode = mode or mode_of(model)
     traits = MODES[mode]
@@ -56,7 +54,7 @@ def outline_of(
         tag_count=int(model.dm_tag_count) if traits.concatenates else 1,
         null_word=null_word,
         share_negatives=bool(options.share_negatives),
-        reuse_negatives=bool(options.reuse_negatives and may_reuse),
+        reuse_negatives=bool(options.reuse_negatives),
         private_rows=bool(options.private_rows),
         compute_loss=bool(getattr(model, "compute_loss", False)),
         kernel=options.kernel,
@@ -65,14 +63,14 @@ def outline_of(
     )
 
 
-def settings_of(model: Any, options: Torchwild, mode: Mode | None = None, may_reuse: bool = True) -> Settings:
+def settings_of(model: Any, options: Torchwild, mode: Mode | None = None) -> Settings:
     padded = MODES[mode or mode_of(model)].concatenates
     if padded and PADDING_WORD not in model.wv.key_to_index:
         raise ValueError(
             "dm_concat pads with the word '\\0', which this model's vocabulary lacks, as it does after reset_from() a "
             "model without dm_concat=1; call build_vocab() on this model, and reset_from() it on the others"
         )
-    settings = outline_of(model, options, mode, int(model.wv.key_to_index[PADDING_WORD]) if padded else 0, may_reuse)
+    settings = outline_of(model, options, mode, int(model.wv.key_to_index[PADDING_WORD]) if padded else 0)
     for name, value, least in (
         ("window", settings.window, 0),
         ("negative", settings.negative, 0),
@@ -208,8 +206,8 @@ def tables_of(model: Any, settings: Settings, words: int, only_job: Array | None
     return tables
 
 
-def describe(model: Any, options: Torchwild, may_reuse: bool = True, job_words: float = 0) -> Work:
-    settings, words = settings_of(model, options, may_reuse=may_reuse), trainable_words(model)
+def describe(model: Any, options: Torchwild, job_words: float = 0) -> Work:
+    settings, words = settings_of(model, options), trainable_words(model)
     places = places_of(model, settings, words)
 
     def derive(only_job: Array | None = None) -> Tables:

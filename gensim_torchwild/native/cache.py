@@ -17,7 +17,7 @@ import stat
 import sys
 import tempfile
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -96,9 +96,18 @@ class Slot:
     def __init__(self, function: Any, variant: str) -> None:
         self._layer = function.__module__.split(".")[1]
         name = hashlib.sha256(f"{function.__module__} {variant}".encode()).hexdigest()[:16]
-        self._name = Path(_DIGESTS[self._layer], f"{function.__name__}-{name}")
+        self.name = f"{function.__name__}-{name}"
+        self._name = Path(_DIGESTS[self._layer], self.name)
 
-    def read(self) -> bytes | None:
+    def read_or_make(self, make: Callable[[], bytes]) -> bytes:
+        if (code := self._read()) is None:
+            with self._sole_compiler():
+                if (code := self._read()) is None:
+                    logger.info("compiling %s", self.name.partition("-")[0])
+                    self._write(code := make())
+        return code
+
+    def _read(self) -> bytes | None:
         """The contents, if they are whole. A place that is read-only, as in an image, is read all the same."""
         for place in _places():
             with contextlib.suppress(OSError):
@@ -113,7 +122,7 @@ class Slot:
         return None
 
     @contextlib.contextmanager
-    def sole_compiler(self) -> Iterator[None]:
+    def _sole_compiler(self) -> Iterator[None]:
         """Make simultaneous first runs wait for one compilation."""
         import filelock
 
@@ -124,7 +133,7 @@ class Slot:
                     stack.enter_context(filelock.FileLock(f"{place / self._name}.lock", timeout=600))
             yield
 
-    def write(self, contents: bytes) -> None:
+    def _write(self, contents: bytes) -> None:
         place = root()
         if place is None or _source_digests()[self._layer] != _DIGESTS[self._layer]:
             return  # the files changed under this process, which may have imported some of each version

@@ -2,19 +2,17 @@
 
 from __future__ import annotations
 
+import contextlib
 import functools
-import logging
 import os
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any, TypeVar, cast
 
 import numba
 
 from .. import _signals
 from . import cache, object_code
-
-logger = logging.getLogger("gensim_torchwild")
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -29,14 +27,16 @@ _OPTIONS: dict[str, Any] = {"_nrt": False, "error_model": "numpy", "no_cfunc_wra
 _locks: dict[int, threading.RLock] = {}
 
 
+@contextlib.contextmanager
+def compiler_turn() -> Iterator[None]:
+    """Around compiling or loading code: one thread at a time, and no signal handler, whose error LLVM would lose."""
+    with _signals.held(), _locks.setdefault(os.getpid(), threading.RLock()):
+        yield
+
+
 def inline(function: F) -> F:
     """Compile a helper into the body of each compiled caller."""
     return cast(F, numba.njit(forceinline=True, no_cpython_wrapper=True, **_OPTIONS)(function))
-
-
-def template(function: F) -> F:
-    """Like `inline`, but pasted before types are inferred, so that it can take a function as an argument."""
-    return cast(F, numba.njit(inline="always", **_OPTIONS)(function))
 
 
 def subroutine(function: F) -> F:
@@ -72,20 +72,20 @@ class Entry:
 
     def load(self, *example: Any) -> None:
         """Make the function ready for arguments like these, without running it."""
-        with _signals.held(), _locks.setdefault(os.getpid(), threading.RLock()):  # LLVM would swallow an exception
+        with compiler_turn():
             if self._compiled is None:
                 self._compiled = self._build(tuple(numba.typeof(value) for value in example))
 
     def _build(self, signature: tuple[Any, ...]) -> Any:
         compiled = numba.njit(nogil=self.release_gil, **_OPTIONS)(self.function)
         slot = cache.Slot(self.function, f"{signature} {object_code.target()}")
-        if (code := slot.read()) is None:
-            with slot.sole_compiler():
-                if (code := slot.read()) is None:
-                    logger.info("compiling %s for this CPU; later runs load it from the cache", self.function.__name__)
-                    compiled.compile(signature)
-                    slot.write(object_code.dump(compiled))
-        if code is not None:
+
+        def build() -> bytes:
+            compiled.compile(signature)
+            return object_code.dump(compiled)
+
+        code = slot.read_or_make(build)
+        if not compiled.signatures:
             object_code.restore(compiled, code)
         compiled.disable_compile()
         return compiled

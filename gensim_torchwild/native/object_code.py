@@ -57,6 +57,25 @@ def restore(compiled: Any, code: bytes) -> None:
         compiled.add_overload(CompileResult._rebuild(cpu_target.target_context, *pickle.loads(code)))
 
 
+def compile_module(module: Any) -> bytes:
+    """The machine code of an LLVM module, optimised as numba's own functions are."""
+    with private_numba(), global_compiler_lock:
+        library = cpu_target.target_context.codegen().create_library(module.name)
+        library.enable_object_caching()
+        blank = library.create_ir_module(module.name)
+        module.triple, module.data_layout = blank.triple, blank.data_layout
+        library.add_ir_module(module)
+        library.finalize()
+        return pickle.dumps(library.serialize_using_object_code())
+
+
+def link(code: bytes, name: str) -> tuple[Any, int]:
+    """Load what `compile_module` gave. Gives an object that keeps it loaded, and the address of one function."""
+    with private_numba(), global_compiler_lock:
+        library = cpu_target.target_context.codegen().unserialize_library(pickle.loads(code))
+        return library, library.get_pointer_to_function(name)
+
+
 def entry_point(compiled: Any) -> Any:
     (result,) = compiled.overloads.values()
     return result.entry_point

@@ -7,7 +7,7 @@ from typing import Any
 from numba.extending import intrinsic
 from numba.types import boolean, float32, int64, void
 
-from .vectors import F32, I64, Lanes, item, loop, primitive, sweep, sweep_held, variable
+from .vectors import I64, Lanes, primitive, sweep, total, variable, widen, widest
 
 
 @primitive(void(int64, float32, int64, int64))
@@ -24,37 +24,23 @@ def copy(builder: Any, target: Any, source: Any, size: Any) -> None:
         lanes.store(target, lanes.load(source))
 
 
-@primitive(void(int64, float32, int64, int64, int64))
-def pool(builder: Any, target: Any, factor: Any, rows: Any, count: Any, size: Any) -> None:
-    """`target = factor * sum(rows[:count])`"""
-    for block in sweep_held(builder, size):
-        sums = [variable(builder, lanes.type(None)) for lanes in block]
-        with loop(builder, I64(0), count) as k:
-            row = item(builder, rows, I64, k)
-            for lanes, total in zip(block, sums, strict=True):
-                builder.store(builder.fadd(builder.load(total), lanes.load(row)), total)
-        for lanes, total in zip(block, sums, strict=True):
-            lanes.store(target, builder.fmul(builder.load(total), lanes.splat(factor)))
-
-
-@primitive(void(int64, int64, int64, int64, int64))
-def scatter(builder: Any, rows: Any, factors: Any, count: Any, source: Any, size: Any) -> None:
-    """`rows[k] += factors[k] * source` for each `k` below `count`"""
-    for block in sweep_held(builder, size):
-        values = [lanes.load(source) for lanes in block]
-        with loop(builder, I64(0), count) as k:
-            row, factor = item(builder, rows, I64, k), item(builder, factors, F32, k)
-            for lanes, value in zip(block, values, strict=True):
-                lanes.store(row, lanes.fma(lanes.splat(factor), value, lanes.load(row)))
-
-
-@primitive(void(int64, int64, int64, int64))
-def merge(builder: Any, common: Any, private: Any, base: Any, size: Any) -> None:
-    """Add `private - base` to `common`, then set all three to the sum."""
+@primitive(void(int64, int64, int64, float32, int64))
+def merge(builder: Any, common: Any, private: Any, base: Any, factor: Any, size: Any) -> None:
+    """Add `factor * (private - base)` to `common`, then set all three to the sum."""
     for lanes in sweep(builder, size):
-        merged = builder.fadd(lanes.load(common), builder.fsub(lanes.load(private), lanes.load(base)))
+        change = builder.fsub(lanes.load(private), lanes.load(base))
+        merged = lanes.fma(lanes.splat(factor), change, lanes.load(common))
         for row in (common, private, base):
             lanes.store(row, merged)
+
+
+@primitive(float32(int64, int64))
+def squared_length(builder: Any, row: Any, size: Any) -> Any:
+    found = variable(builder, Lanes(builder, widest()).constant(0))
+    for lanes in sweep(builder, size):
+        square = builder.fmul(lanes.load(row), lanes.load(row))
+        builder.store(builder.fadd(builder.load(found), widen(builder, square)), found)
+    return total(builder, builder.load(found))
 
 
 @primitive(void(int64, int64, boolean))
@@ -71,16 +57,6 @@ def prefetch(builder: Any, row: Any, size: Any, frozen: Any) -> None:
                 lines(write, 0, 64, 128, 192)
                 with builder.if_then(builder.icmp_signed(">", size, I64(48)), likely=True):
                     lines(write, 256, 320, 384, 396)  # the last is the end of the usual row, of 100 floats
-
-
-@primitive(void(int64, int64))
-def prefetch_far(builder: Any, row: Any, size: Any) -> None:
-    """Start fetching a row into the second-level cache, which can await several times as many lines as the first."""
-    for offset in (0, 64, 128, 192):
-        Lanes(builder, 1, I64(offset // 4)).prefetch(row, level=2)
-    with builder.if_then(builder.icmp_signed(">", size, I64(48)), likely=True):
-        for offset in (256, 320, 384, 396):
-            Lanes(builder, 1, I64(offset // 4)).prefetch(row, level=2)
 
 
 @primitive(void(int64))

@@ -1,14 +1,15 @@
 """Emitting LLVM vector code over rows of float32, given by address.
 
 LLVM's vector types lower to AVX-512, AVX2 or NEON alike. A row of any length is swept in whole vectors,
-then 4 floats at a time, then 1. So nothing past its end is touched, rows need no padding, and the length is a
-run-time value that costs no recompilation.
+then 4 floats at a time, then 1. So nothing past its end is touched, and rows need no padding. `sweep` takes the
+length at run time; `parts` and `chunks` take it as a constant, and unroll.
 """
 
 from __future__ import annotations
 
 import contextlib
 import functools
+import itertools
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
@@ -22,8 +23,6 @@ with private_numba():
     from numba.core import cgutils
 
 F32, F64, I8, I32, I64 = ir.FloatType(), ir.DoubleType(), ir.IntType(8), ir.IntType(32), ir.IntType(64)
-#: gensim's default `vector_size`.
-USUAL = 100
 
 
 @functools.cache
@@ -49,8 +48,8 @@ class Lanes:
     def store(self, row: Any, value: Any) -> None:
         self.builder.store(value, self._pointer(row), align=1)
 
-    def prefetch(self, row: Any, level: int = 1, write: bool = False) -> None:
-        """A hint to fill the cache of that level, harmless at any address.
+    def prefetch(self, row: Any, write: bool = False) -> None:
+        """A hint to fill the cache, harmless at any address.
 
         `write` also takes the line from other cores now, which saves the store a second trip to them.
         """
@@ -58,7 +57,7 @@ class Lanes:
         kind = ir.FunctionType(ir.VoidType(), [byte, I32, I32, I32])
         fetch = self.builder.module.declare_intrinsic("llvm.prefetch", [byte], kind)
         line = self.builder.bitcast(self._pointer(row), byte)
-        self.builder.call(fetch, [line, I32(int(write)), I32(4 - level), I32(1)])
+        self.builder.call(fetch, [line, I32(int(write)), I32(3), I32(1)])
 
     def constant(self, value: float) -> Any:
         return self.type([value] * self.width)
@@ -92,61 +91,142 @@ def widen(builder: Any, vector: Any) -> Any:
     return pick(builder, vector, [min(lane, vector.type.count) for lane in range(widest())])
 
 
-def join(builder: Any, first: Any, second: Any) -> Any:
-    return pick(builder, first, range(2 * first.type.count), second)
-
-
-def lane_sums(builder: Any, vectors: Sequence[Any]) -> Any:
-    """Sum each of 8 or 16 vectors into one lane of the result, two vectors to an instruction."""
-    parts, width = list(vectors), vectors[0].type.count
-    run = width  # the lanes that still belong to one sum
-    while run > 1:
-        low = [lane for lane in range(width * min(len(parts), 2)) if lane % run < run // 2]
-        high = [lane + run // 2 for lane in low]
-        pairs = [(parts[k], parts[min(k + 1, len(parts) - 1)]) for k in range(0, len(parts), 2)]
-        parts = [builder.fadd(pick(builder, a, low, b), pick(builder, a, high, b)) for a, b in pairs]
-        run //= 2
-    return parts[0] if len(parts) == 1 else join(builder, *parts)
+def least(builder: Any, first: Any, second: Any) -> Any:
+    return builder.select(builder.icmp_signed("<", first, second), first, second)
 
 
 @contextlib.contextmanager
-def loop(builder: Any, start: Any, stop: Any, step: int = 1) -> Iterator[Any]:
-    with cgutils.for_range_slice(builder, start, stop, I64(step)) as (index, _):
-        yield index
-        # An empty statement that keeps LLVM from unrolling these short loops, slowly and for the worse.
-        builder.asm(ir.FunctionType(ir.VoidType(), []), "", "", [], side_effect=True)
+def loop(builder: Any, start: Any, stop: Any, step: Any = 1) -> Iterator[Any]:
+    """`step` is a number, or a variable that the body sets."""
+    index = variable(builder, start)
+    test, body, after = (builder.append_basic_block() for _ in range(3))
+    builder.branch(test)
+    builder.position_at_end(test)
+    now = builder.load(index)
+    builder.cbranch(builder.icmp_signed("<", now, stop), body, after)
+    builder.position_at_end(body)
+    yield now
+    # An empty statement that keeps LLVM from unrolling these short loops, slowly and for the worse.
+    builder.asm(ir.FunctionType(ir.VoidType(), []), "", "", [], side_effect=True)
+    builder.store(builder.add(now, I64(step) if isinstance(step, int) else builder.load(step), flags=["nsw"]), index)
+    builder.branch(test)
+    builder.position_at_end(after)
+
+
+def cases(builder: Any, value: Any, known: Sequence[int]) -> Iterator[int]:
+    """Emit the body of the caller's `for` once for each known value. The last also serves for any other."""
+    *blocks, after = (builder.append_basic_block() for _ in range(len(known) + 1))
+    switch = builder.switch(value, blocks[-1])
+    for case, block in zip(known, blocks, strict=True):
+        switch.add_case(value.type(case), block)
+        builder.position_at_end(block)
+        yield case
+        builder.branch(after)
+    builder.position_at_end(after)
 
 
 def sweep(builder: Any, size: Any) -> Iterator[Lanes]:
     """Emit one loop per width; the body of the caller's `for` becomes the body of each."""
-    for (lanes,) in sweep_blocks(builder, size, 1):
-        yield lanes
-
-
-def sweep_blocks(builder: Any, size: Any, vectors: int) -> Iterator[list[Lanes]]:
-    """Like `sweep`, but in blocks of up to this many vectors, which is a power of two."""
-    start, wide = I64(0), widest()
-    for width, count in [*((wide, vectors >> k) for k in range(vectors.bit_length())), (4, 1), (1, 1)]:
-        step = width * count
-        stop = builder.sub(size, builder.urem(size, I64(step)))
-        with loop(builder, start, stop, step) as at:
-            yield [Lanes(builder, width, builder.add(at, I64(k * width))) for k in range(count)]
+    start = I64(0)
+    for width in (widest(), 4, 1):
+        stop = builder.sub(size, builder.urem(size, I64(width)))
+        with loop(builder, start, stop, width) as at:
+            yield Lanes(builder, width, at)
         start = stop
 
 
-def sweep_held(builder: Any, size: Any) -> Iterator[list[Lanes]]:
-    """Blocks for a body that holds them in registers while a list of rows goes by, so as few as will fit.
+def parts(builder: Any, start: Any, floats: int) -> list[Lanes]:
+    """The vectors that cover a constant number of floats exactly, widest first."""
+    found, at = [], 0
+    while at < floats:
+        width = min(widest(), 1 << (floats - at).bit_length() - 1)
+        found.append(Lanes(builder, width, builder.add(start, I64(at))))
+        at += width
+    return found
 
-    A multiple of the usual length has no remainder to go over the list again for.
-    """
+
+def chunks(builder: Any, start: int, stop: int, most: int) -> Iterator[list[Lanes]]:
+    """Sweep a constant range of a row in few chunks of about equal size, each of up to `most` vectors."""
+    whole, rest = divmod(stop - start, widest())
+    vectors = whole + rest.bit_count()
+    if vectors > most:
+        step = -(-vectors // -(-vectors // most))
+        last = start + min(whole // step, (vectors - 1) // step) * step * widest()
+        with loop(builder, I64(start), I64(last), step * widest()) as first:
+            yield parts(builder, first, step * widest())
+        start = last
+    if start < stop:
+        yield parts(builder, I64(start), stop - start)
+
+
+def total(builder: Any, vector: Any) -> Any:
+    """The sum of a vector's lanes."""
+    while (half := vector.type.count // 2) > 0:
+        vector = builder.fadd(pick(builder, vector, range(half)), pick(builder, vector, range(half, 2 * half)))
+    return builder.extract_element(vector, I32(0))
+
+
+def _totals(builder: Any, sums: list[Any]) -> Any:
+    """The totals of up to eight of the widest vectors, as the first lanes of one."""
     wide = widest()
-    usual = builder.select(builder.icmp_signed("==", builder.urem(size, I64(USUAL)), I64(0)), size, I64(0))
-    with loop(builder, I64(0), usual, USUAL) as first:
-        parts = [Lanes(builder, min(wide, USUAL - at), builder.add(first, I64(at))) for at in range(0, USUAL, wide)]
-        for k in range(0, len(parts), 7):
-            yield parts[k : k + 7]
-    with builder.if_then(builder.icmp_signed("==", usual, I64(0))):
-        yield from sweep_blocks(builder, size, wide // 2)
+    for low in ((0, wide, 1, wide + 1), (0, 1, wide, wide + 1)):  # within each four lanes
+        lanes = [quarter + lane for quarter in range(0, wide, 4) for lane in low]
+        sums = [
+            builder.fadd(pick(builder, a, lanes, b), pick(builder, a, [lane + 2 for lane in lanes], b))
+            for a, b in itertools.zip_longest(sums[::2], sums[1::2])
+        ]
+    lanes, (a, b) = [q + s + k for q in range(0, wide // 2, 4) for s in (0, wide) for k in range(4)], [*sums, None][:2]
+    both = builder.fadd(pick(builder, a, lanes, b), pick(builder, a, [lane + wide // 2 for lane in lanes], b))
+    return both if wide == 8 else builder.fadd(pick(builder, both, range(8)), pick(builder, both, range(8, 16)))
+
+
+def dots(builder: Any, size: int, groups: list[list[tuple[Any, Any]]]) -> Iterator[Any]:
+    """For each group of up to eight pairs of rows, a vector of their dot products.
+
+    As many groups as the registers can sum share a sweep, and so the loads of the rows that they have in common.
+    """
+    wide, whole = Lanes(builder, widest()), size - size % widest()
+    together = max(3 * widest() // 2 // len(groups[0]), 1)
+
+    def sweep_once(pairs: list[tuple[Any, Any]]) -> Iterator[Any]:
+        # With few pairs each has several sums in turn, which do not wait for each other.
+        ways = max(4 // len(pairs), 1)
+        sums = [[variable(builder, wide.constant(-0.0)) for _ in range(ways)] for _ in pairs]
+        for chunk in itertools.chain([parts(builder, I64(whole), size - whole)], chunks(builder, 0, whole, 6)):
+            for n, lanes in enumerate(chunk):
+                load = functools.cache(lanes.load)
+                for (first, second), own in zip(pairs, sums, strict=True):
+                    so_far = builder.load(own[n % ways])
+                    if lanes.width == wide.width:
+                        so_far = wide.fma(load(first), load(second), so_far)
+                    else:
+                        so_far = builder.fadd(so_far, widen(builder, builder.fmul(load(first), load(second))))
+                    builder.store(so_far, own[n % ways])
+        return iter([functools.reduce(builder.fadd, map(builder.load, own)) for own in sums])
+
+    for at in range(0, len(groups), together):
+        found = sweep_once([pair for group in groups[at : at + together] for pair in group])
+        yield from [_totals(builder, [next(found) for _ in group]) for group in groups[at : at + together]]
+
+
+class Record:
+    """The fields of a NumPy record at an address, as attributes that load them."""
+
+    def __init__(self, builder: Any, address: Any, dtype: Any) -> None:
+        self._builder, self._address, self._fields = builder, address, dtype.fields
+
+    def _pointer(self, name: str) -> Any:
+        dtype, offset = self._fields[name]
+        kind = {"f4": F32, "f8": F64, "i8": I64, "i4": I32}[dtype.str[1:]]
+        return self._builder.inttoptr(self._builder.add(self._address, I64(offset)), kind.as_pointer())
+
+    def __getattr__(self, name: str) -> Any:
+        return self._builder.load(self._pointer(name))
+
+    def add(self, name: str, amount: Any) -> None:
+        """To a field of float64."""
+        amount = amount if amount.type == F64 else self._builder.fpext(amount, F64)
+        self._builder.store(self._builder.fadd(getattr(self, name), amount), self._pointer(name))
 
 
 def variable(builder: Any, value: Any) -> Any:

@@ -4,13 +4,15 @@ The task is to tell, from the vectors alone, whether two halves come from the sa
 corpus. The score is the mean reciprocal rank of each first half's own second half, among 300.
 """
 
+import contextlib
 import functools
 
 import numpy as np
 import pytest
 from helpers import MODES, corpus_for, lee, make
 
-from benchmarks.accuracy import ROWS, passes, scores
+from benchmarks import latent, verdict
+from benchmarks.accuracy import ROWS
 from gensim_torchwild import Torchwild
 from gensim_torchwild.kernels.compiled.kernel import CompiledKernel
 from gensim_torchwild.kernels.tables import Alias, Locks
@@ -83,32 +85,55 @@ def test_a_damaged_kernel_fails(monkeypatch, mode, damage):
     assert score(mode, Torchwild(processes="never")) < bar(mode)
 
 
-SEEDS = 5
-#: The quick part of `benchmarks.accuracy`. A schedule that holds back updates of young rows loses points on each.
-QUICK = {
-    "graph": ROWS["graph_small"]._replace(settings={"sg": 1, "nodes": 2000, "vector_size": 64}),
-    "ordered": ROWS["ordered"]._replace(settings={"sg": 1, "count": 2500}, workers=8),
+def judged(row, **options):
+    """By the rule of the whole suite, which also checks the path that the row ran on."""
+    with contextlib.closing(verdict.Gensim()) as gensims:
+        return verdict.judge(row, None, options, gensims, most=16)
+
+
+HARSH = {"words": 100_000, "alpha": 0.1, "sample": 0, "vector_size": 32, "min_count": 1}
+#: Steps whose scores are stale blow up on each of these.
+STEEP = {
+    "skip-gram": {"kind": "Word2Vec", "sg": 1},
+    "CBOW": {"kind": "Word2Vec", "window": 10},
+    "PV-DBOW": {"kind": "Doc2Vec", "dm": 0},
+    "PV-DM": {"kind": "Doc2Vec", "window": 10},
+    "skip-gram with a tree": {"kind": "Word2Vec", "sg": 1, "hs": 1, "negative": 0},
+    "FastText skip-gram": {"kind": "FastText", "sg": 1, "bucket": 20_000, "alpha": 0.05},
+    "FastText CBOW": {"kind": "FastText", "bucket": 20_000, "alpha": 0.05},
 }
 
 
-@functools.cache
-def gensims_scores(name):
-    return scores(QUICK[name], None, SEEDS, None)
+@pytest.mark.parametrize("name", STEEP)
+def test_large_steps_on_the_default_path(name):
+    found = judged(verdict.Row(name, latent.meanings, HARSH | STEEP[name], 3, 2))
+    assert found.outcome == "passes", found.cells()
 
 
-@pytest.mark.parametrize("name", QUICK)
-def test_the_quick_part_of_the_suite(name):
-    found = scores(QUICK[name], None, SEEDS, {})
-    assert passes(found, gensims_scores(name)), (found, gensims_scores(name))
+def test_the_rule():
+    def runs(*scores, length=1.0, path="reused"):
+        return [verdict.Run(score, length, 1.0, path) for score in scores]
+
+    level = runs(50, 50, 50)
+    assert verdict.decide(runs(49.6, 49.5, 49.4), level, "reused") == "passes"
+    assert verdict.decide(runs(53, 50, 47), level, "reused") is None
+    assert verdict.decide(runs(48.6, 48.5, 48.4), level, "reused") == "FAILS: score"
+    assert verdict.decide(runs(50, 50, 50, length=1.2), level, "reused") == "FAILS: input rows"
+    assert "did not run on" in verdict.decide(runs(50, 50, 50, path="fresh"), level, "reused")
 
 
-def test_it_fails_when_young_rows_are_private(monkeypatch):
-    start = CompiledKernel.__init__
+def test_a_graph_whose_rows_are_all_young(monkeypatch):
+    """A schedule that holds back updates of young rows loses points here."""
+    row, start = ROWS["graph_small"]._replace(settings={"sg": 1, "nodes": 2000}), CompiledKernel.__init__
 
     def all_rows_seem_old(self, settings, tables, team):
         team.ledger[:] |= 1 << 50
         start(self, settings, tables, team)
 
+    def mean_score(options):
+        return np.mean([verdict.run(row, None, seed, options).score for seed in range(1, 6)])
+
+    least = mean_score(None) - verdict.MARGIN
+    assert mean_score({}) > least
     monkeypatch.setattr(CompiledKernel, "__init__", all_rows_seem_old)
-    found = scores(QUICK["graph"], None, SEEDS, {"processes": "never"})
-    assert not passes(found, gensims_scores("graph")), (found, gensims_scores("graph"))
+    assert mean_score({"processes": "never"}) < least

@@ -12,6 +12,13 @@ from gensim_torchwild.kernels.tables import Alias, Lists, Locks
 
 
 @pytest.mark.timeout(900)
+def test_blocks_strands_and_subwords_with_bounds_checked():
+    chosen = "(at_a_large_alpha and 7-2-1 or private_rows or 40-2) and (dbow_words or subword_cbow)"
+    command = ["-m", "pytest", "-q", "-p", "no:cacheprovider", ROOT / "tests/kernels/test_exact.py", "-k", chosen]
+    assert "6 passed" in run(*command, NUMBA_BOUNDSCHECK="1", timeout=800).stdout
+
+
+@pytest.mark.timeout(900)
 @pytest.mark.slow
 def test_kernels_and_random_models_with_bounds_checked():
     tests = ["kernels/test_compiled.py", "kernels/test_hot_rows.py", "corpus/test_jobs.py", "corpus/test_lexicon.py"]

@@ -1,39 +1,17 @@
-"""The compiled kernel against a plain NumPy reference."""
+"""The compiled kernel at the limits of its tables and settings."""
 
-import dataclasses
 import mmap
 
 import numpy as np
 import pytest
 from gensim.models.doc2vec import TaggedDocument
-from helpers import MODES, corpus_for, distance, make, weights
-from kernel_helpers import CASES, WORDS, changed, job_of, reference, tables_for, team_of, with_weights
+from helpers import MODES, corpus_for, make, weights
+from kernel_helpers import job_of, tables_for, with_weights
 
 from gensim_torchwild import Torchwild
-from gensim_torchwild.kernels.compiled import hot_rows
 from gensim_torchwild.kernels.compiled.kernel import CompiledKernel
 from gensim_torchwild.kernels.interface import Settings, Team
 from gensim_torchwild.kernels.tables import Locks
-
-
-@pytest.mark.parametrize("peers", [1, 2], ids=["in place", "hot rows"])
-@pytest.mark.parametrize(("size", "negative"), [(1, 1), (7, 5), (19, 2), (33, 9), (101, 5), (211, 15)])
-@pytest.mark.parametrize("case", CASES)
-def test_negative_sampling_matches_numpy(monkeypatch, case, size, negative, peers):
-    monkeypatch.setattr(hot_rows, "most_held_back", lambda workers: 10**6)  # so that a row stays in one place
-    own, tags = CASES[case]
-    settings = Settings(size=size, window=2, negative=negative, hs=False, shrink_windows=False, **own)
-    settings = dataclasses.replace(settings, compute_loss=True, private_rows=True)
-    job = job_of(np.random.default_rng(size).integers(-1, WORDS, 150), tags, alpha=0.01)
-    before, expected, found = (tables_for(settings, scale=1.5) for _ in range(3))
-    loss = reference(settings, expected, job)
-    kernel = team_of(settings, found, peers, age=10**9)[0]
-    tally = kernel.train(job)
-    kernel.end()
-    assert tally.loss == pytest.approx(loss, rel=1e-3)
-    assert tally.effective_words == (job.words >= 0).sum() + len(tags)
-    for name, change in changed(before, found).items():
-        assert distance(change, changed(before, expected)[name]) < 5e-3, name
 
 
 def test_rows_past_four_billion_floats(tmp_path):

@@ -14,6 +14,7 @@ from kernel_helpers import WORDS, job_of, tables_for, team_of
 
 from gensim_torchwild.kernels.compiled import hot_rows
 from gensim_torchwild.kernels.compiled.kernel import CompiledKernel
+from gensim_torchwild.kernels.compiled.state import STRETCH
 from gensim_torchwild.kernels.interface import Settings, Team
 from gensim_torchwild.kernels.sampling import alias_table
 from gensim_torchwild.kernels.tables import Locks
@@ -39,23 +40,44 @@ def most_held(workers, age, alpha=0.025, rounds=400):
     """The most updates of one row that the common table ever lacked, while the workers took turns at it."""
     tables, worst = counting_tables(), 0
     team = team_of(SETTINGS, tables, workers, age)
-    for turn in range(rounds * 2 if workers < 5 else 12 * workers):
+    for turn in range(rounds * 2 if workers < 5 else 90 * workers):
         team[turn % workers].train(job_of([3] * 3, [0], alpha, seed=turn))
         worst = max(worst, 3 * (turn + 1) - updates(tables, alpha)[3])
     for kernel in team:
         kernel.end()
-    assert updates(tables, alpha)[3] == pytest.approx(3 * (turn + 1), abs=0.9)
+    assert updates(tables, alpha)[3] == pytest.approx(3 * (turn + 1), abs=0.9, rel=1e-3)
     return round(worst)
 
 
-@pytest.mark.parametrize("workers", [2, 3, 16, 24, 25, 48, 49, 64, 200])
-def test_an_old_row_is_private_within_the_bound_for_any_team(workers):
-    bound = 256 if workers == 2 else 96
-    assert bound / 3 < most_held(workers, OLD) <= bound
+@pytest.mark.parametrize("workers", [2, 3, 16, 64, 200])
+def test_every_worker_may_hold_back_an_old_output_row_up_to_a_bound(workers):
+    assert hot_rows.MOST_ALLOWANCE / 2 < most_held(workers, OLD) / workers <= hot_rows.MOST_ALLOWANCE + 3
 
 
-def test_larger_steps_are_held_back_in_smaller_numbers():
-    assert 16 < most_held(2, OLD, alpha=0.1) <= 64
+@pytest.mark.parametrize(
+    ("workers", "alpha", "bound"), [(2, 0.025, 256), (2, 0.1, 64), (16, 0.025, 96), (64, 0.025, 96)]
+)
+def test_of_an_input_row_the_whole_team_holds_back_little(workers, alpha, bound):
+    settings = Settings("skipgram", 4, 1, 1, False, private_rows=True)
+    team = team_of(settings, tables_for(settings), workers, OLD)
+    for kernel in team * 12:
+        kernel.train(job_of([3, 4], alpha=alpha))
+    tables = [kernel.hot["words"].table for kernel in team]
+    assert bound / 2 < sum(table.notes["start"][3] for table in tables if table.places["offset"][3]) <= bound
+
+
+def test_workers_that_all_correct_one_error_do_not_overshoot():
+    def score(workers):
+        tables = counting_tables()
+        tables.weights.docs[:, 0] = 2
+        team = team_of(SETTINGS, tables, workers, OLD)
+        for turn in range(32 * 60):
+            team[turn % workers].train(job_of([3] * 2, [0]))
+        for kernel in team:
+            kernel.end()
+        return 2 * tables.weights.outputs[3, 0]
+
+    assert score(32) == pytest.approx(score(1), rel=0.3)
 
 
 def test_a_young_row_trains_in_the_common_table():
@@ -67,7 +89,7 @@ def test_a_row_that_is_rarely_updated_now_is_common_however_old():
     tables = counting_tables()
     kernel = team_of(SETTINGS, tables, 2, OLD)[0]
     for turn in range(12):
-        kernel.train(job_of([3] + [4] * 2 * hot_rows.CONTENDED_WITHIN, [0]))
+        kernel.train(job_of([3] + [4] * 2 * STRETCH * hot_rows.CONTENDED_WITHIN, [0]))
         assert updates(tables)[3] == turn + 1
 
 
@@ -84,7 +106,7 @@ def test_a_merge_never_overlaps_another_and_never_waits_for_it():
     held = 100 - updates(tables)[3]
     ledger[3] += 1  # another worker is in the middle of a merge, and has been stopped
     kernel.train(job_of([3] * 1000, [0]))
-    assert 0 < held < 1100 - updates(tables)[3] <= 128.5
+    assert held > 0 and 1100 - updates(tables)[3] == pytest.approx(held + 1000, abs=0.5)
     ending = threading.Thread(target=kernel.end)
     ending.start()
     ending.join(0.1)
@@ -99,10 +121,10 @@ def test_simultaneous_merges_lose_nothing():
     rows, ledger, rounds = np.zeros((4, 1000), np.float32), np.full(4, OLD << 20), 3000
 
     def work():
-        hot = hot_rows.HotRows(rows, ledger)
+        hot = hot_rows.HotRows(rows, ledger, Team(size=2))
         private = hot._memory[2].reshape(2, 4, -1)[0]
         for _ in range(rounds):
-            hot.table.notes[:, 2] = 1
+            hot.table.places["offset"][:4] = 1
             private += 1
             while not hot.hand_in():
                 pass

@@ -10,8 +10,8 @@ from kernel_helpers import job_of, tables_for, with_weights
 from scipy import stats
 
 import gensim_torchwild
-from gensim_torchwild.kernels.compiled.block_step import STEPS
 from gensim_torchwild.kernels.compiled.kernel import CompiledKernel
+from gensim_torchwild.kernels.compiled.state import STRANDS
 from gensim_torchwild.kernels.interface import Job, Settings, Team
 from gensim_torchwild.kernels.sampling import alias_table
 from gensim_torchwild.kernels.tables import Locks
@@ -51,7 +51,7 @@ def test_every_step_gets_all_its_negatives_from_the_right_distribution(negative)
     found = [negatives_of([50] * 100, negative, seed=seed) for seed in range(8)]
     assert all((each.sum(axis=1) == 50 * negative).all() for each, _ in found)
     total, weights = sum(each.sum(axis=0) for each, _ in found), found[0][1]
-    assert follows(total, weights, STEPS) and not follows(total, weights**0.9, STEPS)
+    assert follows(total, weights, STRANDS) and not follows(total, weights**0.9, STRANDS)
 
 
 @pytest.mark.parametrize(("negative", "size"), [(1, 100), (3, 100), (5, 100), (5, 1100), (15, 300)])
@@ -79,10 +79,6 @@ def test_draws_follow_from_the_seed_of_the_job_alone():
             kernel.train(each)
         found.append(tables.weights.outputs)
     np.testing.assert_array_equal(*found)
-
-
-def test_a_small_vocabulary_gets_fresh_draws():
-    np.testing.assert_array_equal(*(negatives_of([50] * 40, words=900, reuse_negatives=on)[0] for on in (True, False)))
 
 
 def test_short_jobs_search_the_same_distribution():

@@ -13,7 +13,6 @@ from hypothesis import strategies as st
 import gensim_torchwild
 from gensim_torchwild import Checkpoint, EarlyStopping, FastText, Torchwild, load_facebook_model
 
-EXACTLY = Torchwild(private_rows=False)
 SCRIPTS = ["naïve", "中文分词", "x", "aaaaaaaaaaaa", "ελληνικά", "🙂🙂", "abababab"]
 
 
@@ -30,7 +29,7 @@ def tables(model):
     return {**weights(model), "own": np.array(model.wv.vectors_vocab), "ngrams": np.array(model.wv.vectors_ngrams)}
 
 
-def both(adjust=lambda model: None, backend=EXACTLY, **settings):
+def both(adjust=lambda model: None, backend="torchwild", **settings):
     """How far each table's change is from gensim's, with randomness off."""
     pair = [fasttext(backend=backend, **EXACT | settings), fasttext(library=gensim.models, **EXACT | settings)]
     for model in pair:
@@ -66,7 +65,7 @@ def test_weights_match_gensims(mode, losses):
     ids=str,
 )
 def test_any_ngrams(sg, shape):
-    assert both(sg=sg, backend=Torchwild(private_rows=False, processes="always"), **shape) < 1e-3
+    assert both(sg=sg, backend=ALWAYS, **shape) < 1e-3
 
 
 @pytest.mark.parametrize("sg", [0, 1])
@@ -85,21 +84,6 @@ def test_saturated_scores_are_treated_as_in_gensim(sg):
         model.syn1neg[:] = np.random.default_rng(0).normal(size=model.syn1neg.shape) * (200 if sg else 400)
 
     assert both(saturate, sg=sg, hs=0, negative=1, alpha=1e-8, min_alpha=1e-8) < 1e-3
-
-
-def test_pooling_once_is_the_same_step_in_another_order():
-    """To first order in alpha the order does not matter, so every error must reach the same rows."""
-
-    def changes(backend):
-        corpus = [*texts(), ["the"], [], sum(lee(120), [])]
-        model = fasttext(backend=backend, alpha=2e-6, min_alpha=2e-6, hs=1)
-        model.build_vocab(corpus)
-        model.syn1[:] = model.syn1neg[:] = model.wv.vectors_vocab * 20
-        model.wv.vectors_vocab[:] = model.wv.vectors_ngrams[:] = 0
-        train(model, corpus)
-        return np.vstack([model.wv.vectors_vocab, model.wv.vectors_ngrams])
-
-    assert 0 < distance(changes("torchwild"), changes(EXACTLY)) < 0.01
 
 
 @given(st.lists(st.text(max_size=12), min_size=1, max_size=9, unique=True), st.integers(0, 4), st.integers(0, 7))

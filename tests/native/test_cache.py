@@ -89,6 +89,8 @@ def test_one_compilation_serves_rivals_and_every_size(tmp_path):
     logs = "".join(rival.communicate(timeout=200)[1] for rival in rivals)
     assert [rival.returncode for rival in rivals] == [0, 0, 0], logs
     assert logs.count("compiling train_") == logs.count("compiling train_pairs") == 1
+    assert logs.count("compiling run") == 3
+    assert program("logged_run", 9, NUMBA_CACHE_DIR=str(tmp_path)).stdout == "numba's compiler was not imported\n"
     later = program("logged_run", 9, NUMBA_CACHE_DIR=str(tmp_path))
     assert "compiling" not in later.stderr and later.stdout == "numba's compiler was not imported\n"
 

@@ -1,13 +1,7 @@
 """How much of the sum of several ranks' deltas to believe.
 
-Near its goal, each update moves a row a share `alpha * curvature` of the remaining way. After `n` updates a
-rank has gone `1 - exp(-x)` of it, where `x = n * alpha * curvature`. One machine making the updates of `k`
-ranks would have gone `1 - exp(-k x)`. So the sum of their deltas is scaled by
-
-    (1 - exp(-k x)) / (k (1 - exp(-x)))
-
-which is a plain sum for a rare row, and the mean for one that has settled. The curvature is that of the
-second moment of the vectors that the row is multiplied with, and it is large along only a few directions.
+`kernels.damping` has the rule. The curvature in it is the second moment of the vectors that the row is multiplied
+with, and it is large along only a few directions.
 Scaling each of those apart is what lets the others learn at full speed; a rule with one factor for a whole row,
 such as Adasum, must either overshoot in the few or crawl in the rest.
 """
@@ -20,11 +14,12 @@ from typing import Any, NamedTuple
 import numpy as np
 from numba.types import float32, int64, void
 
+from ...kernels.damping import believed
 from ...kernels.interface import Settings
 from ...native.arrays import Array, aligned
 from ...native.jit import inline
 from ...native.simd import address_of
-from ...native.vectors import F32, I64, Lanes, buffer, item, loop, pick, primitive, sweep_held, variable
+from ...native.vectors import F32, I64, Lanes, buffer, item, loop, pick, primitive, sweep, variable
 
 #: The slopes of the sigmoid: summed over a target and its negatives, and at one node of a path of the usual length.
 _SAMPLING_SLOPE, _NODE_SLOPE, _NODES = 0.75, 0.2, 11
@@ -45,19 +40,13 @@ class Curvature(NamedTuple):
     transposed: Array  # with rows of zeros up to a multiple of `_SUMS`
 
 
-def _spent(lanes: Lanes, x: Any) -> Any:
-    """`x / (1 - exp(-x))`, within 1%."""
-    series = lanes.polynomial(x, 1 / 24, 1 / 6, 1 / 2, 1)
-    return lanes.builder.fadd(x, lanes.builder.fdiv(lanes.constant(1), series))
-
-
 @primitive(void(int64, int64, int64, int64, int64, float32, float32))
 def _damp(
     builder: Any, total: Any, size: Any, values: Any, directions: Any, transposed: Any, ranks: Any, steps: Any
 ) -> None:
     lanes = Lanes(builder, _LANES)
     x = builder.fmul(lanes.load(values), lanes.splat(steps))
-    factors = builder.fdiv(_spent(lanes, x), _spent(lanes, builder.fmul(x, lanes.splat(ranks))))
+    factors = believed(lanes, x, lanes.splat(ranks))
     sums = [variable(builder, lanes.type(None)) for _ in range(_SUMS)]
     with loop(builder, I64(0), size, _SUMS) as first:
         for k, partial in enumerate(sums):
@@ -67,16 +56,12 @@ def _damp(
     along = builder.fadd(*(builder.fadd(*map(builder.load, pair)) for pair in (sums[:2], sums[2:])))
     corrections = buffer(builder, _LANES)
     lanes.store(corrections, builder.fmul(along, builder.fsub(factors, pick(builder, factors, [_LANES - 1] * _LANES))))
-    for block in sweep_held(builder, size):
-        scaled = (builder.fmul(part.load(total), pick(builder, factors, [_LANES - 1] * part.width)) for part in block)
-        damped = [variable(builder, value) for value in scaled]
-        with loop(builder, I64(0), I64(_LANES - 1)) as k:
-            direction = builder.add(directions, builder.mul(k, builder.mul(size, I64(4))))
-            for part, value in zip(block, damped, strict=True):
-                change = part.splat(item(builder, corrections, F32, k)), part.load(direction)
-                builder.store(part.fma(*change, builder.load(value)), value)
-        for part, value in zip(block, damped, strict=True):
-            part.store(total, builder.load(value))
+    for part in sweep(builder, size):
+        damped = builder.fmul(part.load(total), pick(builder, factors, [_LANES - 1] * part.width))
+        for k in range(_LANES - 1):
+            direction = builder.add(directions, builder.mul(size, I64(4 * k)))
+            damped = part.fma(part.splat(item(builder, corrections, F32, I64(k))), part.load(direction), damped)
+        part.store(total, damped)
 
 
 def new_total(width: int) -> Array:

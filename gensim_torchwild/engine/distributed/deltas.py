@@ -111,8 +111,8 @@ def find_changes(weights: Array, base: Array, updates: Array, ids: Array, levels
     count, size = 0, weights.shape[1]
     for place in range(len(ids)):
         coming, row = ids[min(place + _AHEAD, len(ids) - 1)], ids[place]
-        simd.prefetch_far((row_at(weights, coming), size))
-        simd.prefetch_far((row_at(base, coming), size))
+        simd.prefetch((row_at(weights, coming), size, True))
+        simd.prefetch((row_at(base, coming), size, True))
         count = write(records, count, place, updates[row], row_at(weights, row), row_at(base, row), size, levels)
     return count
 
@@ -126,8 +126,8 @@ def adopt(weights: Array, base: Array, ids: Array, sent: Array, agreed: Array, a
     size, own, common = weights.shape[1], 0, 0
     for place in range(len(ids)):
         coming = ids[min(place + _AHEAD, len(ids) - 1)]
-        simd.prefetch_far((row_at(weights, coming), size))
-        simd.prefetch_far((row_at(base, coming), size))
+        simd.prefetch((row_at(weights, coming), size, True))
+        simd.prefetch((row_at(base, coming), size, True))
         now, before, changed = row_at(weights, ids[place]), row_at(base, ids[place]), False
         if own < len(sent) and place_of(sent, own) == place:
             add_to(now, sent, own, size, -1)

@@ -3,17 +3,19 @@
 When cores write the same row, its cache lines shuttle between them. So a worker may train a row in a private
 copy for a number of updates, its *allowance*, and then merge the copy into the common table:
 
-    common += private - base;  private = base = common
+    common += believed * (private - base);  private = base = common
 
-Nothing is taken from the vocabulary's counts. A worker counts each update before it makes it. Once a row's
-allowance is spent, further updates go to the common table until the row's next *review*, which merges it and
-decides on a new allowance from what really happened to the row:
+Nothing is taken from the vocabulary's counts. A worker counts each update as it plans it. At the end of the stretch
+in which a row's allowance is spent, a *review* merges the row, and decides on a new allowance from what really
+happened to it. A row is in one place for a whole stretch, so a worker always sees its own updates.
 
-- Its *age* is the updates that all workers have made to it. Together they hold back only a small share of that,
+- A row's *age* is the updates that all workers have made to it. Together they hold back only a small share of that,
   since learning takes off by feedback between young rows, and any delay slows it.
-- Together they never hold back more than `most_held_back`, whatever the age. Workers that have not seen each
-  other's updates all correct the same error, and their sum overshoots.
-- A row that this worker has updated rarely since the last review is not contended, and trains in the common table.
+- Workers that have not seen each other's updates all correct the same error, and their sum overshoots. So an output
+  row's merge is damped by `kernels.damping`, for as many workers as really changed it meanwhile. Damping costs
+  input rows accuracy, so of those the whole team holds back no more than `most_held_back`.
+- A row that this worker updates rarely is not contended. It trains in the common table, and so does one that a
+  single stretch would take past its allowance.
 
 The team's ledger has an int64 for each row: its age, and below that a count of the workers that are reviewing it.
 Only a worker that finds the count at zero merges, so that merges never overlap. Nobody waits: the others try later.
@@ -28,6 +30,7 @@ import numpy as np
 from ...native import atomics, simd
 from ...native.arrays import CACHE_LINE, HUGE_PAGE, Array, address, aligned
 from ...native.jit import CHECKED, Entry, inline, subroutine
+from ..damping import believed_share
 from ..interface import Team
 
 _U = np.uint64
@@ -38,8 +41,10 @@ PRIVATE_BYTES = 640 << 10
 AGE_PER_HELD_UPDATE = 256
 #: A smaller allowance saves nothing. When there is not that much for everyone, only some workers get any.
 LEAST_ALLOWANCE = 4
-#: A row that is updated less often than once in this many predictions has left other cores' caches anyway.
-CONTENDED_WITHIN = 2048
+#: Of an output row. It is more than a stretch gives the root of the tree.
+MOST_ALLOWANCE = 128
+#: A row that is updated less often than once in this many stretches has left other cores' caches anyway.
+CONTENDED_WITHIN = 32
 #: A row in the common table is reviewed after a quarter as many updates again as its age, within these limits.
 _FIRST_REVIEW, _SOONEST_REVIEW, _LATEST_REVIEW = 4, 256, 1024
 #: The alpha that `most_held_back` is for. Larger steps are held back in smaller numbers.
@@ -47,15 +52,15 @@ _USUAL_ALPHA = 0.025
 
 _AGE_SHIFT = 20
 _REVIEWERS = (1 << _AGE_SHIFT) - 1
-#: A countdown runs to 0 while its row is private, and to this otherwise. Passing either flips the same bit.
-_COMMON_BIT = 62
-_COMMON = -(1 << _COMMON_BIT)
-#: Columns of `Table.notes`: where the countdown started, the clock at that time, and whether the copy is in use.
-_START, _SINCE, _HOLDING = range(3)
+#: The updates until a row's review, and how far its private copy is from the common row: zero if it has none in use.
+_PLACE = np.dtype([("countdown", np.int64), ("offset", np.int64)])
+#: From a row's last review: its countdown, the stretch and the row's age. Then its updates in the common table and
+#: its merges, which together are this worker's writes to lines that others write too.
+_NOTE = np.dtype([(name, np.int64) for name in ("start", "since", "age", "common_updates", "merges")])
 
 
 def most_held_back(workers: int) -> int:
-    """The updates of one row that a whole team may hold back.
+    """The updates of one input row that a whole team may hold back.
 
     Two workers can at worst correct an error twice, which is stable. Sixteen that hold back 256 in all cost
     skip-gram five points on analogies; with 128, none.
@@ -82,43 +87,37 @@ class Table(NamedTuple):
     private: int  # the address of the private copies, which their bases follow
     stride: int
     ledger: int
-    countdowns: Array  # one a slot, and a last that all other rows share
-    notes: Array
-    due: Array  # the number of slots that await review, then those slots
-
-
-class Policy(NamedTuple):
     member: int
     workers: int
-    most: int
-
-
-def policy(team: Team, alpha: float) -> Policy:
-    return Policy(team.member, team.size, int(most_held_back(team.size) * _USUAL_ALPHA / max(alpha, _USUAL_ALPHA)))
+    most: int  # that the team holds back of a row; or 0 if merges are damped
+    places: Array  # one a slot, and a last that all other rows share
+    notes: Array
+    due: Array  # the number of slots that await review, then those slots
 
 
 class HotRows:
     """One worker's view of one table. With an empty `ledger`, every row trains in the common table."""
 
-    def __init__(self, weights: Array, ledger: Array, from_end: bool = False) -> None:
+    def __init__(self, weights: Array, ledger: Array, team: Team, damped: bool = False, from_end: bool = False) -> None:
         """Sorted vocabularies begin with their busiest rows; `from_end` is for tables that end with them."""
         rows, size = weights.shape
         slots, stride = min(rows, len(ledger)), _stride(size)
         private = aligned(2 * slots * stride // 4, np.float32, HUGE_PAGE) if slots else ledger
         self._memory = weights, ledger, private
-        countdowns, notes = np.empty(slots + 1, np.int64), np.zeros((slots, 3), np.int64)
-        countdowns[-1] = -1  # far enough from _COMMON never to come due
+        places, notes = np.zeros(slots + 1, _PLACE), np.zeros(slots, _NOTE)
+        places["countdown"][-1] = 1 << 62
         if slots:
-            countdowns[:-1] = notes[:, _START] = _COMMON + _FIRST_REVIEW
+            places["countdown"][:-1] = notes["start"] = _FIRST_REVIEW
         self.table = Table(
             address=weights.ctypes.data, rows=rows, size=size, first=rows - slots if from_end else 0, slots=slots,
             private=slots and address(private), stride=stride, ledger=slots and address(ledger),
-            countdowns=countdowns, notes=notes, due=np.zeros(slots + 1, np.int64),
+            member=team.member, workers=team.size, most=0 if damped else most_held_back(team.size),
+            places=places, notes=notes, due=np.zeros(slots + 1, np.int64),
         )  # fmt: skip
 
-    def hand_in(self) -> bool:
+    def hand_in(self, stiffness: float = 0.0) -> bool:
         """Merge all that is held back. False if another worker was in the way, and this must be called again."""
-        return not (self.table.slots and _hand_in(self.table))
+        return not (self.table.slots and _hand_in(self.table, 0.0 if self.table.most else stiffness))
 
 
 @inline
@@ -134,94 +133,106 @@ def _slot_of(table: Table, index: Any) -> Any:
 
 
 @inline
-def _address(table: Table, index: Any, slot: Any, countdown: Any) -> Any:
-    common, private = common_row(table, index), table.private + np.int64(slot) * table.stride
-    return private if countdown >= 0 else common
+def peek_row(table: Table, index: Any) -> Any:
+    """Where a row is in this stretch."""
+    return common_row(table, index) + table.places[_slot_of(table, index)].offset
 
 
 @inline
-def peek_row(table: Table, index: Any) -> Any:
-    """Where a row would be trained now. For prefetching only."""
-    slot = _slot_of(table, index)
-    return _address(table, index, slot, table.countdowns[slot])
+def prefetch_place(table: Table, index: Any) -> None:
+    simd.prefetch_line((simd.address_of(table.places) + 16 * np.int64(_slot_of(table, index)),))
 
 
 @inline
 def claim_row(table: Table, index: Any, updates: int) -> Any:
-    """Count some updates of a row, and give the address at which to make them. It holds until the next `review`."""
+    """Count some updates of a row, and give the address at which to make them in this stretch."""
     slot = _slot_of(table, index)
-    before = table.countdowns[slot]
-    after = table.countdowns[slot] = before - updates
-    if _U(before ^ after) >> _U(_COMMON_BIT):
+    place = table.places[slot]
+    before = place.countdown
+    place.countdown = before - updates
+    if _U(before - 1) < _U(updates):  # it has just run out
         table.due[0] += 1
         table.due[_U(table.due[0])] = slot
-        simd.prefetch((common_row(table, index), table.size, False))
-        simd.prefetch((table.private + (np.int64(slot) + table.slots) * table.stride, table.size, False))
-        simd.prefetch_line((table.ledger + 8 * np.int64(slot),))
-    return _address(table, index, slot, after)
+    return common_row(table, index) + place.offset
 
 
 @inline
-def review(table: Table, policy: Policy, clock: int) -> None:
-    """Review the rows that have come due. `clock` counts this worker's predictions."""
+def review(table: Table, stretch: int, alpha: float, curvature: float) -> None:
+    """Review the rows that have come due. `stretch` counts those of this worker."""
     if table.due[0]:
-        _review_due(table, policy, clock)
+        _review_due(table, stretch, alpha, curvature)
 
 
 @inline
-def _report(table: Table, slot: int) -> tuple[int, int]:
-    """Add this worker's updates to a row's age, and merge any that it holds. Gives their number, and the age."""
-    updates, entry = table.notes[slot, _START] - table.countdowns[slot], table.ledger + 8 * slot
-    holding = table.notes[slot, _HOLDING]
+def _report(table: Table, slot: int, stiffness: float) -> tuple[int, int, bool]:
+    """Add this worker's updates to a row's age, and merge any that it holds, each `stiffness` of the way to its goal.
+
+    Gives their number, the age, and whether they are held no longer.
+    """
+    place, note, entry = table.places[slot], table.notes[slot], table.ledger + 8 * slot
+    updates, holding = note.start - place.countdown, place.offset != 0
     found = atomics.fetch_add((entry, (updates << _AGE_SHIFT) + holding))
+    age, merges = np.int64(_U(found) >> _U(_AGE_SHIFT)) + updates, holding and not found & _REVIEWERS
+    if merges:
+        private, trainers = table.private + slot * table.stride, min((age - note.age) / max(updates, 1), table.workers)
+        believed = believed_share((updates * stiffness, max(trainers, 1.0)))
+        base = private + table.slots * table.stride
+        simd.merge((common_row(table, table.first + slot), private, base, believed, table.size))
     if holding:
-        if not found & _REVIEWERS:
-            private = table.private + slot * table.stride
-            base = private + table.slots * table.stride
-            simd.merge((common_row(table, table.first + slot), private, base, table.size))
-            table.notes[slot, _HOLDING] = 0
         atomics.fetch_add((entry, -1))
-    return updates, np.int64(_U(found) >> _U(_AGE_SHIFT)) + updates
+    note.age, note.merges, note.common_updates = (
+        age,
+        note.merges + merges,
+        note.common_updates + updates * (not holding),
+    )
+    return updates, age, merges or not holding
 
 
 @inline
-def _allowance(policy: Policy, slot: int, age: int) -> int:
-    total = min(age // AGE_PER_HELD_UPDATE, policy.most)
-    if total >= LEAST_ALLOWANCE * policy.workers:
-        return total // policy.workers
-    turn = (policy.member + slot) % policy.workers
+def _allowance(table: Table, slot: int, age: int, alpha: float) -> int:
+    most = int(table.most * _USUAL_ALPHA / max(alpha, _USUAL_ALPHA)) if table.most else MOST_ALLOWANCE * table.workers
+    total = min(age // AGE_PER_HELD_UPDATE, most)
+    if total >= LEAST_ALLOWANCE * table.workers:
+        return total // table.workers
+    turn = (table.member + slot) % table.workers
     return LEAST_ALLOWANCE if turn < total // LEAST_ALLOWANCE else 0
 
 
 @subroutine
-def _review_due(table: Table, policy: Policy, clock: int) -> None:
+def _review_due(table: Table, stretch: int, alpha: float, curvature: float) -> None:
+    for k in range(table.due[0]):  # so that the waits for other cores overlap
+        slot = table.due[k + 1]
+        simd.prefetch_line((table.ledger + 8 * slot,))
+        if table.places[slot].offset:
+            simd.prefetch((common_row(table, table.first + slot), table.size, False))
+            simd.prefetch((table.private + (slot + table.slots) * table.stride, table.size, False))
     for k in range(table.due[0]):
         slot = table.due[k + 1]
-        held = table.notes[slot, _HOLDING]
-        updates, age = _report(table, slot)
-        contended = clock - table.notes[slot, _SINCE] <= updates * CONTENDED_WITHIN
-        countdown = _allowance(policy, slot, age) if contended else 0
-        if table.notes[slot, _HOLDING]:  # another worker is merging it
-            countdown = _COMMON + _FIRST_REVIEW
-        elif countdown:
-            if not held:
-                private = table.private + slot * table.stride
-                simd.copy((private, common_row(table, table.first + slot), table.size))
-                simd.copy((private + table.slots * table.stride, private, table.size))
-            table.notes[slot, _HOLDING] = 1
-        else:
-            countdown = _COMMON + min(max(age // (4 * policy.workers), _SOONEST_REVIEW), _LATEST_REVIEW)
-        table.countdowns[slot] = table.notes[slot, _START] = countdown
-        table.notes[slot, _SINCE] = clock
+        place, note, private = table.places[slot], table.notes[slot], table.private + slot * table.stride
+        updates, age, free = _report(table, slot, alpha * curvature)
+        countdown, stretches = _allowance(table, slot, age, alpha), stretch - note.since
+        if not free:  # another worker is merging it
+            countdown = 1
+        elif stretches > updates * CONTENDED_WITHIN or updates > countdown * stretches:
+            countdown, place.offset = min(max(age // (4 * table.workers), _SOONEST_REVIEW), _LATEST_REVIEW), 0
+        elif not place.offset:
+            common = common_row(table, table.first + slot)
+            simd.copy((private, common, table.size))
+            simd.copy((private + table.slots * table.stride, private, table.size))
+            place.offset = private - common
+        place.countdown = note.start = countdown
+        note.since = stretch
     table.due[0] = 0
 
 
 @Entry
-def _hand_in(table: Table) -> int:
+def _hand_in(table: Table, stiffness: float) -> int:
     """Gives the number of rows that are still held."""
     held = table.due[0] = 0
     for slot in range(table.slots):
-        _report(table, slot)
-        table.countdowns[slot] = table.notes[slot, _START] = _COMMON + _FIRST_REVIEW
-        held += table.notes[slot, _HOLDING]
+        place = table.places[slot]
+        if _report(table, slot, stiffness)[2]:
+            place.offset = 0
+        place.countdown = table.notes[slot].start = _FIRST_REVIEW
+        held += place.offset != 0
     return held

@@ -1,4 +1,4 @@
-"""What the modes have in common: windows, and lists of input rows."""
+"""What the modes have in common: windows, and predictions from a list of input rows."""
 
 from __future__ import annotations
 
@@ -6,19 +6,18 @@ from typing import Any
 
 import numpy as np
 
-from ...native import simd
 from ...native.arrays import Array
 from ...native.jit import inline
 from ..sampling import draw_radius
-from .hot_rows import claim_row, common_row, peek_row
-from .losses import prefetch_path
-from .state import KEPT, Model, Scratch, Strand
+from . import plan
+from .descent import BLOCK
+from .hot_rows import claim_row, common_row
+from .outputs import list_path, prefetch_path, sample, vector
+from .plan import INPUT_MARKS, WARM, Pool, Prediction
+from .state import ERROR, HIDDEN, ZEROS, Model, Scratch, Strand
 
 _F = np.float32
 _U = np.uint64
-
-#: How many positions before its use a row is prefetched. What tells where the row is comes as much earlier again.
-_AHEAD = 2
 
 
 @inline
@@ -31,32 +30,12 @@ def lock(locks: Array, index: Any) -> Any:
 @inline
 def word_at(scratch: Scratch, position: int) -> Any:
     """In whichever text. Past the end of them all, the last word."""
-    return scratch.kept[_U(min(position, scratch.counters[KEPT] - 1))]
-
-
-@inline
-def prefetch_input(model: Model, scratch: Scratch, strand: Strand) -> None:
-    """Start fetching the word that is about to enter a window."""
-    coming = word_at(scratch, strand.centre + model.window + _AHEAD)
-    simd.prefetch_far((peek_row(model.words, coming), model.size))
-
-
-@inline
-def prefetch_outputs(model: Model, scratch: Scratch, strand: Strand, position: int) -> None:
-    """Start fetching what the targets after this one will need."""
-    if model.hs:
-        prefetch_path(model, word_at(scratch, position + _AHEAD), word_at(scratch, position + 2 * _AHEAD))
-        simd.prefetch_line((simd.address_of(model.path_ends) + 8 * word_at(scratch, position + 3 * _AHEAD),))
-    if not strand.alone:
-        strand.next_target = peek_row(model.outputs, word_at(scratch, position + 1))
-    elif model.drawing.negative:
-        simd.prefetch((peek_row(model.outputs, word_at(scratch, position + _AHEAD)), model.hidden, model.frozen))
+    return scratch.kept[_U(min(position, scratch.counters[0].kept - 1))]
 
 
 @inline
 def draw_window(model: Model, scratch: Scratch, strand: Strand) -> None:
-    radius = draw_radius(scratch.streams, model.window, model.shrink_windows)
-    prefetch_input(model, scratch, strand)
+    radius = draw_radius(scratch.streams, strand.centre, model.window, model.shrink_windows)
     strand.start = max(strand.centre - radius, strand.begin)
     strand.words = min(strand.centre + radius + 1, strand.end) - strand.start - 1
 
@@ -68,42 +47,44 @@ def neighbour(start: int, k: int, centre: int) -> int:
 
 
 @inline
-def list_row(scratch: Scratch, place: int, address: Any, factor: Any) -> None:
-    scratch.inputs[_U(place)], scratch.factors[_U(place)] = address, factor
+def path_to(model: Model, scratch: Scratch, position: int, steps: int) -> tuple[int, int]:
+    """`list_path` for the word at a position."""
+    prefetch_path(model, word_at(scratch, position + 4), word_at(scratch, position + 8))
+    return list_path(model, scratch, scratch.kept[_U(position)], steps)
 
 
 @inline
-def list_tags(model: Model, scratch: Scratch, strand: Strand, tags: Array) -> None:
-    for k in range(strand.tag_count):
-        tag = tags[_U(strand.first_tag + k)]
-        list_row(scratch, strand.inputs + k, common_row(model.docs, tag), lock(model.doc_locks, tag))
+def input_row(model: Model, scratch: Scratch, key: Any) -> tuple[int, Any, int]:
+    """For a word or `~tag` that the next step takes: its row, its lock factor, and the steps since one last took it."""
+    if key >= 0:
+        row, factor = claim_row(model.words, key, 1), lock(model.word_locks, key)
+    else:
+        row, factor = common_row(model.docs, ~key), lock(model.doc_locks, ~key)
+    clear = plan.mark(scratch.plan, INPUT_MARKS, key, scratch.plan.head[0].steps)
+    plan.fetch(scratch.plan, row, clear > WARM and not model.concatenates)  # those are shorter than the others
+    return row, factor, clear
 
 
 @inline
-def list_word(model: Model, scratch: Scratch, place: int, word: Any) -> None:
-    list_row(scratch, place, claim_row(model.words, word, 1), lock(model.word_locks, word))
+def predict_centre(model: Model, scratch: Scratch, strand: Strand, rows: tuple[int, int, int], clear: int) -> None:
+    """The mean or the sum of the rows that were just listed predicts the centre. See `plan.step` for `clear`.
 
-
-@inline
-def pool(model: Model, scratch: Scratch, strand: Strand, target: int, factor: Any, listed: int) -> None:
-    """`target = factor * sum of the first rows of a strand's list`"""
-    simd.pool((target, factor, simd.address_of(scratch.inputs) + 8 * strand.inputs, listed, model.size))
-
-
-@inline
-def predict_from_list(model: Model, scratch: Scratch, strand: Strand, listed: int, count: int) -> None:
-    """The mean or the sum of the `listed` rows, which stand for `count` inputs, is to predict the centre.
-
-    The error for each input will be in `strand.error`.
+    `rows` says how many they are, how many of them take the error, and how many inputs they stand for.
     """
-    fraction = _F(1) / _F(max(count, 1))
-    pool(model, scratch, strand, strand.pooled, fraction if model.mean else _F(1), listed)
-    strand.hidden, strand.result, strand.factor = strand.pooled, strand.error, _F(1) if model.mean else fraction
-    strand.target = scratch.kept[_U(strand.centre)]
-
-
-@inline
-def hand_back(model: Model, scratch: Scratch, strand: Strand, listed: int, error: int) -> None:
-    """Add an error to the first rows of a strand's list, each by its factor."""
-    rows, factors = simd.address_of(scratch.inputs), simd.address_of(scratch.factors)
-    simd.scatter((rows + 8 * strand.inputs, factors + 4 * strand.inputs, listed, error, model.size))
+    head, (listed, learners, count), zeros = scratch.plan.head[0], rows, vector(scratch, ZEROS)
+    hidden, error = vector(scratch, HIDDEN + head.steps % BLOCK), vector(scratch, ERROR + head.steps % BLOCK)
+    first, fraction, word, base = head.listed, _F(1) / _F(max(count, 1)), scratch.kept[_U(strand.centre)], zeros
+    forward, backward = (fraction, _F(1)) if model.mean else (_F(1), fraction)
+    head.listed = first + listed
+    if model.hs:
+        path, length = path_to(model, scratch, strand.centre, 1)
+        waits = model.one_error and model.negative > 0
+        pool = Pool(first, listed, 0 if waits else learners, forward)
+        plan.make_room(scratch.plan)
+        prediction = Prediction(hidden, error, zeros, backward, strand.alpha, pool)
+        plan.step(scratch.plan, path, length, 0, model.tree_misses, prediction, 0)
+        base = error if waits else zeros
+    if model.negative:
+        prediction = Prediction(hidden, error, base, backward, strand.alpha, Pool(first, listed, learners, forward))
+        sample(model, scratch, strand, word, prediction, clear)
+    scratch.counters[0].predictions += 1

@@ -1,28 +1,32 @@
-"""The compiled kernel: binds checked tables and private memory to the compiled modes."""
+"""The compiled kernel: binds checked tables and private memory to the compiled loops."""
 
 from __future__ import annotations
 
+import functools
 import time
 
 import numpy as np
 
-from ...native.arrays import HUGE_PAGE, Array
+from ...native.arrays import HUGE_PAGE, Array, address
 from ..checks import check_job, check_tables
 from ..interface import Inference, Job, Settings, Tally, Team, empty_job
 from ..sampling import searches
 from ..tables import Tables, require
-from . import hot_rows, negatives, strands
-from .gains import FASTTEXT_SIGMOID, LANES, WORD2VEC_SIGMOID
+from . import hot_rows, runner, strands
+from .descent import BLOCK, Shape
 from .hot_rows import HotRows
-from .modes import ENTRIES
-from .state import CLOCK, PREDICTIONS, Model, Scratch, new_scratch, padded, with_room_for
+from .loops import LOOPS, SLOPE
+from .plan import MOST_AT_ONCE
+from .sigmoid import FASTTEXT_SIGMOID, WORD2VEC_SIGMOID, Sigmoid, misses
+from .state import Model, Scratch, new_scratch, with_room_for
 
 _NO_VECTORS = np.zeros((0, 0), np.float32)
 _NO_LEDGER = np.zeros(0, np.int64)
-_UNUSED = HotRows(_NO_VECTORS, _NO_LEDGER)
-_ONCE = Inference(0.0, 0.0, 1)
+_UNUSED = HotRows(_NO_VECTORS, _NO_LEDGER, Team())
 #: How long to wait for a worker that is in the middle of a merge, before trying again.
 _MERGE_PAUSE = 0.001
+#: With more rows, the sums of a block's scores would not fit in the registers.
+_LARGEST_GROUP = 6
 
 
 class CompiledKernel:
@@ -30,21 +34,21 @@ class CompiledKernel:
         check_tables(settings, tables)
         require(len(team.ledger) in (0, self.ledger_size(settings)), "a ledger of the wrong size")
         require(team.ledger.dtype == np.int64 and 0 <= team.member < team.size, "a bad team")
-        self.prepare(settings)
         # Every array has been checked, or is made here, or is part of a job that will be checked.
-        self._settings, self._tables, self._team, self._entry = settings, tables, team, ENTRIES[settings.mode].unchecked
+        self._settings, self._tables, self._team, self._loops = settings, tables, team, LOOPS[settings.mode]
         self._writable = all(table.flags.writeable for table in tables.weights)
-        self._hot = _hot_rows(settings, tables, team)
-        self._model, self._scratch = _bind(settings, tables, team, self._hot)
+        self.hot = _hot_rows(settings, tables, team)
+        self._model, self._scratch = _bind(settings, tables, self.hot), new_scratch(settings, tables, team.stop)
 
     @staticmethod
-    def prepare(settings: Settings) -> None:
-        if not (entry := ENTRIES[settings.mode]).loaded:
+    def prepare(settings: Settings, inference: bool = False) -> None:
+        _routine(settings, inference)
+        loops = LOOPS[settings.mode]
+        if not (entry := loops.infer if inference else loops.train).loaded:
             tables, team = Tables(), Team()
             check_job(empty_job(), 0, 0)
-            entry.load(
-                *_bind(settings, tables, team, _hot_rows(settings, tables, team)), empty_job(), _ONCE, _NO_VECTORS
-            )
+            bound = _bind(settings, tables, _hot_rows(settings, tables, team)), new_scratch(settings, tables, team.stop)
+            entry.load(*bound, empty_job(), *((Inference(0.0, 0.0, 1), _NO_VECTORS) if inference else (1,)))
 
     @staticmethod
     def ledger_size(settings: Settings) -> int:
@@ -55,20 +59,36 @@ class CompiledKernel:
         return HUGE_PAGE * sum(map(bool, _slots(settings).values()))
 
     def end(self) -> None:
-        while not all([hot.hand_in() for hot in self._hot.values()]) and not self._team.stop[0]:  # noqa: C419
+        stiffness = SLOPE * float(self._scratch.counters["hidden_square"][0] * self._scratch.strands["alpha"][0])
+        while not all([hot.hand_in(stiffness) for hot in self.hot.values()]) and not self._team.stop[0]:  # noqa: C419
             time.sleep(_MERGE_PAUSE)
 
     def train(self, job: Job) -> Tally:
+        self.begin(job)
+        self.advance(2**62)
+        counters, head = self._scratch.counters[0], self._scratch.plan.head[0]
+        predictions = int(counters["predictions"])
+        return Tally(
+            effective_words=int(counters["effective"]),
+            predictions=predictions,
+            reused=predictions * int(counters["strands"] > 1),
+            skipped_texts=int(counters["skipped"]),
+            loss=float(head["loss"]),
+            score_sizes=float(head["score_sizes"]),
+            scores=float(head["scores"]),
+        )
+
+    def begin(self, job: Job) -> None:
+        """`train` in two parts, so that one thread can have several kernels take turns as if on as many cores."""
         require(self._writable, "the weights are read-only")
         model = self._model
-        if model.policy != (policy := hot_rows.policy(self._team, job.alphas[0] if len(job.alphas) else 0)):
-            model = self._model = model._replace(policy=policy)
         if searches(len(job.words), len(model.keep)):
-            model = model._replace(drawing=model.drawing._replace(alias=model.drawing.alias[:0]), strands=1)
-        self._run(model, job, _ONCE, _NO_VECTORS)
-        effective, predictions, skipped = self._scratch.counters[:CLOCK].tolist()
-        sums = self._scratch.sums.tolist()
-        return Tally(effective, predictions, sum(sums[:LANES]), skipped, diverged=sum(sums[LANES:]) != 0)
+            model = model._replace(alias=model.alias[:0], strands=1)
+        self._arguments = model, self._ready_for(job, model, inference=False), job
+
+    def advance(self, stretches: int) -> bool:
+        """Gives whether the job is done."""
+        return bool(self._loops.train.unchecked(*self._arguments, stretches))
 
     def infer(self, job: Job, schedule: Inference, out: Array) -> None:
         fits = out.shape == (len(job.word_ends), self._model.size) and out.dtype == np.float32 and out.flags.carray
@@ -76,18 +96,45 @@ class CompiledKernel:
         model = self._model._replace(
             docs=self._model.docs._replace(address=out.ctypes.data, rows=len(out), size=out.shape[1]),
             doc_locks=np.ones(1, np.float32),
-            strands=1,
-            compute_loss=False,
-            frozen=True,
+            words_learn=False,
         )
-        self._run(model, job, schedule, out)
+        scratch = self._ready_for(job, model, inference=True)
+        self._loops.infer.unchecked(model, scratch, job, schedule, out)
 
-    def _run(self, model: Model, job: Job, schedule: Inference, out: Array) -> None:
+    def _ready_for(self, job: Job, model: Model, inference: bool) -> Scratch:
+        self.prepare(self._settings, inference)
         check_job(job, len(model.keep), model.docs.rows)
         scratch = self._scratch = with_room_for(job, self._settings, self._tables, self._scratch)
-        scratch.counters[CLOCK] += scratch.counters[PREDICTIONS]
-        scratch.counters[:CLOCK] = scratch.sums[:] = 0
-        self._entry(model, scratch, job, schedule, out)
+        counters, head = scratch.counters[0], scratch.plan.head[0]
+        counters["effective"] = counters["skipped"] = counters["predictions"] = counters["strands"] = 0
+        head["loss"] = head["score_sizes"] = head["scores"] = 0
+        head["routine"] = _routine(self._settings, inference)
+        return scratch
+
+
+def _sigmoid(settings: Settings) -> Sigmoid:
+    return FASTTEXT_SIGMOID if settings.traits.subwords else WORD2VEC_SIGMOID
+
+
+@functools.lru_cache(1)
+def _shape(settings: Settings, inference: bool) -> Shape:
+    groups = -(-settings.negative // _LARGEST_GROUP)
+    return Shape(
+        size=settings.size,
+        hidden=settings.hidden,
+        group=_LARGEST_GROUP if settings.hs or not groups else -(-settings.negative // groups),
+        block=1 if inference or settings.traits.subwords else BLOCK,
+        pools=settings.traits.pools or settings.traits.concatenates,
+        concatenates=settings.traits.concatenates,
+        subwords=settings.traits.subwords,
+        sigmoid=_sigmoid(settings),
+        learns=not inference,
+        compute_loss=settings.compute_loss and not inference,
+    )
+
+
+def _routine(settings: Settings, inference: bool) -> int:
+    return runner.run.address(_shape(settings, inference))
 
 
 def _slots(settings: Settings) -> dict[str, int]:
@@ -108,50 +155,46 @@ def _slots(settings: Settings) -> dict[str, int]:
 def _hot_rows(settings: Settings, tables: Tables, team: Team) -> dict[str, HotRows]:
     found, ledger = {}, team.ledger if team.size > 1 else _NO_LEDGER
     for name, slots in _slots(settings).items():
-        table = getattr(tables.weights, name)  # the root of the Huffman tree is its last node
-        found[name], ledger = HotRows(table, ledger[:slots], name == "nodes") if len(table) else _UNUSED, ledger[slots:]
+        table, own, ledger = getattr(tables.weights, name), ledger[:slots], ledger[slots:]
+        # The root of the Huffman tree is its last node.
+        found[name] = (
+            HotRows(table, own, team, name in ("nodes", "outputs"), name == "nodes") if len(table) else _UNUSED
+        )
     return found
 
 
-def _bind(settings: Settings, tables: Tables, team: Team, hot: dict[str, HotRows]) -> tuple[Model, Scratch]:
+def _bind(settings: Settings, tables: Tables, hot: dict[str, HotRows]) -> Model:
     traits = settings.traits
-    shared = (
-        settings.share_negatives
-        and traits.pairs
-        and not traits.subwords
-        and settings.negative <= negatives.MOST_IN_A_STEP
-    )
-    model = Model(
+    return Model(
         **{name: rows.table for name, rows in hot.items()},
-        sigmoid=FASTTEXT_SIGMOID if traits.subwords else WORD2VEC_SIGMOID,
-        policy=hot_rows.policy(team, 0),
-        drawing=negatives.drawing(settings, tables),
         word_locks=tables.locks.words,
         doc_locks=tables.locks.docs,
         ngram_locks=tables.locks.ngrams,
         keep=tables.keep,
+        alias=tables.alias.table,
+        cumulative=tables.cumulative,
         path_ends=tables.paths.ends,
         paths=tables.paths.values,
         subword_ends=tables.subwords.ends,
         subwords=tables.subwords.values,
+        tree_misses=address(misses(_sigmoid(settings), False)),
+        sampling_misses=address(misses(_sigmoid(settings), traits.clips)),
         size=settings.size,
-        padded_size=padded(settings.size),
-        hidden=settings.hidden,
         window=settings.window * traits.reads_words,
-        tag_count=settings.tag_count,
+        negative=settings.negative,
+        tag_count=settings.tag_count if traits.concatenates else -1,
         null_word=settings.null_word,
-        strands=strands.most_strands(settings, tables),
+        strands=strands.most_strands(settings),
+        rounds_a_draw=strands.SHARED_ROUNDS if settings.shares_windows else 1,
         tags_apart=traits.reads_tags and not traits.pairs,
         hs=settings.hs,
         shrink_windows=settings.shrink_windows,
         mean=settings.mean,
-        share_negatives=shared,
-        compute_loss=settings.compute_loss,
-        clips=traits.clips,
-        pool_once=settings.private_rows,
-        frozen=False,
+        concatenates=traits.concatenates,
+        one_error=traits.reads_tags,
+        share_negatives=settings.shares_windows and settings.negative <= MOST_AT_ONCE,
+        words_learn=True,
     )
-    return model, new_scratch(settings, tables, model.drawing, team.stop)
 
 
 KERNEL = CompiledKernel

@@ -1,155 +1,136 @@
-"""The architectures. Each chooses its inputs, and hands the error back: see `rounds`."""
+"""The planners of word2vec and doc2vec. Each plans one turn of a strand, and gives False if the strand has ended."""
 
 from __future__ import annotations
 
+from typing import Any
+
 import numpy as np
 
-from ...native import simd
 from ...native.arrays import Array
-from ...native.jit import Entry, inline
-from ..interface import Inference, Job
-from ..traits import Mode
-from . import subwords
-from .hot_rows import claim_row, common_row
-from .inputs import (
-    draw_window,
-    hand_back,
-    list_tags,
-    list_word,
-    lock,
-    neighbour,
-    predict_from_list,
-    prefetch_input,
-    prefetch_outputs,
-)
-from .rounds import Habits, run
-from .state import Model, Scratch, Strand
+from ...native.jit import inline
+from . import plan
+from .descent import BLOCK
+from .inputs import draw_window, input_row, neighbour, path_to, predict_centre
+from .outputs import next_draw, sample, sample_on
+from .plan import NO_POOL, Prediction
+from .state import PAIRS_AT_ONCE, Model, Scratch, Strand
+from .strands import move_on
 
-_F = np.float32
 _U = np.uint64
 
 
 @inline
-def _arrive_pairs(model: Model, scratch: Scratch, strand: Strand) -> int:
-    """Skip-gram and PV-DBOW: each word of the window, and then each tag, predicts the centre."""
-    prefetch_outputs(model, scratch, strand, strand.centre)
-    strand.words = 0
-    if model.window:
-        draw_window(model, scratch, strand)
-    return strand.words + strand.tag_count
+def _list_pairs(model: Model, scratch: Scratch, strand: Strand, tags: Array, listed: Array, least: int) -> int:
+    """List the steps of a strand's next centres, in gensim's order, until there are that many. Gives their number."""
+    count = 0
+    while count < least and move_on(scratch, strand):
+        centre, alpha = strand.centre, strand.alpha
+        target = scratch.kept[_U(centre)]
+        if model.window:
+            draw_window(model, scratch, strand)
+            start, words = strand.start, strand.words
+            for k in range(words):
+                pair: Any = listed[_U(count + k)]
+                pair.input, pair.target, pair.alpha = scratch.kept[_U(neighbour(start, k, centre))], target, alpha
+            count += words
+        place, stop = strand.first_tag, strand.first_tag + strand.tag_count
+        while place < stop:
+            pair = listed[_U(count)]
+            pair.input, pair.target, pair.alpha = ~tags[_U(place)], target, alpha
+            place, count = place + 1, count + 1
+    return count
 
 
 @inline
-def _begin_pair(model: Model, scratch: Scratch, strand: Strand, tags: Array) -> None:
-    if strand.step < strand.words:
-        word = scratch.kept[_U(neighbour(strand.start, strand.step, strand.centre))]
-        row, factor = claim_row(model.words, word, model.hs + model.drawing.parts), lock(model.word_locks, word)
-    else:
-        tag = tags[_U(strand.first_tag + strand.step - strand.words)]
-        row, factor = common_row(model.docs, tag), lock(model.doc_locks, tag)
-    strand.hidden, strand.result, strand.factor, strand.target = row, row, factor, scratch.kept[_U(strand.centre)]
+def pairs(model: Model, scratch: Scratch, strand: Strand, tags: Array) -> bool:
+    """Skip-gram and PV-DBOW: each word of the window, and then each tag, predicts the centre.
+
+    Where there are several strands, one call plans a step of each. A lone strand's turn is all the steps of a centre.
+    """
+    if scratch.counters[0].strands > 1:
+        return _round_of_pairs(model, scratch, tags)
+    count, draw = _list_pairs(model, scratch, strand, tags, scratch.pairs[0], 1), strand.draw
+    path, length = path_to(model, scratch, strand.centre, count) if model.hs and count else (0, 0)
+    for k in range(count):
+        pair: Any = scratch.pairs[0, _U(k)]
+        row, factor, clear = input_row(model, scratch, pair.input)
+        prediction = Prediction(row, row, row, factor, pair.alpha, NO_POOL)
+        if model.hs:
+            plan.make_room(scratch.plan)
+            plan.step(scratch.plan, path, length, 0, model.tree_misses, prediction, clear)
+        if model.negative:
+            if model.share_negatives and pair.input >= 0:
+                strand.draw = draw
+            sample(model, scratch, strand, pair.target, prediction, clear)
+    scratch.counters[0].predictions += count
+    return count > 0
 
 
 @inline
-def _finish_pair(model: Model, scratch: Scratch, strand: Strand, for_good: bool) -> None:
-    """Its row has taken the error already."""
+def _round_of_pairs(model: Model, scratch: Scratch, tags: Array) -> bool:
+    plan.make_room(scratch.plan)
+    steps, draw = 0, next_draw(model, scratch, scratch.strands[0], model.negative)
+    for number in range(scratch.counters[0].strands):
+        strand, listed = scratch.strands[_U(number)], scratch.pairs[_U(number)]
+        if strand.pair == strand.pairs:
+            strand.pair, strand.pairs = 0, _list_pairs(model, scratch, strand, tags, listed, PAIRS_AT_ONCE)
+            if not strand.pairs:
+                continue
+        pair: Any = listed[_U(strand.pair)]
+        strand.pair, steps = strand.pair + 1, steps + 1
+        row, factor, clear = input_row(model, scratch, pair.input)
+        sample_on(
+            model, scratch, strand, pair.target, Prediction(row, row, row, factor, pair.alpha, NO_POOL), clear, draw
+        )
+    counters = scratch.counters[0]
+    counters.predictions += steps
+    if model.share_negatives:
+        counters.rounds = (counters.rounds + 1) % model.rounds_a_draw
+        scratch.strands[0].draw -= model.negative if counters.rounds else 0
+    return steps > 0
 
 
 @inline
-def _arrive_pooled(model: Model, scratch: Scratch, strand: Strand) -> int:
+def _list_input(model: Model, scratch: Scratch, place: int, key: Any) -> int:
+    row, factor, clear = input_row(model, scratch, key)
+    plan.list_row(scratch.plan, place, row, factor)
+    return clear
+
+
+@inline
+def pooled(model: Model, scratch: Scratch, strand: Strand, tags: Array) -> bool:
     """CBOW and PV-DM: the mean or the sum of the tags and the window predicts the centre."""
-    prefetch_outputs(model, scratch, strand, strand.centre)
+    if not move_on(scratch, strand):
+        return False
     draw_window(model, scratch, strand)
-    return 1
+    first, start, centre, clear = scratch.plan.head[0].listed, strand.start, strand.centre, BLOCK
+    tagged, count = strand.tag_count, strand.tag_count + strand.words
+    for k in range(tagged):
+        clear = min(clear, _list_input(model, scratch, first + k, ~tags[_U(strand.first_tag + k)]))
+    for k in range(tagged, count):
+        word = np.int64(np.uint32(scratch.kept[_U(neighbour(start, k - tagged, centre))]))
+        clear = min(clear, _list_input(model, scratch, first + k, word))
+    predict_centre(model, scratch, strand, (count, count if model.words_learn else tagged, count), clear)
+    return True
 
 
 @inline
-def _begin_pooled(model: Model, scratch: Scratch, strand: Strand, tags: Array) -> None:
-    list_tags(model, scratch, strand, tags)
-    start, centre, place = strand.start, strand.centre, strand.inputs + strand.tag_count
-    for k in range(strand.words):
-        list_word(model, scratch, place + k, scratch.kept[_U(neighbour(start, k, centre))])
-    count = strand.tag_count + strand.words
-    predict_from_list(model, scratch, strand, count, count)
-
-
-@inline
-def _finish_pooled(model: Model, scratch: Scratch, strand: Strand, for_good: bool) -> None:
-    hand_back(model, scratch, strand, strand.tag_count + (0 if model.frozen else strand.words), strand.error)
-
-
-@inline
-def _arrive_concat(model: Model, scratch: Scratch, strand: Strand) -> int:
+def concatenated(model: Model, scratch: Scratch, strand: Strand, tags: Array) -> bool:
     """PV-DM with concatenation: the tags and a padded window each have a slice of the hidden vector."""
-    prefetch_outputs(model, scratch, strand, strand.centre)
-    prefetch_input(model, scratch, strand)
-    return 1
-
-
-@inline
-def _begin_concat(model: Model, scratch: Scratch, strand: Strand, tags: Array) -> None:
-    list_tags(model, scratch, strand, tags)
-    for k in range(2 * model.window):
-        position = neighbour(strand.centre - model.window, k, strand.centre)
-        word = np.int64(scratch.kept[_U(position)]) if strand.begin <= position < strand.end else model.null_word
-        list_word(model, scratch, strand.inputs + strand.tag_count + k, word)
-    for slot in range(strand.tag_count + 2 * model.window):
-        simd.copy((strand.pooled + 4 * model.size * slot, scratch.inputs[_U(strand.inputs + slot)], model.size))
-    strand.hidden, strand.result, strand.factor = strand.pooled, strand.error, _F(1)
-    strand.target = scratch.kept[_U(strand.centre)]
-
-
-@inline
-def _finish_concat(model: Model, scratch: Scratch, strand: Strand, for_good: bool) -> None:
-    for slot in range(strand.tag_count + (0 if model.frozen else 2 * model.window)):
-        row, factor = scratch.inputs[_U(strand.inputs + slot)], scratch.factors[_U(strand.inputs + slot)]
-        simd.add_scaled((row, factor, strand.error + 4 * model.size * slot, model.size))
-
-
-_PAIRS, _CBOW, _DM, _CONCAT = Habits(in_place=True), Habits(rebuilds=True), Habits(), Habits(fixed_tags=True)
-_SUBWORD_PAIRS = Habits(in_place=True, one_target=False)
-
-
-@Entry
-def train_pairs(model: Model, scratch: Scratch, job: Job, schedule: Inference, inferred: Array) -> None:
-    run(_arrive_pairs, _begin_pair, _finish_pair, _PAIRS, model, scratch, job, schedule, inferred)
-
-
-@Entry
-def train_cbow(model: Model, scratch: Scratch, job: Job, schedule: Inference, inferred: Array) -> None:
-    run(_arrive_pooled, _begin_pooled, _finish_pooled, _CBOW, model, scratch, job, schedule, inferred)
-
-
-@Entry
-def train_dm(model: Model, scratch: Scratch, job: Job, schedule: Inference, inferred: Array) -> None:
-    run(_arrive_pooled, _begin_pooled, _finish_pooled, _DM, model, scratch, job, schedule, inferred)
-
-
-@Entry
-def train_concat(model: Model, scratch: Scratch, job: Job, schedule: Inference, inferred: Array) -> None:
-    run(_arrive_concat, _begin_concat, _finish_concat, _CONCAT, model, scratch, job, schedule, inferred)
-
-
-@Entry
-def train_subword_skipgram(model: Model, scratch: Scratch, job: Job, schedule: Inference, inferred: Array) -> None:
-    run(
-        subwords.arrive_skipgram, subwords.begin_skipgram, subwords.finish_skipgram, _SUBWORD_PAIRS,
-        model, scratch, job, schedule, inferred,
-    )  # fmt: skip
-
-
-@Entry
-def train_subword_cbow(model: Model, scratch: Scratch, job: Job, schedule: Inference, inferred: Array) -> None:
-    run(subwords.arrive_cbow, subwords.begin_cbow, subwords.finish_cbow, _CBOW, model, scratch, job, schedule, inferred)
-
-
-ENTRIES: dict[Mode, Entry] = {
-    "skipgram": train_pairs,
-    "cbow": train_cbow,
-    "dbow": train_pairs,
-    "dbow_words": train_pairs,
-    "dm": train_dm,
-    "concat": train_concat,
-    "subword_skipgram": train_subword_skipgram,
-    "subword_cbow": train_subword_cbow,
-}
+    if not move_on(scratch, strand):
+        return False
+    first, tagged, count, clear = (
+        scratch.plan.head[0].listed,
+        strand.tag_count,
+        strand.tag_count + 2 * model.window,
+        BLOCK,
+    )
+    for k in range(count):
+        position = neighbour(strand.centre - model.window, k - tagged, strand.centre)
+        if k < tagged:
+            key = ~tags[_U(strand.first_tag + k)]
+        else:
+            key = np.int64(scratch.kept[_U(position)]) if strand.begin <= position < strand.end else model.null_word
+        clear = min(clear, _list_input(model, scratch, first + k, key))
+    predict_centre(model, scratch, strand, (count, count if model.words_learn else tagged, 1), clear)
+    return True

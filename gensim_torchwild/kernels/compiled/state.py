@@ -6,45 +6,60 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ...native.arrays import CACHE_LINE, Array, address, aligned
+from ...native.arrays import CACHE_LINE, Array, aligned
 from ..interface import Job, Settings
 from ..sampling import STREAMS
 from ..tables import Tables
-from .block_step import STEP_FIELDS, STEPS
-from .gains import LANES, Sigmoid
-from .hot_rows import Policy, Table
-from .negatives import Drawing, Draws, new_draws
+from .descent import BLOCK, LANES
+from .hot_rows import Table
+from .plan import MOST_AT_ONCE, Plan, new_plan
 
-#: Places in `Scratch.counters`. The first three are for one job; `CLOCK` is the predictions of all earlier jobs.
-#: `KEPT` is the words in `Scratch.kept`.
-EFFECTIVE, PREDICTIONS, SKIPPED, CLOCK, KEPT = range(5)
+#: The most strands of a job, and so the steps that one draw of negatives serves.
+STRANDS = 8
+#: A stretch ends after this many predictions, or with this many rows listed.
+STRETCH, STRETCH_ROWS = 64, 2048
+#: The negatives that are kept for strands to share, and the room for words that have been picked for them.
+DRAWS, PICKS = 1024, 2 * MOST_AT_ONCE
+#: How many rows before its use a row is prefetched. A word of fastText has some 16, which come from main memory.
+_FETCH_LEAD, _SUBWORD_FETCH_LEAD = 24, 96
+_TAG_SLOTS, _NGRAM_SLOTS = 1024, 4096
 
-_TEXT_FIELDS = [(name, np.int64) for name in ("begin", "end", "first_tag", "tag_count")]
+
+def _integers(*names: str) -> list[tuple[str, Any]]:
+    return [(name, np.int64) for name in names]
+
+
 #: Where a text's words are in `Scratch.kept`, and its tags in the job's.
-TEXT = np.dtype([*_TEXT_FIELDS, ("alpha", np.float64)])
-#: A place in a job, and the step that is under way there: see `strands`.
+TEXT = np.dtype([*_integers("begin", "end", "first_tag", "tag_count"), ("alpha", np.float32)], align=True)
+#: A place in a job: see `strands`.
 STRAND = np.dtype(
     [
-        *STEP_FIELDS,
-        *_TEXT_FIELDS,
-        *(
-            (name, np.int64)
-            for name in (
-                "alone",  # whether it is the job's only strand
-                *("text", "centre", "stop"),  # where it is, and the position before which it ends
-                *("first", "last"),  # the positions of this text that it trains
-                *("start", "words"),  # the centre's window: where it starts, and its words beside the centre
-                *("step", "steps"),  # of the centre
-                *("pooled", "error"),  # addresses of rows of its own
-                *("inputs", "listed"),  # where its part of `Scratch.inputs` begins, and how many there take the error
-                "slots",  # and its part of `Scratch.gains_of_words`
-            )
-        ),
+        *((name, TEXT[name]) for name in TEXT.names or ()),
+        *_integers("text", "centre", "stop"),  # where it is, and the position before which it ends
+        *_integers("first", "last"),  # the positions of this text that it trains
+        *_integers("start", "words"),  # the centre's window: where it starts, and its words beside the centre
+        *_integers("pair", "pairs"),  # the next of its `Scratch.pairs`, and how many it has
+        *_integers("draw"),  # the number of its next negative
     ],
     align=True,
 )
 Strand = Any
-_TAG_SLOTS = 1024
+#: A step of skip-gram or PV-DBOW. Its input is a word, or `~tag`.
+PAIR = np.dtype([("input", np.int64), ("target", np.int32), ("alpha", np.float32)])
+#: A strand lists whole centres until it has this many pairs.
+PAIRS_AT_ONCE = 32
+COUNTERS = np.dtype(
+    [
+        *_integers("effective", "skipped", "predictions"),  # of this job, for its `Tally`
+        *_integers("kept", "strands"),  # how many of each the job has
+        *_integers("first_draw", "drawn"),  # the numbers of the first negative in `Scratch.draws`, and of the next
+        *_integers("picked"),  # the number of the first negative that has no word yet
+        *_integers("rounds"),  # that the last draw has served, with `share_negatives`
+        *_integers("marked"),  # see `subwords`
+        *_integers("stretches"),  # of the whole epoch
+        ("hidden_square", np.float64),  # the squared length of recent hidden vectors
+    ]
+)
 
 
 class Model(NamedTuple):
@@ -55,79 +70,81 @@ class Model(NamedTuple):
     nodes: Table
     outputs: Table
     ngrams: Table
-    sigmoid: Sigmoid
-    policy: Policy
-    drawing: Drawing
     word_locks: Array
     doc_locks: Array
     ngram_locks: Array
     keep: Array
+    alias: Array  # if empty, `cumulative` is searched instead
+    cumulative: Array
     path_ends: Array
     paths: Array
     subword_ends: Array
     subwords: Array
+    tree_misses: int  # addresses of `sigmoid.misses`
+    sampling_misses: int
     size: int
-    padded_size: int  # to whole cache lines
-    hidden: int
     window: int
-    tag_count: int
+    negative: int
+    tag_count: int  # a text with another number of tags is skipped, unless this is -1
     null_word: int
     strands: int  # the most that a job is cut into
+    rounds_a_draw: int
     tags_apart: bool  # see `strands`
     hs: bool
     shrink_windows: bool
     mean: bool
+    concatenates: bool
+    one_error: bool  # whether both losses share one hidden vector and one error
     share_negatives: bool
-    compute_loss: bool
-    clips: bool
-    pool_once: bool  # see `subwords.cbow`
-    frozen: bool  # inference: only document vectors learn
+    words_learn: bool
 
 
 class Scratch(NamedTuple):
+    plan: Plan
+    counters: Array  # one record
     strands: Array
-    rows: Array  # `pooled` and `error` of each strand, then the zeros
-    zeros: Array
-    inputs: Array  # addresses of the rows that make up a hidden vector
-    factors: Array  # and the factor by which each takes the error
-    sums_of_words: Array  # fastText: two rows for each position of a window, in a ring
-    gains_of_words: Array  # and how far each sum moves for a unit of error
-    path: Array  # addresses of the target's Huffman nodes
-    path_labels: Array
-    draws: Draws
     kept: Array  # the words that survive subsampling
     texts: Array
+    pairs: Array  # a row for each strand
     tag_words: Array  # how many words each tag has, by a hash of it
+    draws: Array
+    picks: Array
     streams: Array
-    counters: Array
-    sums: Array
+    vectors: Array  # rows as wide as a hidden vector
+    window_sums: Array  # the last four are for `subwords`
+    window_gains: Array
+    window_marks: Array
+    last_seen: Array
     stop: Array
 
 
-def new_scratch(settings: Settings, tables: Tables, drawing: Drawing, stop: Array) -> Scratch:
+#: The rows of `Scratch.vectors`. Each step of a block has the first two. `PARTIAL` is an error that is not complete.
+HIDDEN, ERROR, PARTIAL, ZEROS, ONES = 0, BLOCK, 2 * BLOCK, 2 * BLOCK + 1, 2 * BLOCK + 2
+
+
+def new_scratch(settings: Settings, tables: Tables, stop: Array) -> Scratch:
     """The lists that depend on a job are left to `with_room_for`."""
-    rows = aligned((2 * STEPS + 1) * padded(settings.hidden), np.float32).reshape(2 * STEPS + 1, -1)
-    scratch = Scratch(
-        strands=aligned(STEPS, STRAND),
-        rows=rows,
-        zeros=rows[-1],
-        inputs=np.zeros(0, np.int64),
-        factors=np.zeros(0, np.float32),
-        sums_of_words=np.zeros(0, np.float32),
-        gains_of_words=np.zeros(0, np.float32),
-        path=aligned(tables.paths.longest + 1, np.int64),
-        path_labels=aligned(tables.paths.longest + 2 * LANES, np.float32),
-        draws=new_draws(drawing),
+    vectors = aligned((ONES + 1) * _padded(settings.hidden), np.float32).reshape(ONES + 1, -1)
+    vectors[ONES] = 1
+    subwords = settings.traits.subwords
+    return Scratch(
+        plan=new_plan(tables.paths.longest, _SUBWORD_FETCH_LEAD if subwords else _FETCH_LEAD, settings.size),
+        counters=aligned(1, COUNTERS),
+        strands=aligned(STRANDS, STRAND),
         kept=np.zeros(0, np.int32),
         texts=np.zeros(0, TEXT),
+        pairs=np.zeros((STRANDS, 0), PAIR),
         tag_words=np.empty(_TAG_SLOTS, np.int32),
+        draws=aligned(DRAWS + MOST_AT_ONCE + LANES, np.int64),
+        picks=aligned(PICKS, np.int32),
         streams=aligned(STREAMS, np.uint64),
-        counters=aligned(KEPT + 1, np.int64),
-        sums=aligned(2 * LANES, np.float64),
+        vectors=vectors,
+        window_sums=np.zeros((0, 0), np.float32),
+        window_gains=np.zeros(0, np.float32),
+        window_marks=np.zeros((0, 0), np.int64),
+        last_seen=np.empty(_NGRAM_SLOTS * subwords, np.int64),
         stop=stop,
     )
-    scratch.draws.rows[:] = address(rows)  # prefetching an unmapped address is slow
-    return scratch
 
 
 def with_room_for(job: Job, settings: Settings, tables: Tables, scratch: Scratch) -> Scratch:
@@ -136,17 +153,27 @@ def with_room_for(job: Job, settings: Settings, tables: Tables, scratch: Scratch
         scratch = scratch._replace(kept=aligned(2 * len(job.words) + 1, np.int32))
     if len(scratch.texts) < len(job.word_ends):
         scratch = scratch._replace(texts=np.empty(2 * len(job.word_ends), TEXT))
-    traits = settings.traits
-    context = 2 * settings.window if traits.concatenates else min(2 * settings.window, len(job.words))
-    inputs = STEPS * (len(job.tags) + (context + 1) * (2 + tables.subwords.longest if traits.subwords else 1))
-    if len(scratch.inputs) < inputs:
-        scratch = scratch._replace(inputs=aligned(2 * inputs, np.int64), factors=aligned(2 * inputs, np.float32))
-    if traits.subwords and len(scratch.gains_of_words) <= STEPS * context:
-        slots = STEPS << context.bit_length()
-        rows = aligned(2 * slots * padded(settings.size), np.float32)
-        scratch = scratch._replace(sums_of_words=rows, gains_of_words=aligned(slots, np.float32))
+    traits, path, word = settings.traits, tables.paths.longest + 1, tables.subwords.longest + 5
+    span = 1 + (2 * settings.window if traits.concatenates else min(2 * settings.window, len(job.words)))
+    if scratch.pairs.shape[1] < (pairs := PAIRS_AT_ONCE + span + len(job.tags)):
+        scratch = scratch._replace(pairs=np.empty((STRANDS, 2 * pairs), PAIR))
+    if traits.subwords and traits.pools and len(scratch.window_gains) < (words := 2 * span + STRETCH):
+        slots = 1 << (words - 1).bit_length()  # so that none is used twice in a stretch
+        scratch = scratch._replace(
+            window_sums=aligned(2 * slots * _padded(settings.size), np.float32).reshape(2 * slots, -1),
+            window_gains=np.empty(slots, np.float32),
+            window_marks=np.empty((slots, word), np.int64),
+        )
+    # The most that one turn of each strand lists.
+    if not traits.subwords:
+        turn = STRANDS * (len(job.tags) + span + path)
+    else:
+        turn = span * word + path if traits.pools else STRANDS * (word + span * path)
+    if len(scratch.plan.rows) < (rows := STRETCH_ROWS + turn + scratch.window_marks.size + LANES):
+        plan = scratch.plan._replace(rows=aligned(2 * rows, np.int64), weights=aligned(2 * rows, np.float32))
+        scratch = scratch._replace(plan=plan)
     return scratch
 
 
-def padded(size: int) -> int:
+def _padded(size: int) -> int:
     return size + -size % (CACHE_LINE // 4)

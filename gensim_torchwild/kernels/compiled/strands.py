@@ -1,8 +1,9 @@
 """Going through a job at several places at once.
 
 A step waits mostly for its negatives, which are random rows. So a job is cut into *strands* of equal length, which
-advance together, and the steps of a round share one draw of negatives. Each draw thus serves several contexts that
-lie far apart, and every negative that a step sees has the vocabulary's distribution. One strand is gensim's order.
+take turns, and each draw of negatives serves one step of every strand while its rows are in the cache. Those steps
+have contexts that lie far apart, and every negative that a step sees has the vocabulary's distribution. One strand
+is gensim's order, with fresh draws.
 
 A document's vector sums the errors of all its steps, and grows too long if they repeat a negative. So where tags
 are what predicts, no strand is shorter than the words of the job's busiest tag.
@@ -14,54 +15,47 @@ from typing import Any
 
 import numpy as np
 
-from ...native import simd
 from ...native.jit import inline
 from ..interface import Job, Settings
-from ..sampling import subsample
-from ..tables import Tables
-from .block_step import STEPS
-from .negatives import MOST_IN_A_STEP
-from .state import EFFECTIVE, KEPT, SKIPPED, Model, Scratch, Strand
+from ..sampling import WINDOW_STREAM, next_bits, subsample
+from .plan import MOST_AT_ONCE
+from .state import STRANDS, Model, Scratch, Strand
 
 _U = np.uint64
 
 #: The fewest positions in a strand, beyond a window's, so that strands meet different contexts.
 _SHORTEST = 100
-#: With fewer strands, a block is slower than its steps would be one by one.
-_FEWEST = 3
-#: A table this small stays in the cache anyway.
-_CACHED_BYTES = 1 << 20
-#: A vocabulary has this many words for each of `negative`, or one draw would be a large part of it.
-_WORDS_A_NEGATIVE = 300
+#: With `share_negatives`, the rounds of several strands that one draw serves. On a lone strand it serves a window.
+SHARED_ROUNDS = 3
 
 
-def most_strands(settings: Settings, tables: Tables) -> int:
-    large = tables.weights.outputs.nbytes > _CACHED_BYTES and len(tables.keep) >= _WORDS_A_NEGATIVE * settings.negative
-    return STEPS if settings.reuse_negatives and large and 0 < settings.negative <= MOST_IN_A_STEP else 1
+def most_strands(settings: Settings) -> int:
+    traits = settings.traits
+    reuses = settings.reuse_negatives and 0 < settings.negative <= MOST_AT_ONCE and not settings.hs
+    return STRANDS if reuses and not (traits.subwords and traits.pools) else 1
 
 
 @inline
-def keep_words(
-    model: Model, scratch: Scratch, job: Job, texts: range, fixed_tags: bool, fall: float
-) -> tuple[int, int]:
+def keep_words(model: Model, scratch: Scratch, job: Job, texts: range, fall: float) -> tuple[int, int]:
     """Subsample texts into `scratch.kept`. Gives the positions that train; any others are the context of a piece."""
-    count = first = context = 0
+    counters, count, first, context = scratch.counters[0], 0, 0, 0
     for index in texts:
         start, stop = job.word_ends[index - 1] if index else 0, job.word_ends[index]
         text = scratch.texts[index - texts.start]
         text.begin, text.first_tag = count, job.tag_ends[index - 1] if index else 0
         text.tag_count, text.alpha = job.tag_ends[index] - text.first_tag, job.alphas[index] - fall
-        if fixed_tags and text.tag_count != model.tag_count:
-            scratch.counters[SKIPPED] += job.lead == 0
+        if 0 <= model.tag_count != text.tag_count:
+            counters.skipped += job.lead == 0
         else:
             streams, keep, kept = scratch.streams, model.keep, scratch.kept
             first = subsample(streams, keep, job.words, start, start + job.lead, kept, 0)
             last = subsample(streams, keep, job.words, start + job.lead, stop - job.trail, kept, count + first)
             count = subsample(streams, keep, job.words, stop - job.trail, stop, kept, last)
             context = count - last
-            scratch.counters[EFFECTIVE] += last - first - text.begin + (text.tag_count if job.lead == 0 else 0)
+            counters.effective += last - first - text.begin + (text.tag_count if job.lead == 0 else 0)
         text.end = count
-    scratch.counters[KEPT] = count
+    counters.kept, counters.marked = count, 0
+    next_bits(scratch.streams, WINDOW_STREAM)
     return first, count - context
 
 
@@ -81,30 +75,22 @@ def _busiest_tag(scratch: Scratch, job: Job) -> int:
 
 
 @inline
-def rest(scratch: Scratch, strand: Strand) -> None:
-    """Make a strand's steps idle."""
-    strand.target, strand.factor = -1, 0
-    strand.hidden = strand.target_row = strand.result = strand.next_target = strand.pooled
+def count_strands(model: Model, scratch: Scratch, job: Job, positions: int) -> int:
+    count = min(model.strands, positions // (_SHORTEST + 2 * model.window))
+    if count > 1 and model.tags_apart:
+        count = min(count, positions // max(_busiest_tag(scratch, job), 1))
+    return max(count, 1)
 
 
 @inline
-def cut(model: Model, scratch: Scratch, job: Job, first: int, last: int) -> int:
-    """Put each strand before its part of these positions, and give how many have one."""
-    count = min(model.strands, (last - first) // (_SHORTEST + 2 * model.window))
-    if count > 1 and model.tags_apart:
-        count = min(count, (last - first) // max(_busiest_tag(scratch, job), 1))
-    count = count if count >= _FEWEST else 1
-    for number in range(STEPS if count > 1 else 1):
+def cut(scratch: Scratch, first: int, last: int, count: int) -> None:
+    """Put each of that many strands before its part of these positions."""
+    scratch.counters[0].strands = count
+    for number in range(count):
         strand = scratch.strands[number]
-        strand.pooled = simd.address_of(scratch.rows[2 * number])
-        strand.error = simd.address_of(scratch.rows[2 * number + 1])
-        strand.inputs = len(scratch.inputs) // STEPS * number
-        strand.slots = len(scratch.gains_of_words) // STEPS * number
         strand.last = first + (last - first) * number // count
         strand.centre, strand.stop = strand.last - 1, first + (last - first) * (number + 1) // count
-        strand.text, strand.step, strand.steps, strand.alone = -1, 0, 0, count == 1
-        rest(scratch, strand)
-    return count
+        strand.text, strand.pair, strand.pairs, strand.words = -1, 0, 0, 0
 
 
 @inline

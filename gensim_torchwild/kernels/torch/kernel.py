@@ -9,7 +9,6 @@ from __future__ import annotations
 import contextlib
 import ctypes
 import hashlib
-import math
 import warnings
 from collections.abc import Iterator, Mapping
 from typing import Any
@@ -21,7 +20,7 @@ from torch.nn import functional
 
 from ...native.arrays import Array
 from ..checks import check_job, check_tables
-from ..compiled.gains import WORD2VEC_SIGMOID
+from ..compiled.sigmoid import WORD2VEC_SIGMOID
 from ..interface import Inference, Job, Settings, Tally, Team
 from ..tables import Locks, Tables
 from .batches import MOST_REPEATS, Bags, ExampleMaker, Examples
@@ -100,7 +99,7 @@ class TorchKernel:
             _hold_process_to_one_thread()
 
     @staticmethod
-    def prepare(settings: Settings) -> None:
+    def prepare(settings: Settings, inference: bool = False) -> None:
         if settings.traits.subwords:
             raise ValueError("the torch kernel does not train FastText's subwords; use kernel='compiled'")
         if settings.hs or settings.traits.concatenates:
@@ -128,7 +127,9 @@ class TorchKernel:
         examples = self._maker.make(job)
         with _one_thread():  # the predictions are shuffled, so all get the alpha of the middle text
             loss = self._descend(examples, float(job.alphas[len(job.alphas) // 2]), self._tables, frozen=False)
-        return Tally(examples.effective_words, len(examples.outputs), loss, diverged=not math.isfinite(loss))
+        sizes, count = self._last_scores
+        tally = Tally(examples.effective_words, len(examples.outputs), loss=loss)
+        return tally._replace(score_sizes=sizes + 0 * loss, scores=count)
 
     def infer(self, job: Job, schedule: Inference, out: Array) -> None:
         with _one_thread():
@@ -150,7 +151,7 @@ class TorchKernel:
         """Train batch by batch, and give the summed loss, which is NaN once scores overflow."""
         # In inference every prediction moves the same row, so a larger batch would only be damped.
         batch, size = MOST_REPEATS if frozen else self._batch, self._settings.size
-        count, total = len(examples.outputs), 0.0
+        count, total, self._last_scores = len(examples.outputs), 0.0, (0.0, 0)
         if not count:
             return total
         own = self._settings.objective is not None
@@ -173,6 +174,9 @@ class TorchKernel:
                 for each in learners:
                     each.scatter(number, gradient)
                 total += value
+            last = tables["outputs"][torch.from_numpy(examples.outputs[start:])]
+            scores = torch.bmm(last, hidden.detach().unsqueeze(2))
+            self._last_scores = float(scores.abs().sum()), scores.numel()
             return total + 0 * float((hidden.detach() * gradient).sum())
 
 

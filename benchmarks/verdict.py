@@ -1,0 +1,205 @@
+"""Judging the engine beside gensim: runs in pairs of one seed, until the confidence bounds of their difference decide.
+
+A row passes when the lower bound of its score is within a point of gensim's, and both bounds of each table's mean
+row length are within `LENGTH_MARGIN`. A row that is still undecided after the last seed fails.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import json
+import logging
+import multiprocessing
+import os
+import re
+import subprocess
+import sys
+from collections.abc import Callable, Iterator
+from concurrent.futures import ProcessPoolExecutor
+from concurrent.futures.process import BrokenProcessPool
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import gensim
+import numpy as np
+from scipy import stats
+
+import gensim_torchwild
+
+MARGIN, LENGTH_MARGIN = 1.0, 0.10
+#: The numbers of seeds after which a row is looked at, and the confidence of each bound at each look.
+LOOKS, CONFIDENCE = (3, 5, 8, 16, 32, 64), 0.975
+#: No model that has learnt something has input rows this long on average.
+_DIVERGED_LENGTH = 100
+
+
+class Row(NamedTuple):
+    title: str
+    task: Callable[..., float]
+    settings: dict[str, Any]
+    epochs: int
+    workers: int
+    busy: bool = False  # other programs compete for every core
+    #: False where a large job of this kind draws fresh negatives too.
+    reuses: bool = True
+
+    @property
+    def path(self) -> str:
+        """What a large job with these settings trains on."""
+        pooled_subwords = self.settings.get("kind") == "FastText" and not self.settings.get("sg")
+        sampling = "reused" if self.reuses and not pooled_subwords and not self.settings.get("hs") else "fresh"
+        return "+".join(["tree"] * self.settings.get("hs", 0) + [sampling] * bool(self.settings.get("negative", 5)))
+
+
+class Run(NamedTuple):
+    score: float
+    inputs: float  # the mean length of a row
+    outputs: float
+    path: str = ""
+    warned: bool = False  # that the weights blew up
+
+
+class Verdict(NamedTuple):
+    outcome: str  # "passes", "FAILS ..." or "skipped ..."
+    ours: list[Run]
+    theirs: list[Run]
+
+    @property
+    def failed(self) -> bool:
+        return self.outcome.startswith("FAILS")
+
+    def cells(self) -> list[Any]:
+        theirs = np.mean([run[:3] for run in self.theirs], axis=0)
+        if self.outcome.startswith("skipped"):
+            return ["", 1, "", "", "", f"{self.outcome}; we {'warn' if self.ours[0].warned else 'do not warn'}"]
+        difference, reach = _differences(self.ours, self.theirs)
+        lengths = ", ".join(f"{ratio:.2f}" for ratio in np.exp(difference[1:]))
+        score = f"{difference[0]:+.1f} ± {reach[0]:.1f}"
+        return [self.ours[0].path, len(self.ours), f"{theirs[0]:.1f}", score, lengths, self.outcome]
+
+
+HEAD = "path", "seeds", "gensim", "difference", "lengths in, out", "verdict"
+
+
+@contextlib.contextmanager
+def busy_cores(wanted: bool) -> Iterator[None]:
+    """Keep one more program running for each core. They end with this one, however it ends."""
+    spin = [sys.executable, "-c", f"import os\nwhile os.getppid() == {os.getpid()}: pass"]
+    rivals = [subprocess.Popen(spin) for _ in range(wanted * (os.cpu_count() or 1))]
+    try:
+        yield
+    finally:
+        for rival in rivals:
+            rival.kill()
+            rival.wait()
+
+
+@contextlib.contextmanager
+def _listening() -> Iterator[list[str]]:
+    logger, handler, lines = logging.getLogger("gensim_torchwild"), logging.Handler(), []
+    handler.emit, level = lambda record: lines.append(record.getMessage()), logger.level
+    logger.addHandler(handler)
+    logger.setLevel(logging.INFO)
+    try:
+        yield lines
+    finally:
+        logger.removeHandler(handler)
+        logger.setLevel(level)
+
+
+def _length(*tables: Any) -> float:
+    with np.errstate(all="ignore"):
+        return float(np.linalg.norm(np.vstack([table for table in tables if table is not None]), axis=1).mean())
+
+
+def run(row: Row, data: Path | None, seed: int, options: dict[str, Any] | None) -> Run:
+    """`options` are those of `Torchwild`; None means gensim."""
+    models = []
+
+    def make(kind: str, corpus: Any, **settings: Any) -> Any:
+        if options is not None:
+            settings["backend"] = gensim_torchwild.Torchwild(**{"processes": "always", **options})
+        library = gensim.models if options is None else gensim_torchwild
+        models.append(getattr(library, kind)(corpus, seed=seed, **settings))
+        return models[-1]
+
+    with _listening() as lines:
+        try:
+            score = float(row.task(make, data, epochs=row.epochs, workers=row.workers, **row.settings))
+        except FloatingPointError:
+            return Run(np.nan, np.inf, np.inf, warned=True)
+    model, said = models[-1], "\n".join(lines)
+    reused = re.search(r"(\d+)% of them on reused negatives", said)
+    path = ["tree"] * model.hs + ["reused" if reused and int(reused[1]) > 50 else "fresh"] * bool(model.negative)
+    inputs = _length(getattr(model, "dv", model.wv).vectors)
+    outputs = _length(*map(vars(model).get, ("syn1", "syn1neg")))
+    return Run(score, inputs, outputs, "+".join(path), "blown up" in said)
+
+
+class Gensim:
+    """gensim's runs, in a process of their own, since it can crash where it diverges. A JSON `file` keeps them."""
+
+    def __init__(self, file: Path | None = None) -> None:
+        self._file, self._known = file, json.loads(file.read_text()) if file and file.exists() else {}
+        self._pool: ProcessPoolExecutor | None = None
+
+    def run(self, row: Row, data: Path | None, seed: int) -> Run:
+        key = f"{row.task.__name__} {row.settings} {row.epochs} {row.workers} {seed}"
+        if key not in self._known:
+            self._pool = self._pool or ProcessPoolExecutor(1, multiprocessing.get_context("spawn"))
+            try:
+                self._known[key] = self._pool.submit(run, row, data, seed, None).result()
+            except BrokenProcessPool:
+                self._pool, self._known[key] = None, Run(np.nan, np.inf, np.inf)
+            if self._file:
+                self._file.write_text(json.dumps(self._known))
+        return Run(*self._known[key])
+
+    def close(self) -> None:
+        if self._pool:
+            self._pool.shutdown()
+
+
+def _differences(ours: list[Run], theirs: list[Run]) -> tuple[Any, Any]:
+    """Of the score and of the logarithms of the lengths: their means, and how far the bounds are from those."""
+    first, second = (np.array([[run.score, *np.log(run[1:3])] for run in side]) for side in (ours, theirs))
+    with np.errstate(invalid="ignore"):
+        return (first - second).mean(axis=0), stats.t.ppf(CONFIDENCE, len(ours) - 1) * stats.sem(first - second)
+
+
+def decide(ours: list[Run], theirs: list[Run], path: str | None) -> str | None:
+    """None while more seeds are needed."""
+    difference, reach = _differences(ours, theirs)
+    excess = np.r_[-difference[0] - MARGIN, abs(difference[1:]) - np.log1p(LENGTH_MARGIN)]
+    if not np.isfinite(excess).all() or any(run.warned for run in ours):
+        return "FAILS: blows up"
+    if path and any(run.path != path for run in ours):
+        return f"FAILS: did not run on the {path} path"
+    for name, least in zip(("score", "input rows", "output rows"), excess - reach, strict=True):
+        if least > 0:
+            return f"FAILS: {name}"
+    return "passes" if (excess + reach <= 0).all() else None
+
+
+def judge(
+    row: Row, data: Path | None, options: dict[str, Any], gensims: Gensim, most: int = LOOKS[-1], team: int = 0
+) -> Verdict:
+    """With `options` that choose a path of their own, any path will do. `team` overrides the engine's workers."""
+    ours, theirs, path = [], [], None if options.keys() & {"kernel", "reuse_negatives"} else row.path
+    for seed in range(1, most + 1):
+        theirs.append(gensims.run(row, data, seed))
+        # gensim's threads take turns at one lock whether or not the cores are busy, so only the engine gets rivals.
+        with busy_cores(row.busy):
+            ours.append(run(row._replace(workers=team or row.workers), data, seed, options))
+        if not theirs[-1].inputs < _DIVERGED_LENGTH:
+            return Verdict("skipped: gensim diverges", ours[-1:], theirs)
+        if seed in LOOKS and (outcome := decide(ours, theirs, path)):
+            return Verdict(outcome, ours, theirs)
+    return Verdict("FAILS: too noisy to tell", ours, theirs)
+
+
+def add_options(parser: Any) -> None:
+    parser.add_argument("--options", type=json.loads, default={}, help="for Torchwild, as JSON")
+    parser.add_argument("--gensim", type=Path, help="keep gensim's runs in this JSON file, and use those it holds")
+    parser.add_argument("--seeds", type=int, default=LOOKS[-1], help="the most for one row")
+    parser.add_argument("--team", type=int, help="the engine's workers in every row, in place of the row's own")

@@ -1,0 +1,128 @@
+"""The loops of training and of inference, for each planner: plan a stretch, run it, and review the private rows."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+from ...native import atomics, simd
+from ...native.arrays import Array
+from ...native.jit import Entry, inline
+from ..interface import Inference, Job
+from ..sampling import seed_streams, start_inference
+from ..traits import Mode
+from . import modes, plan, subwords
+from .hot_rows import review
+from .outputs import forget_draws
+from .runner import STEP
+from .state import STRETCH, STRETCH_ROWS, Model, Scratch
+from .strands import count_strands, cut, keep_words
+
+#: The slope of the sigmoid, at its steepest.
+SLOPE = 0.25
+#: How much of the running mean of hidden vectors' squared lengths each stretch replaces.
+_FORGETTING = 1 / 16
+
+
+class Loops(NamedTuple):
+    train: Entry
+    infer: Entry
+
+
+@inline
+def _start_afresh(scratch: Scratch) -> None:
+    plan.clear_marks(scratch.plan)
+    counters = scratch.counters[0]
+    counters.drawn = counters.picked = counters.rounds = 0
+    for number in range(len(scratch.strands)):
+        scratch.strands[number].draw = 0
+
+
+@inline
+def _note_hidden(model: Model, scratch: Scratch, operations: int) -> None:
+    """Measure the last hidden vector of those operations."""
+    counters = scratch.counters[0]
+    for k in range(operations - 1, -1, -1):
+        if scratch.plan.operations[k].kind >= STEP:
+            square = simd.squared_length((scratch.plan.operations[k].vector, max(model.nodes.size, model.outputs.size)))
+            counters.hidden_square += _FORGETTING * (square - counters.hidden_square)
+            break
+
+
+@inline
+def _review(model: Model, scratch: Scratch) -> None:
+    counters, alpha = scratch.counters[0], scratch.strands[0].alpha
+    counters.stretches += 1
+    review(model.words, counters.stretches, alpha, 0.0)
+    review(model.nodes, counters.stretches, alpha, SLOPE * counters.hidden_square)
+    review(model.outputs, counters.stretches, alpha, SLOPE * counters.hidden_square)
+
+
+def _loops(planner: Any, in_rounds: bool = False) -> Loops:
+    """A planner `in_rounds` takes the turns of all strands in one call."""
+
+    @inline
+    def plan_stretch(model: Model, scratch: Scratch, tags: Array) -> bool:
+        """Gives False if the job ends with it."""
+        counters, head = scratch.counters[0], scratch.plan.head[0]
+        head.listed, goal, busy = 0, counters.predictions + STRETCH, True
+        forget_draws(scratch)  # their addresses are from before the review
+        while busy and counters.predictions < goal and head.listed < STRETCH_ROWS:
+            busy = False
+            for number in range(1 if in_rounds else counters.strands):
+                busy |= planner(model, scratch, scratch.strands[number], tags)
+        return busy
+
+    def train(model: Model, scratch: Scratch, job: Job, stretches: int) -> bool:
+        """Train on a job for that many stretches more, and give whether it is done. It begins if it has no strands."""
+        if not scratch.counters[0].strands:
+            seed_streams(scratch.streams, job.seed)
+            _start_afresh(scratch)
+            first, last = keep_words(model, scratch, job, range(len(job.word_ends)), 0.0)
+            cut(scratch, first, last, count_strands(model, scratch, job, last - first))
+        for _ in range(stretches):
+            busy, operations = plan_stretch(model, scratch, job.tags), scratch.plan.head[0].operation_count
+            plan.run(scratch.plan)
+            _note_hidden(model, scratch, operations)
+            _review(model, scratch)
+            if not busy or atomics.load((simd.address_of(scratch.stop),)):
+                return True
+        return False
+
+    def infer(model: Model, scratch: Scratch, job: Job, schedule: Inference, inferred: Array) -> None:
+        """Fit a row of `inferred` to each text in turn."""
+        for index in range(len(job.word_ends)):
+            start, stop = job.word_ends[index - 1] if index else 0, job.word_ends[index]
+            start_inference(scratch.streams, job.words, start, stop, job.seed, inferred[index])
+            _start_afresh(scratch)
+            for epoch in range(schedule.epochs):
+                fall = (schedule.alpha - schedule.min_alpha) * epoch / max(schedule.epochs - 1, 1)
+                first, last = keep_words(model, scratch, job, range(index, index + 1), fall)
+                cut(scratch, first, last, 1)
+                busy = True
+                while busy:
+                    if atomics.load((simd.address_of(scratch.stop),)):
+                        return
+                    busy = plan_stretch(model, scratch, job.tags)
+                    plan.run(scratch.plan)
+
+    return Loops(_entry(train, planner), _entry(infer, planner))
+
+
+def _entry(function: Callable[..., Any], planner: Any) -> Entry:
+    """The cache knows a function by its name."""
+    function.__name__ = function.__qualname__ = f"{function.__name__}_{planner.__name__}"
+    return Entry(function)
+
+
+_PAIRS, _POOLED = _loops(modes.pairs, in_rounds=True), _loops(modes.pooled)
+LOOPS: dict[Mode, Loops] = {
+    "skipgram": _PAIRS,
+    "cbow": _POOLED,
+    "dbow": _PAIRS,
+    "dbow_words": _PAIRS,
+    "dm": _POOLED,
+    "concat": _loops(modes.concatenated),
+    "subword_skipgram": _loops(subwords.skipgram),
+    "subword_cbow": _loops(subwords.cbow),
+}
