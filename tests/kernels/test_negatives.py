@@ -88,14 +88,18 @@ def test_short_jobs_search_the_same_distribution():
 
 def test_memory_does_not_grow_with_negative():
     assert negatives_of([3, 2], 2500)[0].sum(axis=1).tolist() == pytest.approx([7500, 5000], rel=1e-3)
-    settings = Settings("dbow", 4, 0, 2_000_000, False, reuse_negatives=True)
-    tables = tables_for(settings)
-    CompiledKernel.prepare(settings)
-    tracemalloc.start()
-    tally = CompiledKernel(settings, tables, Team()).train(job_of([1], [0], alpha=1e-9))
-    peak = tracemalloc.get_traced_memory()[1]
-    tracemalloc.stop()
-    assert tally.predictions == 1 and peak < 200_000
+
+    def peak(negative):
+        settings = Settings("dbow", 4, 0, negative, False, reuse_negatives=True)
+        tables = tables_for(settings)
+        CompiledKernel.prepare(settings)
+        tracemalloc.start()
+        assert CompiledKernel(settings, tables, Team()).train(job_of([1], [0], alpha=1e-9)).predictions == 1
+        found = tracemalloc.get_traced_memory()[1]
+        tracemalloc.stop()
+        return found
+
+    assert peak(2_000_000) < 1.05 * peak(5)
 
 
 def test_document_vectors_are_as_long_as_gensims():

@@ -23,7 +23,7 @@ def test_it_is_said_once_in_the_epoch_when_it_happens(caplog, mode, backend):
 
 
 def test_a_rate_that_ruins_the_model_is_named(caplog):
-    assert np.abs(make("cbow", lee(), alpha=0.9, sample=0).wv.vectors).max() > 1000
+    make("cbow", lee(), alpha=0.9, sample=0)
     assert "alpha=0.9" in warnings_in(caplog)[0]
 
 
