@@ -6,9 +6,9 @@ PYTHON_clients ?= $(PYTHON)
 
 BIN = .venv/bin
 # What must pass on any system, with or without torch.
-PORTABLE = tests/models/test_against_gensim.py tests/models/test_fasttext.py tests/models/test_inference.py \
-           tests/models/test_scan.py tests/kernels/test_hot_rows.py tests/kernels/test_sampling.py \
-           tests/corpus/test_lexicon.py tests/test_released_files.py
+PORTABLE = tests/models/test_against_gensim.py tests/models/test_fasttext.py tests/models/training/test_inference.py \
+           tests/models/vocabulary/test_scan.py tests/kernels/test_hot_rows.py tests/kernels/test_sampling.py \
+           tests/corpus/text/test_lexicon.py tests/test_released_files.py
 # And on Linux with torch.
 CORE = $(PORTABLE) tests/kernels/test_compiled.py tests/kernels/test_torch.py tests/models/test_classes.py \
        tests/models/test_saving.py tests/models/test_patching.py tests/engine/test_weights.py \
@@ -74,7 +74,7 @@ platform-windows: .envs/windows/python
 # Under qemu each mode takes minutes to compile, so only two are compared with gensim.
 platform-arm: .envs/arm/python
 	$< -m pytest -q -p no:cacheprovider --timeout=3000 tests/models/test_against_gensim.py \
-	    tests/corpus/test_lexicon.py -k 'skipgram or cbow or lexicon'
+	    tests/corpus/text/test_lexicon.py -k 'skipgram or cbow or lexicon'
 
 .PRECIOUS: .envs/conda-%/python
 .envs/conda-%/python: compat/platforms/conda.sh

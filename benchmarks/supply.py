@@ -10,9 +10,9 @@ from gensim_torchwild import Corpus, Torchwild, Word2Vec
 from gensim_torchwild.corpus.parcels import most_bytes
 from gensim_torchwild.corpus.sources import Reading, Source
 from gensim_torchwild.engine.ring import Ring, Shape
-from gensim_torchwild.models.inputs import Input
-from gensim_torchwild.models.planning import source_for
-from gensim_torchwild.models.spec import describe
+from gensim_torchwild.models.reading.inputs import Input
+from gensim_torchwild.models.training.planning import source_for
+from gensim_torchwild.models.training.spec import describe
 
 from .common import alternate, cpu_name, parser, plain_file, prepared, read, row, timed
 from .corpora import Reviews

@@ -11,6 +11,8 @@ import concurrent.futures.thread  # noqa: F401
 import importlib
 from typing import TYPE_CHECKING, Any
 
+from ._version import __version__ as __version__
+
 if TYPE_CHECKING:
     from ._config import show_config
     from ._options import Torchwild
@@ -23,7 +25,6 @@ if TYPE_CHECKING:
     from .models.fasttext import FastText, load_facebook_model
     from .models.patching import is_patched
 
-__version__ = "0.1.0"
 
 __all__ = [
     "Checkpoint",

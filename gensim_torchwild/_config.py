@@ -7,9 +7,9 @@ import platform
 
 from llvmlite import binding
 
-from . import __version__
-from .engine.processes import machine, memory
+from ._version import __version__
 from .native import cache
+from .system import machine, memory
 
 
 def _version(package: str) -> str:

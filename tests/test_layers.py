@@ -8,7 +8,19 @@ from helpers import ROOT
 
 PACKAGE = ROOT / "gensim_torchwild"
 #: Lowest first.
-LAYERS = ["_signals", "_memo", "native", "kernels", "corpus", "engine", "_options", "models", "_patch", "_config"]
+LAYERS = [
+    "_version",
+    "system",
+    "_memo",
+    "native",
+    "kernels",
+    "corpus",
+    "engine",
+    "_options",
+    "models",
+    "_patch",
+    "_config",
+]
 ENTRY_POINTS = ("__init__", "__main__")
 SOURCES = {".".join(path.relative_to(PACKAGE).with_suffix("").parts): path for path in PACKAGE.rglob("*.py")}
 
@@ -29,7 +41,7 @@ def users_of(*prefixes):
 
 def test_imports_point_down():
     for module in SOURCES.keys() - ENTRY_POINTS:
-        layers = {name.split(".")[1] for name in imports_of(module) if name.startswith(".")} - {"__version__"}
+        layers = {name.split(".")[1] for name in imports_of(module) if name.startswith(".")}
         assert max(map(LAYERS.index, layers), default=0) <= LAYERS.index(module.split(".")[0]), module
 
 
@@ -53,10 +65,14 @@ def test_only_native_uses_the_private_parts_of_numba():
 def test_platforms_differ_in_one_folder():
     marks = re.compile(r"sys\.platform|os\.name|hasattr\(os,|import fcntl|\"/proc/|\"/sys/|sched_[gs]etaffinity")
     found = {module.rpartition(".")[0] for module, path in SOURCES.items() if marks.search(path.read_text("utf-8"))}
-    assert found == {"engine.processes"}
+    assert found == {"system"}
 
 
 def test_no_mode_is_tested_by_name():
     named = re.compile(r"\"(skipgram|cbow|dbow|dbow_words|dm|concat)\"(?!, 1\))")
     found = {module for module, path in SOURCES.items() if named.search(path.read_text("utf-8"))}
-    assert found == {"kernels.traits", "kernels.compiled.loops", "models.spec"}  # traits, kernels, and gensim's flags
+    assert found == {
+        "kernels.traits",
+        "kernels.compiled.loops",
+        "models.training.spec",
+    }  # traits, kernels, and gensim's flags

@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from ..native.arrays import Array
+from ..system.arrays import Array
 from .integers import IntegerCounter
 from .jobs import NO_TAGS, bounds_of
 from .recording import Recording, new_numbering

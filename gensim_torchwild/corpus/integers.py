@@ -11,9 +11,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..native.arrays import Array, for_reading
 from ..native.jit import Entry, inline
 from ..native.simd import address_of, prefetch_line
+from ..system.arrays import Array, for_reading
 
 _U = np.uint64
 _ODD = _U(0x9E3779B97F4A7C15)

@@ -9,10 +9,10 @@ from time import monotonic
 from types import SimpleNamespace
 from typing import Any, NamedTuple
 
-from ..native.arrays import Array
+from ..system.arrays import Array
 from .errors import fault_of
 from .jobs import NO_TAGS, Limits, bounds_of, job_stops
-from .tokens import count_newlines
+from .text.tokens import count_newlines
 
 #: A slow corpus lets the engine look at its workers this often, in seconds.
 _HEARTBEAT = 0.2

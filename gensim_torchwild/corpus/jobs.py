@@ -14,8 +14,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..native.arrays import Array, for_reading
 from ..native.jit import BriefEntry, inline
+from ..system.arrays import Array, for_reading
 
 #: Python takes a tenth of the time of the smallest job. Past the largest, little is left to save.
 _FEWEST_JOB_WORDS, _MOST_JOB_WORDS = 10_000, 32_000

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..native.arrays import Array
+from ..system.arrays import Array
 from .jobs import Limits, Span
 
 #: What a parcel's data is:

@@ -13,12 +13,12 @@ from typing import Any
 
 import numpy as np
 
-from ..native.arrays import Array
+from ..system.arrays import Array
 from .iterables import Block
 from .jobs import NO_TAGS
-from .lexicon import WordCounter
 from .spool import Spool
-from .tokens import split_joined
+from .text.lexicon import WordCounter
+from .text.tokens import split_joined
 from .vocabulary import PLAIN_STRINGS
 
 _TEXTS_AT_ONCE = 1024

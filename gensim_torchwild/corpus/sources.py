@@ -8,17 +8,17 @@ from typing import Any, NamedTuple, Protocol
 import numpy as np
 
 from .._memo import Memo, Same
-from ..native.arrays import Array
+from ..system.arrays import Array
 from .arrays import IntegerTexts
-from .decoding import Lookups
 from .errors import naming_bad_files
-from .files import TextFiles, ranges
-from .index import FileJob, build_index, survey
 from .iterables import Block, blocks
 from .jobs import Limits, job_stops, spans
 from .parcels import CODES, ELSEWHERE, FILE_JOBS, IDS, INTEGERS, NOTHING, TEXT, Parcel, Shard
 from .recording import Recorder, Recording
 from .spool import NoRoomError
+from .text.decoding import Lookups
+from .text.files import TextFiles, ranges
+from .text.index import FileJob, build_index, survey
 from .vocabulary import Vocabulary, known_tags
 
 #: Like the built-in `map`, but on several cores.

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from ..native.arrays import Array
+from ..system.arrays import Array
 
 #: More than this goes to a file, which the system keeps in memory only while it has room.
 IN_MEMORY_BYTES = 256 << 20

@@ -18,7 +18,7 @@ from typing import IO, Any
 
 import numpy as np
 
-from ..native.arrays import CACHE_LINE, Array
+from ..system.arrays import CACHE_LINE, Array
 from .recording import Recording
 
 VERSION = 1

@@ -10,10 +10,10 @@ from typing import Any
 import numpy as np
 
 from .._memo import Memo
-from ..native.arrays import Array
+from ..system.arrays import Array
 from .integers import IntegerTable
 from .jobs import Limits
-from .lexicon import Lexicon
+from .text.lexicon import Lexicon
 
 #: Compiled tables repay their making, and their loading, from this many words for each of the vocabulary's, and in all.
 _WORDS_AN_ENTRY, _FEWEST_WORDS = 5, 50_000

@@ -10,12 +10,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..corpus.decoding import Decoder, Lookups
 from ..corpus.jobs import Limits
 from ..corpus.parcels import Parcel
+from ..corpus.text.decoding import Decoder, Lookups
 from ..kernels.interface import Job, Kernel, Settings, Team, kernel_class
 from ..kernels.tables import Tables
-from ..native.arrays import Array
+from ..system.arrays import Array
 from .ring import Ring, Shape
 from .schedule import Schedule
 from .totals import Totals

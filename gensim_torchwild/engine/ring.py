@@ -18,8 +18,8 @@ import numpy as np
 
 from ..corpus.parcels import Parcel
 from ..native import atomics, simd
-from ..native.arrays import Array
 from ..native.jit import BriefEntry
+from ..system.arrays import Array
 from .totals import Totals
 
 _STRIDE = 16

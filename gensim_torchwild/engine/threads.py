@@ -1,45 +1,66 @@
-"""`map` on threads. Unlike `concurrent.futures`, it still works after the main thread has ended."""
+"""The workers of one `train()` call: threads in the caller, or processes. Both answer to `Executor`."""
 
 from __future__ import annotations
 
-import collections
 import queue
 import threading
-from collections.abc import Callable, Iterable, Iterator
-from typing import Any
+from collections.abc import Mapping
+from typing import Protocol
+
+from ..system import cores
+from ..system.memory import Shared
+from . import epoch
 
 
-def threaded_map(function: Callable[[Any], Any], items: Iterable[Any], threads: int) -> Iterator[Any]:
-    """Gives the results in order, and reads only a little ahead."""
-    tasks: queue.SimpleQueue[Any] = queue.SimpleQueue()
-    pending: collections.deque[queue.SimpleQueue[Any]] = collections.deque()
-    started, wanted = 0, True
+class Executor(Protocol):
+    def start(self, order: epoch.Order, regions: Mapping[int, Shared]) -> None:
+        """Begin an epoch. `regions` holds those arrays of the order that are shared already, by `id`."""
 
-    def work() -> None:
-        while (task := tasks.get()) and wanted:
-            try:
-                task[1].put((function(task[0]), None))
-            except BaseException as error:
-                task[1].put((None, error))
+    def wait(self, seconds: float) -> bool:
+        """Whether every worker finished in this time. Raises what any of them did."""
 
-    def result() -> Any:
-        value, error = pending.popleft().get()
-        if error is not None:
+    def close(self, orderly: bool) -> None:
+        """When this returns, no worker will touch the weights again. Raise the stop flag first."""
+
+
+class ThreadExecutor:
+    """Even one worker gets a thread, so that the caller stays free to read the corpus and hear Ctrl-C."""
+
+    def __init__(self, cpus: list[set[int] | None]) -> None:
+        """`cpus` says where each worker may run."""
+        self._cpus = cpus
+        self._threads: list[threading.Thread] = []
+        # Not a SimpleQueue: before Python 3.13 its `get` waits for ever if the timeout passes as it begins.
+        self._endings: queue.Queue[BaseException | None] = queue.Queue()
+        self._running = 0
+
+    def start(self, order: epoch.Order, regions: Mapping[int, Shared]) -> None:
+        self._threads = []
+        for worker in range(len(self._cpus)):
+            thread = threading.Thread(target=self._work, args=(order, worker), daemon=True)
+            thread.start()
+            self._threads.append(thread)
+            self._running += 1
+
+    def _work(self, order: epoch.Order, worker: int) -> None:
+        try:
+            cores.confine(0, self._cpus[worker])  # this thread only
+            epoch.work(order, worker, own_process=False)
+        except BaseException as error:
+            self._endings.put(error)
+        else:
+            self._endings.put(None)
+
+    def wait(self, seconds: float) -> bool:
+        try:
+            error = self._endings.get(timeout=seconds if self._running else 0)
+        except queue.Empty:
+            return not self._running
+        self._running -= 1
+        if error:
             raise error
-        return value
+        return not self._running
 
-    try:
-        for item in items:
-            if started < threads:
-                started += 1
-                threading.Thread(target=work, daemon=True).start()
-            pending.append(queue.SimpleQueue())
-            tasks.put((item, pending[-1]))
-            if len(pending) > 2 * threads:
-                yield result()
-        while pending:
-            yield result()
-    finally:
-        wanted = False
-        for _ in range(started):
-            tasks.put(None)
+    def close(self, orderly: bool) -> None:
+        for thread in self._threads:
+            thread.join()

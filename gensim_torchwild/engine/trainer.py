@@ -21,24 +21,23 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .. import _signals
-from ..corpus.decoding import Lookups
 from ..corpus.jobs import Limits
 from ..corpus.parcels import ELSEWHERE, IDS, NOTHING, Parcel
 from ..corpus.sources import Reading, Source
+from ..corpus.text.decoding import Lookups
 from ..corpus.vocabulary import Vocabulary
 from ..kernels.interface import Settings, Team, kernel_class
 from ..kernels.tables import Tables, Weights
-from ..native.arrays import Array
+from ..system import signals, table_file
+from ..system.arrays import Array
+from ..system.threads import threaded_map
 from .distributed.base import Cluster
 from .epoch import Plan, train_job
-from .processes import table_file
 from .ring import Ring, pauses
 from .schedule import Schedule
-from .threads import threaded_map
 from .totals import Totals
 from .weights import Place
-from .workforce import Staffing, Workforce
+from .worker_group import Staffing, Workforce
 
 logger = logging.getLogger("gensim_torchwild")
 
@@ -87,14 +86,14 @@ class Trainer:
         return self._workforce.in_processes
 
     def close(self, orderly: bool) -> None:
-        with _signals.held():
+        with signals.held():
             if self._process == os.getpid():  # a forked child that unwinds must leave its parent's run alone
                 self._workforce.close(orderly)
 
     def run_epoch(self, work: Work, schedule: Schedule, seed: int, report: Callable[[Totals, int], None]) -> Outcome:
         if self._process != os.getpid() and self.in_processes:
             raise RuntimeError("a forked child cannot go on with its parent's train(); exit, or call train() anew")
-        with _signals.held():
+        with signals.held():
             self.in_epoch = True
             outcome, weights = self._run_epoch(work, schedule, seed, report)
             self.in_epoch = False
@@ -109,7 +108,7 @@ class Trainer:
         mapper = cluster.across_ranks(functools.partial(threaded_map, threads=self._workers))
         cluster.before_reading(self._source.files, work.limits)
         reading = Reading(work.vocabulary, work.limits, cluster.shard, mapper, by_workers=self.in_processes)
-        with _signals.allowed():
+        with signals.allowed():
             lookups, parcels = self._source.epoch(reading)
             started = perf_counter()
             only, parcels = _only_job(parcels, lookups) if cluster.shard.size == 1 else (None, parcels)
@@ -144,7 +143,7 @@ class Trainer:
 
         def look_up() -> None:
             nonlocal next_report
-            _signals.deliver()
+            signals.deliver()
             if perf_counter() > next_report:
                 next_report = perf_counter() + _REPORT_SECONDS
                 wait(0)
@@ -152,7 +151,7 @@ class Trainer:
 
         while True:
             mark = perf_counter()
-            with _signals.allowed():
+            with signals.allowed():
                 parcel = next(parcels, False)
             reading += perf_counter() - mark
             if parcel is False:

@@ -6,8 +6,8 @@ import numpy as np
 
 from ..kernels.tables import require
 from ..native import atomics, simd
-from ..native.arrays import Array
 from ..native.jit import Entry
+from ..system.arrays import Array
 
 _U = np.uint64
 

@@ -19,9 +19,9 @@ from typing import Any
 import numpy as np
 
 from ..kernels.tables import Weights
-from ..native.arrays import Array
-from .processes import machine, memory, table_file
-from .processes.memory import Region, Shared, give_back, shortage
+from ..system import machine, memory, table_file
+from ..system.arrays import Array
+from ..system.memory import Region, Shared, give_back, shortage
 
 #: Where a table is kept: an object and the name of its attribute.
 Place = tuple[Any, str]

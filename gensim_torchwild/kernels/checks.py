@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from ..native.arrays import Array
 from ..native.jit import BriefEntry, inline
+from ..system.arrays import Array
 from .interface import Job, Settings
 from .tables import Tables, require
 

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
-from ..native.arrays import Array
+from ..system.arrays import Array
 from .tables import Tables
 from .traits import MODES, Mode, Traits
 

@@ -7,8 +7,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from ..native import simd
-from ..native.arrays import Array, for_reading
 from ..native.jit import Entry, inline
+from ..system.arrays import Array, for_reading
 from .tables import Lists, require
 
 _FNV_START, _FNV_PRIME = np.uint32(2166136261), np.uint32(16777619)

@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from ..native.arrays import Array
 from ..native.jit import Entry, inline
+from ..system.arrays import Array
 from .tables import Alias
 
 _U = np.uint64

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..native.arrays import Array
+from ..system.arrays import Array
 
 _NO_ROWS = np.zeros((0, 0), np.float32)
 _UNLOCKED = np.ones(1, np.float32)

@@ -15,9 +15,9 @@ import smart_open
 from gensim.models.callbacks import CallbackAny2Vec
 from smart_open.compression import compression_wrapper, get_supported_extensions
 
-from ..engine.processes.atomic_file import replacing
+from ..system.atomic_file import replacing
 from . import mapfile
-from .state import KEY, RunView, state_of
+from .training.state import KEY, RunView, state_of
 
 logger = logging.getLogger("gensim_torchwild")
 

@@ -15,12 +15,15 @@ from typing import Any, TypeVar
 import numpy as np
 
 from .._options import Backend, Torchwild, options_of
-from ..native.arrays import Array
-from . import count_tables, gensim_api, grow, inference, inputs, mapfile, saving, training, views, warm_start
-from .history import History
-from .planning import worker_count
-from .scan import Scan
-from .state import Construction, backend_of, engine_options, set_backend, state_of, why_not_engine
+from ..system.arrays import Array
+from . import gensim_api, mapfile, saving, views
+from .reading import inputs
+from .training import arguments, inference
+from .training.history import History
+from .training.planning import worker_count
+from .training.state import Construction, backend_of, engine_options, set_backend, state_of, why_not_engine
+from .vocabulary import count_tables, grow, warm_start
+from .vocabulary.scan import Scan
 
 logger = logging.getLogger("gensim_torchwild")
 
@@ -55,8 +58,8 @@ def _named(original: Callable[..., Any], model: Any, args: Any, kwargs: Any) -> 
 def _train(model: Any, options: Torchwild, named: dict[str, Any]) -> tuple[int, int]:
     unused = {"word_count", "queue_factor"}
     if named.get("corpus_file") is not None:  # gensim lets unknown keywords pass in this mode
-        unused |= named.keys() - _signature(training.train).parameters.keys()
-    return training.train(model, options, **{name: value for name, value in named.items() if name not in unused})
+        unused |= named.keys() - _signature(arguments.train).parameters.keys()
+    return arguments.train(model, options, **{name: value for name, value in named.items() if name not in unused})
 
 
 def _is_ours(model: Any, *names: str) -> bool:
@@ -129,7 +132,7 @@ class Word2Vec(gensim_api.Word2Vec):
         options = engine_options(self)
         if options is None:
             raise ValueError("gensim's own loop cannot resume a run; set model.backend = 'torchwild'")
-        counts = training.resume(self, options, corpus_iterable, corpus_file, callbacks, report_delay)
+        counts = arguments.resume(self, options, corpus_iterable, corpus_file, callbacks, report_delay)
         return None if isinstance(self, gensim_api.Doc2Vec) else counts
 
     def to_gensim(self) -> Any:

@@ -14,8 +14,8 @@ from ..corpus.arrays import IntegerTexts
 from ..corpus.iterables import blocks
 from ..corpus.jobs import LARGE_BLOCKS
 from ..corpus.recording import Recorder, Recording
-from ..engine.processes.atomic_file import replacing
-from . import columns, mistakes, readers
+from ..system.atomic_file import replacing
+from .reading import columns, mistakes, readers
 
 
 class Corpus:

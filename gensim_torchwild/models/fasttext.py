@@ -9,9 +9,10 @@ import gensim
 import numpy as np
 
 from .._options import Backend
-from . import gensim_api, subwords, views
+from . import gensim_api, views
 from .classes import OURS, UNSET, Word2Vec, like
-from .state import engine_options, set_backend
+from .training.state import engine_options, set_backend
+from .vocabulary import subwords
 
 _gensim_logger = logging.getLogger("gensim.models.fasttext")
 

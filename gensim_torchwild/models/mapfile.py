@@ -14,9 +14,9 @@ from typing import Any
 
 import numpy as np
 
-from ..engine.processes import table_file
-from ..native.arrays import Array
-from .state import state_of
+from ..system import table_file
+from ..system.arrays import Array
+from .training.state import state_of
 
 logger = logging.getLogger("gensim_torchwild")
 

@@ -10,7 +10,8 @@ import types
 from typing import Any
 
 from .._options import Backend
-from . import fasttext, state
+from . import fasttext
+from .training import state
 
 _MISSING = object()
 #: (class, name) -> what was there before.

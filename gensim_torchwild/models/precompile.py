@@ -14,7 +14,7 @@ from ..kernels.traits import MODES
 from ..native import cache, jit
 from .classes import Word2Vec
 from .fasttext import FastText
-from .planning import FEW_WORDS
+from .training.planning import FEW_WORDS
 
 
 def compile_all() -> Path:

@@ -10,7 +10,7 @@ import numpy as np
 from gensim import utils
 
 from . import gensim_api, mapfile
-from .state import KEY, state_of
+from .training.state import KEY, state_of
 
 logger = logging.getLogger("gensim_torchwild")
 

@@ -13,7 +13,7 @@ from typing import Any
 from gensim.models.fasttext import FastTextKeyedVectors
 from gensim.models.keyedvectors import KeyedVectors
 
-from .subwords import CompiledNgrams
+from .vocabulary.subwords import CompiledNgrams
 
 
 class _QuickAttributes(KeyedVectors):

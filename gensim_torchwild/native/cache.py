@@ -28,7 +28,7 @@ import numpy as np
 logger = logging.getLogger("gensim_torchwild")
 
 #: The layers that hold compiled code, lowest first. Imports point down only, so code depends on no later one.
-LAYERS = ("native", "kernels", "corpus", "engine")
+LAYERS = ("system", "native", "kernels", "corpus", "engine")
 #: A folder that no process has used for this long is removed when something is next compiled.
 _KEPT_SECONDS = 30 * 24 * 3600
 _CHECKSUM_BYTES = hashlib.sha256().digest_size

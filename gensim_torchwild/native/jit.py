@@ -11,7 +11,7 @@ from typing import Any, TypeVar, cast
 
 import numba
 
-from .. import _signals
+from ..system import signals
 from . import cache, object_code
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -30,7 +30,7 @@ _locks: dict[int, threading.RLock] = {}
 @contextlib.contextmanager
 def compiler_turn() -> Iterator[None]:
     """Around compiling or loading code: one thread at a time, and no signal handler, whose error LLVM would lose."""
-    with _signals.held(), _locks.setdefault(os.getpid(), threading.RLock()):
+    with signals.held(), _locks.setdefault(os.getpid(), threading.RLock()):
         yield
 
 

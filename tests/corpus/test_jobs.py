@@ -11,13 +11,14 @@ from helpers import ALWAYS, EXACT, assert_same, corpus_for, lee, make, tagged, t
 from hypothesis import given
 from hypothesis import strategies as st
 
-from gensim_torchwild.corpus import files, index, sources
-from gensim_torchwild.corpus.decoding import Decoder
+from gensim_torchwild.corpus import sources
 from gensim_torchwild.corpus.jobs import Limits
 from gensim_torchwild.corpus.parcels import Parcel
 from gensim_torchwild.corpus.sources import Reading
+from gensim_torchwild.corpus.text import files, index
+from gensim_torchwild.corpus.text.decoding import Decoder
 from gensim_torchwild.corpus.vocabulary import Vocabulary
-from gensim_torchwild.models import readers
+from gensim_torchwild.models.reading import readers
 
 WORDS = ["a", "bb", "é", "中文", "\0", "eightchr", "eightchr9", "x" * 30 + "1", "x" * 30 + "2", "\ufeffa", "…"]
 INDEX = {word: row for row, word in enumerate(WORDS)}

@@ -13,8 +13,8 @@ import gensim_torchwild
 from gensim_torchwild import Torchwild
 from gensim_torchwild.corpus import sources, spool
 from gensim_torchwild.corpus.jobs import Limits
-from gensim_torchwild.corpus.lexicon import Lexicon
 from gensim_torchwild.corpus.sources import Reading
+from gensim_torchwild.corpus.text.lexicon import Lexicon
 from gensim_torchwild.corpus.vocabulary import Vocabulary
 
 

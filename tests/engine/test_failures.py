@@ -25,8 +25,9 @@ from helpers import (
 )
 
 from gensim_torchwild import Doc2Vec, WorkerError
-from gensim_torchwild.engine.processes import machine, pool
-from gensim_torchwild.engine.processes.memory import Region
+from gensim_torchwild.engine.processes import pool
+from gensim_torchwild.system import machine
+from gensim_torchwild.system.memory import Region
 
 
 def assert_recovers(model, tmp_path):

@@ -10,7 +10,7 @@ import pytest
 from helpers import ALWAYS, Hook, assert_same, built, lee, make, program, tagged, train, trains_in_workers, weights
 
 import gensim_torchwild
-from gensim_torchwild.engine.processes.memory import Region
+from gensim_torchwild.system.memory import Region
 
 
 def test_weights_are_shared_tensors():

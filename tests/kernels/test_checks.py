@@ -21,7 +21,12 @@ def test_blocks_strands_and_subwords_with_bounds_checked():
 @pytest.mark.timeout(900)
 @pytest.mark.slow
 def test_kernels_and_random_models_with_bounds_checked():
-    tests = ["kernels/test_compiled.py", "kernels/test_hot_rows.py", "corpus/test_jobs.py", "corpus/test_lexicon.py"]
+    tests = [
+        "kernels/test_compiled.py",
+        "kernels/test_hot_rows.py",
+        "corpus/test_jobs.py",
+        "corpus/text/test_lexicon.py",
+    ]
     command = ["-m", "pytest", "-q", "-p", "no:cacheprovider", *(ROOT / "tests" / name for name in tests)]
     assert " passed" in run(*command, NUMBA_BOUNDSCHECK="1", timeout=800).stdout
     assert "row out of bounds" in program("unchecked_job", status=1, NUMBA_BOUNDSCHECK="1").stderr

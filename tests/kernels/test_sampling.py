@@ -10,7 +10,7 @@ from gensim_torchwild import Torchwild
 from gensim_torchwild.kernels.compiled.kernel import CompiledKernel
 from gensim_torchwild.kernels.interface import Settings, Team
 from gensim_torchwild.kernels.sampling import alias_table
-from gensim_torchwild.models.spec import describe
+from gensim_torchwild.models.training.spec import describe
 
 
 @pytest.mark.parametrize(("exponent", "ordered"), [(0.75, 1), (0, 1), (-0.5, 1), (1, 0)])

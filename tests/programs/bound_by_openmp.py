@@ -4,7 +4,7 @@ import os
 from helpers import Hook, lee, make, workers_of
 
 from gensim_torchwild import Torchwild, Word2Vec
-from gensim_torchwild.engine.processes import machine
+from gensim_torchwild.system import machine
 
 everything, seen = os.sched_getaffinity(0), []
 torch = importlib.import_module("torch")

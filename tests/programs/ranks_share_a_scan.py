@@ -4,7 +4,7 @@ import gensim
 from helpers import ACROSS, make
 
 from gensim_torchwild.engine.distributed import scanning
-from gensim_torchwild.models import scan
+from gensim_torchwild.models.vocabulary import scan
 
 read, count_range = [], scan.count_range
 scan.count_range = lambda part, keep_codes: read.append(part) or count_range(part, keep_codes)

@@ -6,7 +6,7 @@ from gensim.models.doc2vec import TaggedDocument
 from helpers import ACROSS, built, lee, make
 
 from gensim_torchwild.engine.distributed import merging
-from gensim_torchwild.models import planning
+from gensim_torchwild.models.training import planning
 
 planning._SOLO_USES = merging._SPREAD_FLOATS = 0
 rank = int(os.environ["RANK"])

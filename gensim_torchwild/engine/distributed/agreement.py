@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from ...corpus.vocabulary import Vocabulary
-from ...native.arrays import Array
+from ...system.arrays import Array
 from ..epoch import Plan
 from .ranks import Ranks
 

@@ -16,10 +16,10 @@ from numba.types import float32, int64, void
 
 from ...kernels.damping import believed
 from ...kernels.interface import Settings
-from ...native.arrays import Array, aligned
 from ...native.jit import inline
 from ...native.simd import address_of
 from ...native.vectors import F32, I64, Lanes, buffer, item, loop, pick, primitive, sweep, variable
+from ...system.arrays import Array, aligned
 
 #: The slopes of the sigmoid: summed over a target and its negatives, and at one node of a path of the usual length.
 _SAMPLING_SLOPE, _NODE_SLOPE, _NODES = 0.75, 0.2, 11

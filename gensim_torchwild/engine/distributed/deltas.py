@@ -12,9 +12,9 @@ import numpy as np
 from numba.types import float32, int64, void
 
 from ...native import simd
-from ...native.arrays import Array
 from ...native.jit import Entry, inline
 from ...native.vectors import F32, I8, I32, Lanes, pick, primitive, sweep, variable, widen, widest
+from ...system.arrays import Array
 
 #: Columns of a record. Records are float32 arrays, in which the place and the bytes only lie.
 PLACE, STEP, UPDATES, BYTES = range(4)

@@ -13,8 +13,8 @@ import numpy as np
 
 from ...kernels.interface import Settings
 from ...kernels.tables import Lists, Tables, require, within
-from ...native.arrays import Array
 from ...native.jit import Entry
+from ...system.arrays import Array
 
 _U = np.uint64
 

@@ -19,10 +19,10 @@ import numpy as np
 
 from ...kernels.tables import require, within
 from ...native import simd
-from ...native.arrays import Array
 from ...native.jit import Entry
-from ..processes import table_file
-from ..threads import threaded_map
+from ...system import table_file
+from ...system.arrays import Array
+from ...system.threads import threaded_map
 from . import deltas
 from .damping import Curvature, damp, new_total
 

@@ -16,7 +16,7 @@ import torch
 import torch.distributed as dist
 
 from ...corpus.sources import Mapper
-from ...native.arrays import Array
+from ...system.arrays import Array
 from ..errors import WorkerError
 
 #: A dead process is noticed at once, by its closed connections. This bounds the wait for a machine that

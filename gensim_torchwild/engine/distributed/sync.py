@@ -9,12 +9,12 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from ...corpus.files import TextFiles
 from ...corpus.jobs import Limits
 from ...corpus.parcels import Parcel, Shard
 from ...corpus.sources import Mapper
+from ...corpus.text.files import TextFiles
 from ...corpus.vocabulary import Vocabulary
-from ...native.arrays import Array
+from ...system.arrays import Array
 from ..epoch import Plan
 from ..ring import Ring
 from ..totals import Totals

@@ -1,1 +1,1 @@
-"""Worker processes and shared memory. All that differs between platforms is here."""
+"""Worker processes: starting them, talking to them, and losing them."""

@@ -7,11 +7,11 @@ import time
 from collections.abc import Mapping
 from multiprocessing import connection
 
-from ... import _signals
+from ...system import cores, signals
+from ...system.memory import Shared
 from ..epoch import Order
 from ..errors import CannotStartError, WorkerError
-from . import cores, pool
-from .memory import Shared
+from . import pool
 from .shipping import Shipper
 
 _START_SECONDS = 120
@@ -58,7 +58,7 @@ class ProcessExecutor:
         shipment, descriptors = self._shipper.pack(order, regions)
         for number, worker in enumerate(self._workers):
             self._busy.add(worker)
-            worker.send("train", shipment, number, _signals.handled(), descriptors=descriptors)
+            worker.send("train", shipment, number, signals.handled(), descriptors=descriptors)
 
     def wait(self, seconds: float) -> bool:
         for worker in _readable(self._workers, seconds if self._busy else 0):
@@ -96,7 +96,7 @@ def _readable(workers: list[pool.Worker], seconds: float) -> list[pool.Worker]:
 def _replies_in(worker: pool.Worker, seconds: float) -> bool:
     deadline = time.monotonic() + seconds
     while not _readable([worker], _LOOK_UP_SECONDS):
-        _signals.deliver()
+        signals.deliver()
         if time.monotonic() > deadline:
             return False
     return True

@@ -18,9 +18,9 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from ... import _signals
+from ...system import machine, memory, signals
 from ..errors import CannotStartError, WorkerError
-from . import channel, machine, memory
+from . import channel
 from .failures import Failure, death_notice
 
 #: Set before the worker imports anything, since thread pools read them only once.
@@ -71,7 +71,7 @@ class Worker:
             self.end, theirs = channel.pair()
         except OSError as error:
             raise CannotStartError(str(error)) from error
-        handled = _signals.handled()
+        handled = signals.handled()
         program = f"import sys; sys.path[:] = {import_path()!a}; from {__package__}.worker import main; "
         unbound = {name: value for name, value in os.environ.items() if name not in machine.OPENMP_BINDING}
         before = signal.pthread_sigmask(signal.SIG_BLOCK, handled)  # the worker inherits this, until it ignores them
@@ -141,7 +141,7 @@ def idle() -> int:
 def start_early(count: int) -> None:
     """Have this many idle workers, without waiting for them. A failure is left for `take` to meet again."""
     put_back([])
-    with _signals.held(), contextlib.suppress(CannotStartError):
+    with signals.held(), contextlib.suppress(CannotStartError):
         for _ in range(count - len(_idle)):
             put_back([Worker(early=True)])
 

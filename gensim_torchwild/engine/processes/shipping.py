@@ -9,9 +9,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ...native.arrays import Array
+from ...system.arrays import Array
+from ...system.memory import Layout, Region, Shared, map_array
 from ..epoch import Order
-from .memory import Layout, Region, Shared, map_array
 
 #: A smaller array that is only read goes inside the pickle.
 _INLINE_BYTES = 4096

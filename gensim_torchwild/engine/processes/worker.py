@@ -11,8 +11,8 @@ import threading
 import weakref
 from multiprocessing.connection import Connection
 
-from ...native.arrays import Array
 from ...native.object_code import start_runtime
+from ...system.arrays import Array
 from .. import epoch
 from . import channel
 from .failures import Failure

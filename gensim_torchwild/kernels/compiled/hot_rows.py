@@ -28,8 +28,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ...native import atomics, simd
-from ...native.arrays import CACHE_LINE, HUGE_PAGE, Array, address, aligned
 from ...native.jit import CHECKED, Entry, inline, subroutine
+from ...system.arrays import CACHE_LINE, HUGE_PAGE, Array, address, aligned
 from ..damping import believed_share
 from ..interface import Team
 

@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from ...native.arrays import Array
 from ...native.jit import inline
+from ...system.arrays import Array
 from ..sampling import draw_radius
 from . import plan
 from .descent import BLOCK

@@ -7,7 +7,7 @@ import time
 
 import numpy as np
 
-from ...native.arrays import HUGE_PAGE, Array, address
+from ...system.arrays import HUGE_PAGE, Array, address
 from ..checks import check_job, check_tables
 from ..interface import Inference, Job, Settings, Tally, Team, empty_job
 from ..sampling import searches

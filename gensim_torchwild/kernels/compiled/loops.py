@@ -6,8 +6,8 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from ...native import atomics, simd
-from ...native.arrays import Array
 from ...native.jit import Entry, inline
+from ...system.arrays import Array
 from ..interface import Inference, Job
 from ..sampling import seed_streams, start_inference
 from ..traits import Mode

@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from ...native.arrays import Array
 from ...native.jit import inline
+from ...system.arrays import Array
 from . import plan
 from .descent import BLOCK
 from .inputs import draw_window, input_row, neighbour, path_to, predict_centre

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from ...native import simd
-from ...native.arrays import CACHE_LINE
 from ...native.jit import inline, subroutine
+from ...system.arrays import CACHE_LINE
 from ..sampling import NEGATIVE_STREAM, advance, pick_negative, search_negative
 from . import plan
 from .hot_rows import claim_row, prefetch_place

@@ -13,8 +13,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ...native import routine, simd
-from ...native.arrays import Array, address, aligned
 from ...native.jit import inline
+from ...system.arrays import Array, address, aligned
 from .descent import BLOCK, LANES
 from .runner import GATHER, OPERATION, PROGRAM, SCATTER
 

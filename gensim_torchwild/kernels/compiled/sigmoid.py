@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ...native.arrays import Array
 from ...native.vectors import F32, I32, I64, Lanes, item, total
+from ...system.arrays import Array
 
 
 class Sigmoid(NamedTuple):

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ...native.arrays import CACHE_LINE, Array, aligned
+from ...system.arrays import CACHE_LINE, Array, aligned
 from ..interface import Job, Settings
 from ..sampling import STREAMS
 from ..tables import Tables

@@ -11,8 +11,8 @@ from typing import Any
 import numpy as np
 
 from ...native import simd
-from ...native.arrays import CACHE_LINE, Array
 from ...native.jit import inline
+from ...system.arrays import CACHE_LINE, Array
 from . import plan
 from .hot_rows import claim_row, common_row, peek_row
 from .inputs import draw_window, lock, neighbour, path_to, predict_centre, word_at

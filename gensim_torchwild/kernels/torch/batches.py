@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...native.arrays import Array
 from ...native.jit import Entry
+from ...system.arrays import Array
 from ..interface import Job, Settings
 from ..sampling import STREAMS, draw_negatives
 from ..tables import Tables, require

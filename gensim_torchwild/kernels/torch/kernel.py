@@ -18,7 +18,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from ...native.arrays import Array
+from ...system.arrays import Array
 from ..checks import check_job, check_tables
 from ..compiled.sigmoid import WORD2VEC_SIGMOID
 from ..interface import Inference, Job, Settings, Tally, Team

@@ -6,7 +6,7 @@ from helpers import built, lee
 
 from gensim_torchwild import Torchwild
 from gensim_torchwild.engine.distributed.damping import curvatures
-from gensim_torchwild.models.spec import describe
+from gensim_torchwild.models.training.spec import describe
 
 
 @pytest.mark.parametrize("mode, along_nodes", [("skipgram", 99), ("cbow", 19.8)])

@@ -9,8 +9,8 @@ from gensim_torchwild.corpus.parcels import Shard
 from gensim_torchwild.engine.distributed.due import Waiting
 from gensim_torchwild.engine.usage import Usage
 from gensim_torchwild.kernels.tables import Weights
-from gensim_torchwild.models import planning
-from gensim_torchwild.models.spec import describe
+from gensim_torchwild.models.training import planning
+from gensim_torchwild.models.training.spec import describe
 
 
 def waiting_of(model):

@@ -23,7 +23,7 @@ from helpers import (
 )
 
 import gensim_torchwild
-from gensim_torchwild.engine.processes import linux, machine
+from gensim_torchwild.system import linux, machine
 
 
 def private_mounts(*commands):

@@ -1,0 +1,114 @@
+"""The index of a file's jobs: the same jobs that its texts would make as a list.
+
+Threads `survey` ranges of the files side by side. The caller packs the line lengths that they report into
+jobs, and keeps one row a job. A job is found again from an anchor: the byte offset of every 128th word.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+import numpy as np
+
+from ...system.arrays import Array
+from ..jobs import NO_TAGS, Limits, job_stops, spans
+from .files import Range, TextFiles, blocks, sentence_ends
+from .tokens import split_lines
+
+_ANCHOR_WORDS = 128
+_BYTE, _WORD, _LINE = range(3)
+
+
+class Survey(NamedTuple):
+    file: int
+    line_ends: Array  # in words
+    anchors: Array  # rows of (byte, word, line); the last is the end of the range
+
+
+class FileJob(NamedTuple):
+    start: int  # the span of the stream to read
+    stop: int
+    skip: int  # words of that span before the job's own
+    words: int
+    lead: int
+    trail: int
+    first_text: int
+    texts: int
+    first_line: int  # of the job's first document, counted from the start of the span
+    words_before: int
+    piece_start: int
+    text_length: int
+
+    @property
+    def texts_before(self) -> float:
+        return self.first_text + (self.piece_start / self.text_length if self.piece_start else 0.0)
+
+
+class FileIndex(NamedTuple):
+    files: TextFiles
+    jobs: Array  # one `FileJob` a row
+    file_ends: Array  # in bytes of the stream
+
+
+def survey(part: Range) -> Survey:
+    line_ends, anchors = [np.zeros(0, np.int64)], []
+    at = np.zeros(3, np.int64)
+    for block in blocks(part):
+        words, ends = split_lines(block)
+        marked = np.arange(0, len(words.starts), _ANCHOR_WORDS)
+        anchors.append(at + np.column_stack([words.starts[marked], marked, np.searchsorted(ends, marked, "right")]))
+        line_ends.append(at[_WORD] + ends)
+        at = at + np.array([len(block), len(words.starts), len(ends)])
+    return Survey(part.file, np.concatenate(line_ends), np.vstack([*anchors, at]))
+
+
+def build_index(files: TextFiles, surveys: Iterable[Survey], limits: Limits) -> FileIndex:
+    packer = _Packer(limits)
+    file_ends = np.zeros(len(files.paths), np.int64)
+    for found in surveys:
+        origin = packer.anchors[-1]
+        ends = found.line_ends + origin[_WORD]
+        if files.sentence_length is not None:
+            ends = sentence_ends(ends, int(packer.bounds[-1]), files.sentence_length)
+        packer.add(ends, found.anchors + origin)
+        file_ends[found.file] = packer.anchors[-1, _BYTE]
+    packer.pack(final=True)
+    return FileIndex(files, np.concatenate(packer.rows), file_ends)
+
+
+class _Packer:
+    """Holds the texts that are not in a job yet: text `first_text + i` is words `bounds[i]:bounds[i + 1]`."""
+
+    def __init__(self, limits: Limits) -> None:
+        self.limits = limits
+        self.bounds = np.zeros(1, np.int64)
+        self.anchors = np.zeros((1, 3), np.int64)
+        self.first_text = 0
+        self.rows: list[Array] = []
+
+    def add(self, ends: Array, anchors: Array) -> None:
+        self.bounds = np.concatenate([self.bounds, ends])
+        self.anchors = np.concatenate([self.anchors, anchors])
+        self.pack(final=False)
+
+    def pack(self, final: bool) -> None:
+        bounds, anchored, jobs = self.bounds, self.anchors[:, _WORD].copy(), []
+        stops = job_stops(bounds, NO_TAGS, self.limits, final)  # one tag a text never ends a job
+        for span in spans(bounds, stops, self.limits):
+            byte, word, line = self.anchors[anchored.searchsorted(span.low, "right") - 1].tolist()
+            text, text_start = self.first_text + span.first, int(bounds[span.first])
+            jobs.append(
+                FileJob(
+                    start=byte, stop=max(byte, int(self.anchors[anchored.searchsorted(span.high), _BYTE])),
+                    skip=span.low - word, words=span.high - span.low, lead=span.start - span.low,
+                    trail=span.high - span.end, first_text=text, texts=span.stop - span.first, first_line=text - line,
+                    words_before=span.start, piece_start=span.start - text_start,
+                    text_length=int(bounds[span.stop]) - text_start,
+                )
+            )  # fmt: skip
+        self.rows.append(np.array(jobs, np.int64).reshape(-1, len(FileJob._fields)))
+        packed = stops[-1] if stops else 0
+        self.first_text += packed
+        self.bounds = bounds[packed:]
+        self.anchors = self.anchors[anchored.searchsorted(self.bounds[0], "right") - 1 :]

@@ -1,0 +1,125 @@
+"""Finding the words and lines in UTF-8 bytes, 64 bytes at a time, exactly as `str.split()` would."""
+
+from __future__ import annotations
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ...native.bits import bytes_between, count_ones, load_eight, trailing_zeros
+from ...native.jit import CHECKED, BriefEntry, Entry, inline
+from ...native.simd import address_of
+from ...system.arrays import Array
+
+#: Compiled code reads up to this far past the end of the text.
+PADDING = 128
+NEWLINE, SPACE = 10, 32
+#: Edges are listed this many at a time, spare ones and all, which is cheaper than a mispredicted branch.
+_BURST = 32
+_U = np.uint64
+_MASKS = np.array([(1 << 8 * max(count, 0)) - 1 for count in range(-8, 9)], np.uint64)
+
+
+class Words(NamedTuple):
+    """Word `i` is `data[edges[2 * i] : edges[2 * i + 1]]`."""
+
+    data: Array
+    edges: Array
+
+    @property
+    def starts(self) -> Array:
+        return self.edges[0::2]
+
+
+@inline
+def eight_bytes(data: Array, at: int, left: int) -> Any:
+    """The next `min(left, 8)` bytes as a number. With `left` from -8 to 0, that is zero."""
+    if CHECKED and not 0 <= at <= len(data) - 8:
+        raise IndexError("text out of bounds")
+    return load_eight((address_of(data) + at,)) & _MASKS[_U(min(left, 8) + 8)]
+
+
+@inline
+def _block_at(data: Array, block: int) -> Any:
+    if CHECKED and block + 64 > len(data):
+        raise IndexError("text out of bounds")
+    return address_of(data) + block
+
+
+@Entry
+def _find_joined(data: Array, edges: Array) -> int:
+    """Every newline stops a word and starts the next. Gives the number of edges."""
+    count = edges[0] = 0
+    for block in range(0, len(data) - PADDING, 64):
+        found = bytes_between((_block_at(data, block), NEWLINE, NEWLINE))
+        while found:
+            stop = block + trailing_zeros((found,))
+            edges[_U(count + 1)], edges[_U(count + 2)] = stop, stop + 1
+            found &= found - _U(1)
+            count += 2
+    return count
+
+
+@Entry
+def _find_words(data: Array, edges: Array, line_ends: Array) -> tuple[int, int]:
+    """Gives the numbers of edges and of lines."""
+    count, lines, carry = 0, 0, _U(1)
+    for block in range(0, len(data) - PADDING + 1, 64):
+        at = _block_at(data, block)
+        blank = bytes_between((at, 9, 13)) | bytes_between((at, 28, SPACE))
+        found, carry = blank ^ ((blank << _U(1)) | carry), blank >> _U(63)
+        newlines = bytes_between((at, NEWLINE, NEWLINE))
+        while newlines:
+            so_far = newlines ^ (newlines - _U(1))  # the bytes up to the first newline, and itself
+            line_ends[_U(lines)] = (count + count_ones((found & so_far,))) >> 1
+            newlines, lines = newlines & ~so_far, lines + 1
+        total = count_ones((found,))
+        for first in range(count, count + total, _BURST):
+            for k in range(_BURST):
+                edges[_U(first + k)] = block + trailing_zeros((found,))
+                found &= found - _U(1)
+        count += total
+    return count, lines
+
+
+@Entry
+def _blank_wide_spaces(data: Array) -> None:
+    """Overwrite every whitespace character outside ASCII with as many spaces as it has bytes."""
+    for i in range(len(data) - PADDING):
+        if data[i] == 0xC2 and (data[i + 1] == 0x85 or data[i + 1] == 0xA0):
+            data[i] = data[i + 1] = SPACE
+        elif 0xE1 <= data[i] <= 0xE3:
+            code = (np.int64(data[i]) & 15) << 12 | (np.int64(data[i + 1]) & 63) << 6 | np.int64(data[i + 2]) & 63
+            if 0x2000 <= code <= 0x200A or code in (0x1680, 0x2028, 0x2029, 0x202F, 0x205F, 0x3000):
+                data[i] = data[i + 1] = data[i + 2] = SPACE
+
+
+@BriefEntry
+def count_newlines(text: bytes) -> int:
+    """Unlike `bytes.count`, it does not branch at every one."""
+    count = 0
+    for i in range(len(text)):
+        count += text[_U(i)] == NEWLINE
+    return count
+
+
+def _padded(text: Any) -> Array:
+    data = np.empty(len(text) + PADDING, np.uint8)
+    data[:-PADDING], data[-PADDING:] = np.frombuffer(text, np.uint8), SPACE
+    return data
+
+
+def split_joined(text: Any) -> Words:
+    """Split words that each end in a newline. They may be empty or hold spaces."""
+    data, edges = _padded(text), np.empty(2 * len(text) + 1, np.int64)
+    return Words(data, edges[: _find_joined(data, edges)])
+
+
+def split_lines(text: bytes) -> tuple[Words, Array]:
+    """Split on whitespace. Also gives the number of words before each newline."""
+    data = _padded(text)
+    if not text.isascii():
+        _blank_wide_spaces(data)
+    edges, line_ends = np.empty(len(text) + 1 + _BURST, np.int64), np.empty(len(text), np.int64)
+    count, lines = _find_words(data, edges, line_ends)
+    return Words(data, edges[:count]), line_ends[:lines].copy()

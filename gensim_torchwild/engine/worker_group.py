@@ -1,0 +1,143 @@
+"""What one `train()` call holds: its workers, the weights on loan to them, and the memory that they meet in."""
+
+from __future__ import annotations
+
+import contextlib
+import logging
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ..corpus.parcels import most_bytes
+from ..corpus.text.decoding import Lookups
+from ..kernels.interface import Settings, kernel_class
+from ..kernels.tables import Weights
+from ..system import cores, machine, memory, signals
+from ..system.arrays import Array, aligned
+from .epoch import Order, Plan
+from .errors import CannotStartError
+from .processes import pool, torch_import
+from .processes.executor import ProcessExecutor
+from .ring import Ring, Shape
+from .threads import Executor, ThreadExecutor
+from .weights import Loans, Place
+
+logger = logging.getLogger("gensim_torchwild")
+
+_BURST = 3
+_LOOK_UP_SECONDS = 0.1
+#: The memory of its own that a worker process has before it trains.
+_INTERPRETER_BYTES = 70 << 20
+
+
+class Staffing(NamedTuple):
+    workers: int
+    processes: bool
+    pin: bool = False
+    huge_pages: bool = False  # for tables that threads train in place
+
+
+class Workforce:
+    """Use it only while signals are held."""
+
+    def __init__(self, staffing: Staffing) -> None:
+        self._staffing = staffing
+        self.in_processes = False
+        self._executor: Executor | None = None
+        self._loans = Loans(share=False)
+        self._claims = contextlib.ExitStack()
+        self._ring: Ring | None = None
+        self._memory: dict[str, tuple[Array, memory.Region | None]] = {}
+        self._young = True
+
+    def hire(self, settings: Settings) -> None:
+        """Get the kernel ready, and the workers if there are none yet."""
+        if self._executor is None:
+            workers, processes, pin, _ = self._staffing
+            cpus = cores.placements(workers, pin, self._claims)
+            try:
+                if processes:
+                    self._hire_processes(cpus, kernel_class(settings.kernel).private_bytes(settings))
+            except CannotStartError as reason:
+                logger.warning("cannot use worker processes (%s); working on %i threads instead", reason, workers)
+                self._dismiss(orderly=True)
+            self._executor = self._executor or ThreadExecutor(cpus)
+            where = "worker processes" if self.in_processes else "threads in this process"
+            logger.info("training on the %s kernel with %i %s", settings.kernel, workers, where)
+        kernel_class(settings.kernel).prepare(settings)
+
+    def _hire_processes(self, cpus: list[set[int] | None], private_bytes: int) -> None:
+        if obstacle := pool.obstacle():
+            raise CannotStartError(obstacle)
+        needed = len(cpus) * private_bytes + max(len(cpus) - pool.idle(), 0) * _INTERPRETER_BYTES
+        if needed > (free := machine.free_memory()):
+            raise memory.shortage(needed, f"for {len(cpus)} workers; only {free / 1e6:,.1f} MB are free")
+        torch_import.begin()
+        self._executor = ProcessExecutor(cpus)
+        while not torch_import.wait(_LOOK_UP_SECONDS):
+            signals.deliver()
+            self._executor.wait(0)
+        self._loans, self.in_processes = Loans(share=True), True
+
+    def borrow(self, places: Mapping[str, Place]) -> Weights:
+        weights, new = self._loans.borrow(places)
+        self._young |= new
+        if new and self._staffing.huge_pages and not self.in_processes:
+            for table in weights:
+                if not isinstance(table, np.memmap):
+                    memory.make_huge(table)
+        return weights
+
+    def start(self, plan: Plan, lookups: Lookups, burst: bool, seen: Array) -> Ring:
+        """Set the workers to an epoch, and give the ring to feed them through."""
+        assert self._executor
+        shape = Shape(self._staffing.workers, most_bytes(plan.limits))
+        queue = self._common("ring", shape.size, np.uint8)
+        ledger = self._common("ledger", kernel_class(plan.settings.kernel).ledger_size(plan.settings), np.int64)
+        if self._young:  # the ages in it were those of other rows
+            ledger[:], self._young = 0, False
+        ring = self._ring = Ring(queue, shape)
+        ring.reset()
+        regions = self._loans.regions() | {id(array): region for array, region in self._memory.values() if region}
+        self._executor.start(Order(plan, lookups, shape, queue, ledger, _BURST if burst else 1, seen), regions)
+        return ring
+
+    def counters(self, count: int) -> Array:
+        """Zeros for the workers to count in."""
+        found = self._common("counters", count, np.int64)
+        found[:] = 0
+        return found
+
+    def _common(self, name: str, size: int, dtype: Any) -> Array:
+        """Memory that the caller and all workers see, kept from epoch to epoch."""
+        if name not in self._memory or len(self._memory[name][0]) != size:
+            region = memory.Region.zeros((size,), dtype) if self.in_processes else None
+            self._memory[name] = region.array if region else aligned(size, dtype), region
+        return self._memory[name][0]
+
+    def wait(self, seconds: float) -> bool:
+        """Whether every worker finished in this time. Raises what any of them did."""
+        assert self._executor
+        return self._executor.wait(seconds)
+
+    def rest(self) -> None:
+        self._loans.rest()
+
+    def _dismiss(self, orderly: bool) -> None:
+        executor, self._executor = self._executor, None
+        if executor:
+            executor.close(orderly)
+
+    def close(self, orderly: bool) -> None:
+        try:
+            if self._ring:
+                self._ring.stop()
+            self._dismiss(orderly)
+        finally:
+            self._loans.settle()
+            self._claims.close()
+            self._ring = None
+            while self._memory:
+                if region := self._memory.popitem()[1][1]:
+                    region.close()

@@ -1,0 +1,1 @@
+"""From the user's object to a corpus that the engine can read."""

@@ -1,0 +1,91 @@
+"""`train()` and `resume()`: their arguments, with gensim's checks in gensim's order."""
+
+from __future__ import annotations
+
+import operator
+from collections.abc import Iterable
+from typing import Any
+
+from ..._options import Torchwild
+from ...kernels.interface import kernel_class
+from ..reading.inputs import Input
+from . import alpha
+from .run import Run, check_idle, plain_number
+from .spec import settings_of
+from .state import FORMAT, POSITION_KEY, Position, check_format
+
+
+def train(
+    model: Any,
+    options: Torchwild,
+    *,
+    corpus_iterable: Any = None,
+    corpus_file: Any = None,
+    total_examples: Any = None,
+    total_words: Any = None,
+    epochs: Any = None,
+    start_alpha: Any = None,
+    end_alpha: Any = None,
+    report_delay: float = 1.0,
+    compute_loss: bool = False,
+    callbacks: Iterable[Any] = (),
+) -> tuple[int, int]:
+    check_idle(model)
+    before = model.alpha, model.min_alpha, model.epochs
+    try:
+        alpha.checked("alpha", start_alpha or 0)
+        alpha.checked("min_alpha", end_alpha or 0)
+        model.alpha, model.min_alpha, model.epochs = start_alpha or model.alpha, end_alpha or model.min_alpha, epochs
+        alpha.for_training(model)
+        model._check_training_sanity(epochs=epochs, total_examples=total_examples, total_words=total_words)
+        passes = 1 if options.cache_corpus else epochs
+        model._check_corpus_sanity(corpus_iterable=corpus_iterable, corpus_file=corpus_file, passes=passes)
+        position = Position(
+            format=FORMAT,
+            train_count=model.train_count,
+            epochs=operator.index(epochs),
+            next_epoch=0,
+            total_examples=plain_number(total_examples),
+            total_words=plain_number(total_words),
+            corpus_size=None,
+            effective_words=0,
+            raw_words=0,
+            jobs=0,
+        )
+        kernel_class(options.kernel).prepare(settings_of(model, options))
+        run = Run(model, options, position, Input(model, corpus_iterable, corpus_file), corpus_iterable is None)
+    except BaseException:
+        model.alpha, model.min_alpha, model.epochs = before
+        raise
+    model.compute_loss = compute_loss
+    model.running_training_loss = 0.0
+    return run.finish(callbacks, report_delay)
+
+
+def resume(
+    model: Any,
+    options: Torchwild,
+    corpus_iterable: Any,
+    corpus_file: Any,
+    callbacks: Iterable[Any],
+    report_delay: float,
+) -> tuple[int, int]:
+    check_idle(model)
+    position: Position | None = vars(model).get(POSITION_KEY)
+    if position is not None:
+        check_format(position["format"])
+    if position is None or position["train_count"] != model.train_count:
+        raise RuntimeError(
+            "this model has no unfinished training to resume; load a file that Checkpoint wrote, or call train()"
+        )
+    passes = position["epochs"] - position["next_epoch"] + 1
+    model._check_corpus_sanity(corpus_iterable=corpus_iterable, corpus_file=corpus_file, passes=passes)
+    corpus = Input(model, corpus_iterable, corpus_file)
+    found = corpus.measure(model)
+    expected = position["corpus_size"] or (position["total_examples"] or found[0], position["total_words"] or found[1])
+    if found != tuple(expected):
+        raise ValueError(
+            f"the run began on {expected[0]} texts of {expected[1]} words, but this corpus has {found[0]} texts of "
+            f"{found[1]} words; resume with the same corpus, or call train() to start a new run"
+        )
+    return Run(model, options, position.copy(), corpus, corpus_iterable is None).finish(callbacks, report_delay)

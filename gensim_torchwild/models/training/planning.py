@@ -1,0 +1,201 @@
+"""Every rule for how to run a job: how many workers, threads or processes, and how the corpus is read.
+
+With one worker, only `job_words` changes the result, by changing the draws.
+"""
+
+from __future__ import annotations
+
+import logging
+import math
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from ..._options import Torchwild
+from ...corpus.parcels import Parcel
+from ...corpus.recording import Recording
+from ...corpus.sources import FileSource, IterableSource, Reading, ReplayedSource, Source, StoredSource
+from ...corpus.text.decoding import Lookups
+from ...corpus.text.files import TextFiles
+from ...engine.processes import pool, torch_import
+from ...engine.worker_group import Staffing
+from ...kernels.interface import Settings
+from ...system import machine, table_file
+from ...system.arrays import CACHE_LINE
+from ..reading.inputs import Input
+
+logger = logging.getLogger("gensim_torchwild")
+
+# These costs, in seconds, are from `benchmarks.executors`. They need only be right within a factor of two.
+#: For each float of a row that a step reads and writes; and how many times more on the torch kernel.
+_A_FLOAT, _TORCH_KERNEL = 0.3e-9, 10
+#: What processes cost: importing torch, starting workers, and for each byte of the model, moving it in and out.
+_IMPORT_TORCH, _START_WORKERS, _HIRE, _MOVE_A_BYTE = 2.0, 1.0, 0.05, 1.5e-9
+#: What they save: the part of the time that a worker thread waits for the GIL. That is for each other worker, for a
+#: caller that reads the corpus in Python, and under the torch kernel.
+_GIL_A_WORKER, _GIL_READING, _GIL_TORCH = 0.05, 0.15, 0.2
+#: And where a row fills whole cache lines: shared tables begin on one, and NumPy's do not.
+_ALIGNED = 0.15
+#: Copying tables to huge pages repays from this many floats trained for each of their bytes.
+_HUGE_PAGES = 20
+#: In an epoch. With fewer, workers would wait long for the last of them.
+_JOBS_A_WORKER = 80
+#: A smaller corpus is quicker to read in Python than its compiled readers are to load.
+FEW_WORDS = 50_000
+#: Counting keeps a file's ids for training if they take no more than this part of the free memory.
+_KEPT_PART = 0.1
+#: Ranks begin to share the work once a typical word has had this many uses at gensim's default rate. Until then
+#: every row's direction is still chance, and ranks would each settle on their own.
+_SOLO_USES, _SOLO_ALPHA = 130, 0.025
+#: A run of which one rank trains more than this part alone gets a warning.
+_MOST_SOLO = 0.25
+#: Where the free memory is more, or is not known.
+_ASSUMED_MEMORY = 32e9
+
+
+def worker_count(workers: Any) -> int:
+    """A positive count, since gensim trains nothing with any other."""
+    count = int(workers)
+    if count == -1:
+        return machine.usable_cpus()
+    if count < 1:
+        raise ValueError(f"workers must be at least 1, or -1 for all usable CPUs, not {workers}")
+    return count
+
+
+def thread_count(model: Any) -> int:
+    return min(worker_count(model.workers), machine.usable_cpus())
+
+
+def table_bytes(model: Any) -> int:
+    """Of the tables in memory."""
+    parts = [model, *(getattr(model, name, None) for name in ("wv", "dv"))]
+    names = "syn1", "syn1neg", "vectors", "vectors_ngrams"
+    tables = (getattr(part, name, None) for part in parts for name in names)
+    return sum(table.nbytes for table in tables if isinstance(table, np.ndarray) and not table_file.file_of(table))
+
+
+def _processes_repay(settings: Settings, workers: int, words: float, streamed: bool, model_bytes: int) -> bool:
+    torch = settings.kernel == "torch"
+    seconds = words * settings.floats_per_word * _A_FLOAT * (_TORCH_KERNEL if torch else 1) / workers
+    saved = seconds * (_GIL_A_WORKER * (workers - 1) + _GIL_READING * streamed + _GIL_TORCH * torch)
+    saved += seconds * _ALIGNED * (settings.size * 4 % CACHE_LINE == 0)
+    cost = _HIRE + _MOVE_A_BYTE * model_bytes
+    cost += _START_WORKERS * (pool.idle() < workers) + _IMPORT_TORCH * (not torch_import.done())
+    return workers > 1 and saved > cost and not pool.obstacle()
+
+
+def staffing(
+    model: Any, options: Torchwild, settings: Settings, words: float, streamed: bool, model_bytes: int
+) -> Staffing:
+    """`words` is for all epochs. `streamed` says that Python reads them anew in each."""
+    workers = model.workers = worker_count(model.workers)
+    if options.processes == "always":
+        return Staffing(workers, True, options.pin_workers)
+    if workers > 1 and workers > (usable := machine.usable_cpus()):
+        logger.info("using %i workers and not %i, as there are only %i usable CPUs", usable, workers, usable)
+        workers = usable
+    processes = options.processes == "auto" and _processes_repay(settings, workers, words, streamed, model_bytes)
+    huge_pages = words * settings.floats_per_word > _HUGE_PAGES * model_bytes
+    return Staffing(workers, processes, options.pin_workers, huge_pages)
+
+
+def _promised_words(model: Any, total_examples: Any, total_words: Any) -> float:
+    """The words of an epoch by the call's totals, which are the same whatever form the corpus has."""
+    counted = getattr(model, "corpus_total_words", None) or 0
+    return float(total_words or (total_examples or 0) * counted / (model.corpus_count or math.inf))
+
+
+def job_words(model: Any, options: Torchwild, total_examples: Any, total_words: Any) -> float:
+    """Larger jobs spend less time in Python. Merges between machines, which come between jobs, need small ones."""
+    if options.distributed:
+        return 0
+    return _promised_words(model, total_examples, total_words) / (_JOBS_A_WORKER * worker_count(model.workers))
+
+
+def solo_words(model: Any, words: float, epochs: int, done: int) -> float:
+    """The words that rank 0 trains alone, at the start of `epochs` of this many words. `done` came before them."""
+    counts = np.asarray(model.wv.expandos.get("count", np.ones(len(model.wv))), np.float64)
+    kept = model.wv.expandos.get("sample_int", ()) if model.sample else ()
+    uses = np.sort(counts * (np.asarray(kept) / 2**32 if len(kept) == len(counts) else 1))
+    typical = uses[uses.cumsum().searchsorted(uses.sum() / 2)]
+    needed = _SOLO_USES * min(_SOLO_ALPHA / max(model.alpha, 1e-9), 1) * counts.sum() / max(typical, 1e-9)
+    solo = max(float(needed) - (model.train_count + done) * words, 0)
+    if solo > _MOST_SOLO * words * epochs:
+        logger.warning(
+            "this run is too short to be split without loss, so rank 0 trains about %.0f%% of it alone; "
+            "train it on one machine, or on more words", 100 * min(solo / max(words * epochs, 1), 1),
+        )  # fmt: skip
+    return solo
+
+
+def start_early(model: Any, options: Torchwild, settings: Settings, corpus: Input, words: float) -> bool:
+    """During a scan that has seen this many words: start the processes that training will want, if it will."""
+    workers, total = thread_count(model), words * (model.epochs or 1)
+    streamed = corpus.plain is None and corpus.numbers is None and not corpus.files and not options.cache_corpus
+    wanted = options.processes == "auto" and _processes_repay(settings, workers, total, streamed, 0)
+    if wanted := wanted or (options.processes == "always" and words >= FEW_WORDS and not pool.obstacle()):
+        pool.start_early(workers)
+        torch_import.begin()
+    return wanted
+
+
+def counts_fast(model: Any, options: Torchwild, corpus: Input) -> bool:
+    """Whether the vocabulary is counted in compiled code, and not by gensim's loop."""
+    if model.max_vocab_size and options.parallel_vocab:
+        logger.info("parallel_vocab does not apply: max_vocab_size prunes in the order of reading")
+    if model.max_vocab_size or options.parallel_vocab is False:
+        return False
+    sized = corpus.files or type(corpus.given) in (list, tuple)
+    return bool(
+        options.parallel_vocab or corpus.numbers is not None or not sized or corpus.guess_words(model) >= FEW_WORDS
+    )
+
+
+def keeps_ids(model: Any, options: Torchwild, corpus: Input, disturbed: bool) -> bool:
+    """Whether a constructor's scan records the corpus for its training. `disturbed`: there are callbacks."""
+    if corpus.files:  # of which a rank scans only its share
+        fits = 4 * corpus.guess_words(model) < _KEPT_PART * min(machine.free_memory(), _ASSUMED_MEMORY)
+        return fits and not disturbed and not options.distributed
+    return not disturbed and (corpus.plain is not None or corpus.numbers is not None)
+
+
+class _DescribedAnew:
+    """A list of arrays, which a callback may shuffle or change between epochs."""
+
+    files: TextFiles | None = None
+    remedy = StoredSource.remedy
+
+    def __init__(self, model: Any, given: Any) -> None:
+        self._model, self._given = model, given
+
+    def epoch(self, reading: Reading) -> tuple[Lookups, Iterator[Parcel | None]]:
+        numbers = Input(self._model, self._given).numbers
+        return (IterableSource(self._given, 0) if numbers is None else StoredSource(numbers)).epoch(reading)
+
+
+def source_for(
+    model: Any, options: Torchwild, corpus: Input, words: float, epochs: int, disturbed: bool, scanned: Recording | None
+) -> Source:
+    """`words` is for all epochs. `scanned` is the corpus as the constructor has just recorded it."""
+    if scanned is not None:
+        return StoredSource(scanned)
+    repays = words >= max(FEW_WORDS, len(model.wv)) or options.processes == "always"
+    if isinstance(corpus.numbers, Recording):
+        return StoredSource(corpus.numbers)
+    if corpus.numbers is not None:
+        if disturbed and corpus.plain is not None:
+            return _DescribedAnew(model, corpus.given)
+        return StoredSource(corpus.numbers if repays else corpus.numbers.record())
+    if repays and (files := corpus.files):
+        # A compressed file can only be read through by one reader, so there must be enough to go round.
+        enough = len(files.paths) >= max(thread_count(model), 2) and not (options.distributed or options.cache_corpus)
+        numbered = not corpus.tagged or not model.dv.key_to_index  # line n is row n
+        if numbered and (enough or not any(files.compressed)):
+            return FileSource(files)
+    if options.cache_corpus:
+        return ReplayedSource(corpus.texts(), words, optional=False)
+    if disturbed or not repays or corpus.plain is None:
+        return IterableSource(corpus.texts(), words)
+    return ReplayedSource(corpus.plain, words, optional=True) if epochs > 1 else IterableSource(corpus.plain, words)

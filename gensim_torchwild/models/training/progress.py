@@ -1,0 +1,77 @@
+"""gensim's progress lines, and the progress bar."""
+
+from __future__ import annotations
+
+import sys
+from time import perf_counter
+from typing import Any, NamedTuple
+
+from ...engine.schedule import Schedule
+from ...engine.totals import Totals
+
+_BAR_DELAY = 2.0
+
+
+class _Queue(NamedTuple):
+    """As much of a queue as gensim's logging looks at."""
+
+    size: int
+
+    def qsize(self) -> int:
+        return self.size
+
+
+def _someone_is_watching() -> bool:
+    try:
+        in_notebook = type(sys.stderr).__module__.startswith("ipykernel")
+        return in_notebook or bool(sys.stderr.isatty())
+    except (AttributeError, ValueError):
+        return False
+
+
+class Progress:
+    def __init__(self, model: Any, show: bool | None, report_delay: float, machines: int) -> None:
+        self._model, self._report_delay, self._machines = model, report_delay, machines
+        wanted = _someone_is_watching() if show is None else show
+        self._bar_from = perf_counter() + (0 if show else _BAR_DELAY) if wanted else float("inf")
+        self._bar: Any = None
+
+    def begin_epoch(self, schedule: Schedule) -> None:
+        self._schedule, self._started, self._next_line = schedule, perf_counter(), 1.0
+
+    def report(self, done: Totals, waiting: int) -> None:
+        done = Totals(*(value * self._machines for value in done))
+        schedule, elapsed = self._schedule, perf_counter() - self._started
+        if elapsed >= self._next_line and (schedule.total_texts or schedule.total_words):
+            self._next_line = elapsed + self._report_delay
+            self._model._log_progress(
+                _Queue(waiting), _Queue(0), schedule.epoch, done.texts, schedule.total_texts,
+                done.raw_words, schedule.total_words, done.effective_words, elapsed,
+            )  # fmt: skip
+        part = (
+            done.texts / schedule.total_texts if schedule.total_texts else done.raw_words / (schedule.total_words or 1)
+        )
+        self.draw(done, min(part, 1.0))
+
+    def draw(self, done: Totals, part: float) -> None:
+        if perf_counter() < self._bar_from:
+            return
+        schedule = self._schedule
+        if self._bar is None:
+            from tqdm import tqdm
+
+            layout = "{desc} {percentage:3.0f}%|{bar}| {remaining} left{postfix}"
+            # With tqdm's watching thread, tables could not be moved in chunks.
+            bar = type("Bar", (tqdm,), {"monitor_interval": 0})
+            self._bar = bar(total=schedule.epochs, initial=schedule.epoch + part, bar_format=layout)
+        facts = f"{done.raw_words / (perf_counter() - self._started):,.0f} words/s"
+        if getattr(self._model, "compute_loss", False) and done.predictions:
+            facts += f", loss {done.loss / done.predictions:.4f}"
+        self._bar.set_description_str(f"epoch {schedule.epoch + 1}/{schedule.epochs}", refresh=False)
+        self._bar.set_postfix_str(facts, refresh=False)
+        self._bar.n = schedule.epoch + part
+        self._bar.refresh()
+
+    def close(self) -> None:
+        if self._bar is not None:
+            self._bar.close()

@@ -1,0 +1,203 @@
+"""The epoch loop, with gensim's logs and callbacks in gensim's order."""
+
+from __future__ import annotations
+
+import logging
+import os
+import threading
+from collections.abc import Iterable
+from time import perf_counter
+from typing import Any
+
+from ..._options import Torchwild
+from ...corpus.sources import IterableSource
+from ...engine.distributed.base import Cluster
+from ...engine.schedule import Schedule
+from ...engine.trainer import Outcome, Trainer, Work
+from ...system import signals
+from .. import mapfile
+from ..reading.inputs import Input
+from . import alpha, blow_ups, history, planning
+from .progress import Progress
+from .spec import describe, outline_of
+from .state import POSITION_KEY, Position, RunView, state_of
+
+logger = logging.getLogger("gensim_torchwild")
+_gensim_logger = logging.getLogger("gensim.models.word2vec")
+
+#: The outermost run on each set of word vectors, by process id and `id(model.wv)`. Shallow copies share those.
+_running: dict[tuple[int, int], Run] = {}
+
+
+def plain_number(value: Any) -> Any:
+    return value.item() if hasattr(value, "item") else value
+
+
+def check_idle(model: Any, run: Run | None = None) -> None:
+    """A callback may train the model that it is given, since the workers are at rest. Nothing else may."""
+    key = os.getpid(), id(model.wv)
+    other = _running.setdefault(key, run) if run else _running.get(key)
+    if other and other is not run and (other.thread != threading.get_ident() or other.in_epoch):
+        raise RuntimeError(
+            "this model is being trained already; wait for that train() to return, or train a copy.deepcopy of it"
+        )
+
+
+class Run:
+    """The epochs that a `Position` says are left."""
+
+    def __init__(self, model: Any, options: Torchwild, position: Position, corpus: Input, from_file: bool) -> None:
+        self._model, self._options, self._corpus, self._from_file = model, options, corpus, from_file
+        self._view = RunView(position)
+        self._words = corpus.guess_words(model, position["total_examples"], position["total_words"])
+        self._key, self.thread = (os.getpid(), id(model.wv)), threading.get_ident()
+        self._outer = state_of(model).run
+        self._cluster = Cluster()
+        self._trainer: Trainer | None = None
+        self._progress: Progress | None = None
+        self._open = self._finished = self._warned_of_tags = self._warned_of_blow_up = False
+        self._predictions = self._reused = 0.0
+
+    @property
+    def in_epoch(self) -> bool:
+        return bool(self._trainer and self._trainer.in_epoch)
+
+    def finish(self, callbacks: Iterable[Any], report_delay: float) -> tuple[int, int]:
+        model, position, callbacks = self._model, self._view.position, list(callbacks)
+        try:
+            try:
+                self._begin()
+                for callback in callbacks:
+                    callback.on_train_begin(model)
+                started = perf_counter() - 1e-5
+                self._epochs(callbacks, report_delay)
+                self._cluster.wait_for_all()
+                self._finished = True
+            finally:
+                self._close()
+        finally:
+            self._close()  # a signal may have come just as the first began
+        vars(model).pop(POSITION_KEY, None)
+        if self._outer:
+            vars(model)[POSITION_KEY] = self._outer.position
+        seconds = perf_counter() - started
+        share = 100 * self._reused / max(self._predictions, 1)
+        logger.info("made %i predictions, %.0f%% of them on reused negatives", self._predictions, share)
+        model._log_train_end(position["raw_words"], position["effective_words"], seconds, position["jobs"])
+        model.train_count += 1
+        for callback in callbacks:
+            callback.on_train_end(model)
+        return position["effective_words"], position["raw_words"]
+
+    def _begin(self) -> None:
+        model = self._model
+        check_idle(model, self)
+        self._open = True
+        mapfile.before_training(model)
+        model.add_lifecycle_event(
+            "train",
+            msg=f"training model with {model.workers} workers on {len(model.wv)} vocabulary and {model.layer1_size} "
+            f"features, using sg={model.sg} hs={model.hs} sample={model.sample} negative={model.negative} "
+            f"window={model.window} shrink_windows={model.shrink_windows}",
+        )
+        if self._options.distributed:
+            from ...engine.distributed.sync import TorchCluster
+
+            done, epochs = self._view.position["next_epoch"], self._view.position["epochs"]
+            solo = planning.solo_words(model, self._words, epochs - done, done)
+            self._cluster = TorchCluster(planning.worker_count(model.workers), self._words, solo)
+        self._view.rank = self._cluster.shard.rank
+        state_of(model).run = self._view
+        vars(model)[POSITION_KEY] = self._view.position
+
+    def _close(self) -> None:
+        if self._open:
+            with signals.held():
+                self._open = False
+                self._forget_inference()
+                try:
+                    if self._trainer:
+                        self._trainer.close(orderly=self._finished)
+                    if self._progress:
+                        self._progress.close()
+                    self._model._clear_post_train()
+                finally:
+                    state_of(self._model).run = self._outer
+                    self._release()
+                    if self._key[0] == os.getpid():
+                        self._cluster.close()
+        self._release()
+
+    def _release(self) -> None:
+        if _running.get(self._key) is self:
+            del _running[self._key]
+
+    def _new_trainer(self, epochs: int, disturbed: bool) -> Trainer:
+        model, options, words = self._model, self._options, self._words * epochs
+        constructing, scanned = state_of(model).constructing, None
+        if constructing:
+            scanned, constructing.scanned = constructing.scanned, None
+        source = planning.source_for(model, options, self._corpus, words, epochs, disturbed, scanned)
+        streamed = type(source) is IterableSource and self._corpus.plain is None
+        model_bytes = planning.table_bytes(model)
+        staffing = planning.staffing(model, options, outline_of(model, options), words, streamed, model_bytes)
+        return Trainer(source, self._cluster, staffing)
+
+    def _epochs(self, callbacks: list[Any], report_delay: float) -> None:
+        model, options, position = self._model, self._options, self._view.position
+        epochs, shown = range(position["next_epoch"], position["epochs"]), self._view.rank == 0 and options.progress
+        progress = self._progress = Progress(model, shown, report_delay, self._cluster.shard.size)
+        trainer = self._trainer = self._new_trainer(len(epochs), bool(callbacks))
+        work: Work | None = None
+        for epoch in epochs:
+            for callback in callbacks:
+                callback.on_epoch_begin(model)
+            self._forget_inference()
+            totals = position["total_examples"], position["total_words"]
+            if callbacks or work is None:  # a callback may have changed anything
+                work = describe(model, options, planning.job_words(model, options, *totals))
+            schedule = Schedule(*alpha.for_training(model), epoch, plain_number(model.epochs), *totals)
+            progress.begin_epoch(schedule)
+            seed = int.from_bytes(model.random.bytes(7), "little")
+            outcome = trainer.run_epoch(work, schedule, seed, progress.report)
+            progress.draw(outcome.totals, 1.0)
+            self._check(outcome, schedule)
+            self._log(outcome, schedule)
+            history.record(model, position, outcome, schedule)
+            if callbacks:  # they must see word vectors and norms that follow from the new weights
+                model._clear_post_train()
+            for callback in callbacks:
+                callback.on_epoch_end(model)
+            if self._view.stop:
+                break
+
+    def _forget_inference(self) -> None:
+        """Kernels kept for `infer_vector` hold on to arrays that are about to move."""
+        state_of(self._model).memo.forget("inference")
+
+    def _check(self, outcome: Outcome, schedule: Schedule) -> None:
+        texts, skipped = int(outcome.totals.texts), int(outcome.totals.skipped_texts)
+        if not texts:
+            if schedule.total_texts or schedule.total_words:
+                self._corpus.check_not_spent(schedule.epoch)
+            if not self._model.train_count:
+                _gensim_logger.warning(
+                    "train() called with an empty iterator; make sure that the corpus can be read more than once"
+                )
+        if skipped:
+            advice = f"dm_concat needs exactly dm_tag_count={self._model.dm_tag_count} known tags on each document"
+            if skipped == texts:
+                raise ValueError(f"{advice}, and none of the {texts} has that many; change dm_tag_count or the tags")
+            if not self._warned_of_tags:
+                logger.warning("skipped %i of %i documents: %s", skipped, texts, advice)
+            self._warned_of_tags = True
+        if not self._warned_of_blow_up:
+            self._warned_of_blow_up = blow_ups.warn(self._model, outcome.totals, schedule)
+
+    def _log(self, outcome: Outcome, schedule: Schedule) -> None:
+        totals = outcome.totals
+        self._predictions, self._reused = self._predictions + totals.predictions, self._reused + totals.reused
+        self._model._log_epoch_end(
+            schedule.epoch, int(totals.texts), schedule.total_texts, int(totals.raw_words), schedule.total_words,
+            int(totals.effective_words), outcome.seconds, self._from_file,
+        )  # fmt: skip

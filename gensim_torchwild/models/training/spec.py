@@ -1,0 +1,224 @@
+"""A gensim model becomes a plain description of the work, and is checked on the way."""
+
+from __future__ import annotations
+
+import functools
+import logging
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from ..._options import Torchwild
+from ...corpus.jobs import Limits, bounds_of
+from ...corpus.vocabulary import Vocabulary
+from ...engine.trainer import Work
+from ...engine.weights import Place
+from ...kernels.interface import Settings
+from ...kernels.sampling import alias_table, searches
+from ...kernels.tables import Alias, Lists, Locks, Tables
+from ...kernels.traits import MODES, Mode
+from ...system.arrays import Array, for_reading
+from .. import gensim_api
+from ..vocabulary import subwords
+from .state import state_of
+
+logger = logging.getLogger("gensim_torchwild")
+
+_REBUILD = "call build_vocab() after changing hs, negative, sample or the vocabulary"
+_ALWAYS_KEPT = 2**32 - 1
+PADDING_WORD = "\0"
+
+
+def mode_of(model: Any) -> Mode:
+    if isinstance(model, gensim_api.FastText):
+        return "subword_skipgram" if model.sg else "subword_cbow"
+    if not isinstance(model, gensim_api.Doc2Vec):
+        return "skipgram" if model.sg else "cbow"
+    if model.sg:
+        return "dbow_words" if model.dbow_words else "dbow"
+    return "concat" if model.dm_concat else "dm"
+
+
+def outline_of(model: Any, options: Torchwild, mode: Mode | None = None, null_word: int = 0) -> Settings:
+    """The settings, unchecked, as far as they are known before there is a vocabulary."""
+    mode = mode or mode_of(model)
+    traits = MODES[mode]
+    return Settings(
+        mode=mode,
+        size=int(model.wv.vector_size),
+        window=min(int(model.window), 2**31 - 1) if traits.reads_words else 0,
+        negative=int(model.negative),
+        hs=bool(model.hs),
+        shrink_windows=bool(model.shrink_windows),
+        mean=bool(model.cbow_mean),
+        tag_count=int(model.dm_tag_count) if traits.concatenates else 1,
+        null_word=null_word,
+        share_negatives=bool(options.share_negatives),
+        reuse_negatives=bool(options.reuse_negatives),
+        private_rows=bool(options.private_rows),
+        compute_loss=bool(getattr(model, "compute_loss", False)),
+        kernel=options.kernel,
+        batch_size=options.batch_size,
+        objective=options.objective,
+    )
+
+
+def settings_of(model: Any, options: Torchwild, mode: Mode | None = None) -> Settings:
+    padded = MODES[mode or mode_of(model)].concatenates
+    if padded and PADDING_WORD not in model.wv.key_to_index:
+        raise ValueError(
+            "dm_concat pads with the word '\\0', which this model's vocabulary lacks, as it does after reset_from() a "
+            "model without dm_concat=1; call build_vocab() on this model, and reset_from() it on the others"
+        )
+    settings = outline_of(model, options, mode, int(model.wv.key_to_index[PADDING_WORD]) if padded else 0)
+    for name, value, least in (
+        ("window", settings.window, 0),
+        ("negative", settings.negative, 0),
+        ("vector_size", settings.size, 1),
+    ):
+        if value < least:
+            raise ValueError(f"{name} must be at least {least}, not {value}")
+    return settings
+
+
+def trainable_words(model: Any) -> int:
+    """Words that were added with `wv.add_vectors` come after these, and have no output rows."""
+    known = getattr(model, "cum_table", None) if model.negative else model.wv.expandos.get("code")
+    if known is None or (model.hs and "code" not in model.wv.expandos):
+        raise ValueError(f"the model has no {'Huffman tree' if model.hs else 'cum_table'}; {_REBUILD}")
+    if np.ndim(known) != 1 or not len(known) or (model.negative and len(known) > len(model.wv)):
+        raise ValueError(f"cum_table has shape {np.shape(known)} for {len(model.wv)} words; call make_cum_table()")
+    return min(len(known), len(model.wv))
+
+
+def vocabulary_of(model: Any, words: int, with_tags: bool) -> Vocabulary:
+    index: dict[Any, int] = model.wv.key_to_index
+    if words != len(model.wv):
+        logger.warning("%i words were added without build_vocab(update=True), and do not train", len(model.wv) - words)
+        index = {word: row for word, row in index.items() if row < words}
+    tags, tag_rows = (model.dv.key_to_index, len(model.dv)) if with_tags else (None, 0)
+    return Vocabulary(index, tags, tag_rows, state_of(model).memo)
+
+
+def places_of(model: Any, settings: Settings, words: int, with_docs: bool = True) -> dict[str, Place]:
+    """Where the tables that the mode uses are, by their names in `Weights`. Each is checked for its shape."""
+    wanted: dict[str, tuple[str, int, int]] = {}
+    if settings.traits.subwords:
+        wanted["words"] = "wv.vectors_vocab", words, settings.size
+        if model.wv.bucket:
+            wanted["ngrams"] = "wv.vectors_ngrams", model.wv.bucket, settings.size
+        elif model.wv.vectors is model.wv.vectors_vocab:
+            wanted["the same words"] = "wv.vectors", words, settings.size
+    elif settings.traits.reads_words:
+        wanted["words"] = "wv.vectors", words, settings.size
+    if settings.traits.reads_tags and with_docs:
+        wanted["docs"] = "dv.vectors", len(getattr(model, "dv", None) or ()), settings.size
+    if settings.hs:
+        wanted["nodes"] = "syn1", words - 1, settings.hidden
+    if settings.negative:
+        wanted["outputs"] = "syn1neg", words, settings.hidden
+    return {table: _checked_place(model, *need) for table, need in wanted.items()}
+
+
+def _checked_place(model: Any, name: str, rows: int, width: int) -> Place:
+    part, _, attribute = name.rpartition(".")
+    owner = getattr(model, part, None) if part else model
+    array = getattr(owner, attribute, None)
+    if array is None:
+        raise ValueError(f"the model has no {name}, which this needs; if it was not dropped on purpose, {_REBUILD}")
+    if not isinstance(array, np.ndarray) or array.dtype.kind not in "fiu":
+        raise TypeError(f"{name} must be a NumPy array of real numbers; convert it with np.asarray(..., np.float32)")
+    if array.ndim != 2 or len(array) < rows or array.shape[1] != width:
+        raise ValueError(
+            f"{name} has shape {array.shape}, but the vocabulary and settings need {(rows, width)}; "
+            "give it an array of that shape"
+        )
+    return owner, attribute
+
+
+def _locks(model: Any, part: str, attribute: str) -> Array:
+    locks = getattr(getattr(model, part, None), attribute, None)
+    if locks is None:
+        return Locks().words
+    locks = np.atleast_1d(locks)
+    if not locks.size or locks.size != len(locks):
+        raise ValueError(f"{part}.{attribute} has shape {locks.shape}; give it one factor, or one for each vector")
+    return for_reading(locks.ravel(), np.float32)
+
+
+def _with_locks(model: Any, settings: Settings, tables: Tables) -> Tables:
+    whole = _locks(model, "wv", "vectors_lockf")
+    if not settings.traits.subwords:
+        return tables._replace(locks=Locks(whole, _locks(model, "dv", "vectors_lockf")))
+    locks = Locks(_locks(model, "wv", "vectors_vocab_lockf"), ngrams=_locks(model, "wv", "vectors_ngrams_lockf"))
+    return tables._replace(
+        locks=locks if (whole == 1).all() else subwords.with_whole_word_locks(locks, whole, tables.subwords)
+    )
+
+
+def _keep(model: Any, words: int) -> Array:
+    if not model.sample:
+        return state_of(model).memo.get("keep all", [words], lambda: np.full(words, _ALWAYS_KEPT, np.uint32))
+    keep = model.wv.expandos.get("sample_int")
+    if keep is None or len(keep) < words:
+        raise ValueError(f"some words have no sample_int; {_REBUILD}")
+    return for_reading(keep[:words], np.uint32)
+
+
+def _paths(codes: Array, points: Array, words: int) -> Lists:
+    try:
+        lengths = list(map(len, codes[:words]))
+        if len(lengths) < words or list(map(len, points[:words])) != lengths:
+            raise TypeError
+    except TypeError:
+        raise ValueError("some words have no Huffman code; call create_binary_tree()") from None
+    turns = 2 * np.concatenate(list(points[:words])).astype(np.int64) + (np.concatenate(list(codes[:words])) == 0)
+    return Lists(bounds_of(lengths), turns.clip(-1, _ALWAYS_KEPT).astype(np.uint32))
+
+
+def _alias(cum_table: Any) -> Alias:
+    weights = np.diff(np.asarray(cum_table, np.float64), prepend=0)
+    if not (weights.min() >= 0 and 0 < weights.sum() < np.inf):
+        raise ValueError("cum_table must rise from word to word; call make_cum_table()")
+    return alias_table(weights)
+
+
+def tables_of(model: Any, settings: Settings, words: int, only_job: Array | None = None) -> Tables:
+    """All but the weights and their locks. With the words of an `only_job`, the time does not grow with the model."""
+    memo, tables = state_of(model).memo, Tables(keep=_keep(model, words))
+    short = only_job is not None and searches(len(only_job), words) and settings.kernel == "compiled"
+    rows: Sequence[int] | None = None
+    if short and only_job is not None:
+        rows = only_job[(only_job >= 0) & (only_job < words)].tolist()
+    if settings.negative:
+        alias = tables.alias if short else memo.get("alias", [model.cum_table], lambda: _alias(model.cum_table))
+        tables = tables._replace(cumulative=for_reading(model.cum_table, np.uint32), alias=alias)
+    if settings.hs:
+        tree = [model.wv.expandos.get(name, []) for name in ("code", "point")]
+        paths = memo.get("paths", [*tree, words], lambda: _paths(tree[0], tree[1], words), rows)
+        if paths.limit > 2 * len(model.syn1):
+            raise ValueError("the Huffman tree does not fit syn1; call create_binary_tree()")
+        tables = tables._replace(paths=paths)
+    if settings.traits.subwords:
+        buckets = model.wv.buckets_word
+        lists = memo.get("subwords", [buckets, words], lambda: subwords.sorted_lists(buckets, words), rows)
+        tables = tables._replace(subwords=lists)
+    return tables
+
+
+def describe(model: Any, options: Torchwild, job_words: float = 0) -> Work:
+    settings, words = settings_of(model, options), trainable_words(model)
+    places = places_of(model, settings, words)
+
+    def derive(only_job: Array | None = None) -> Tables:
+        return _with_locks(model, settings, tables_of(model, settings, words, only_job))
+
+    everything = functools.cache(derive)
+
+    def tables(only_job: Array | None) -> Tables:
+        return everything() if only_job is None else derive(only_job)
+
+    counts = model.wv.expandos.get("count", np.zeros(0))[:words]
+    vocabulary = vocabulary_of(model, words, settings.traits.reads_tags)
+    return Work(settings, places, tables, counts, vocabulary, Limits.of(model.batch_words, job_words))

@@ -1,0 +1,1 @@
+"""Counting a corpus, and the tables that follow from the counts."""

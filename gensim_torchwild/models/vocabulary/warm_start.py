@@ -1,0 +1,85 @@
+"""Starting a model's words from pretrained vectors."""
+
+from __future__ import annotations
+
+import logging
+from typing import Any
+
+import numpy as np
+from gensim.models.keyedvectors import KeyedVectors
+
+from ...kernels.traits import MODES
+from ...system.arrays import Array
+from .. import views
+from ..training.spec import mode_of
+
+logger = logging.getLogger("gensim_torchwild")
+
+
+def warm_start(model: Any, vectors: Any, freeze: bool) -> int:
+    wv = model.wv
+    if not isinstance(vectors, KeyedVectors):
+        raise TypeError(
+            f"warm_start takes KeyedVectors, not a {type(vectors).__name__}; "
+            "pass another model's .wv, or KeyedVectors.load_word2vec_format(path)"
+        )
+    if not len(wv.vectors):
+        raise RuntimeError("there are no words to start yet; call build_vocab() first")
+    if vectors.vector_size != wv.vector_size:
+        raise ValueError(
+            f"the pretrained vectors have size {vectors.vector_size}, and the model's {wv.vector_size}; "
+            f"build the model with vector_size={vectors.vector_size}"
+        )
+    common = [
+        (row, vectors.key_to_index[word]) for word, row in wv.key_to_index.items() if word in vectors.key_to_index
+    ]
+    if not common:
+        raise ValueError(
+            f"the pretrained vectors, with words such as {vectors.index_to_key[:3]}, have none of the model's, such as "
+            f"{wv.index_to_key[:3]}; tokenise the corpus as theirs was"
+        )
+    rows, theirs = np.array(common).T
+    if not MODES[mode_of(model)].reads_words:
+        logger.warning("PV-DBOW reads no word vectors, so these will not affect the documents; pass dbow_words=1")
+    if MODES[mode_of(model)].subwords:
+        _start_subwords(wv, rows, vectors, theirs)
+    else:
+        _writable(wv, "vectors")[rows] = vectors.vectors[theirs]
+    _lock(wv, "vectors_lockf", len(wv), rows, freeze)
+    wv.norms = None
+    return len(rows)
+
+
+def _start_subwords(wv: Any, rows: Array, vectors: Any, theirs: Array) -> None:
+    """Take the n-grams too if they are of the same kind. Each word's own row makes up the rest of its vector."""
+    view, own = views.quick_view(wv), _writable(wv, "vectors_vocab")
+    if wv.bucket and all(getattr(vectors, name, None) == getattr(wv, name) for name in ("bucket", "min_n", "max_n")):
+        _writable(wv, "vectors_ngrams")[:] = vectors.vectors_ngrams
+    wanted, own[rows] = vectors.vectors[theirs], 0
+    view.adjust_vectors()
+    inputs = np.array([[1 + len(wv.buckets_word[row])] for row in rows], np.float32)
+    own[rows] = (wanted - wv.vectors[rows]) * inputs
+    view.adjust_vectors()
+
+
+def _writable(owner: Any, name: str) -> Array:
+    if not getattr(owner, name).flags.writeable:
+        setattr(owner, name, np.array(getattr(owner, name)))
+    table: Array = getattr(owner, name)
+    return table
+
+
+def _lock(owner: Any, name: str, length: int, rows: Array, freeze: bool) -> None:
+    locks = np.asarray(getattr(owner, name, 1), np.float32)
+    if freeze or locks.size > 1:
+        locks = np.resize(locks, length)
+        locks[rows] = 0 if freeze else 1
+        setattr(owner, name, locks)
+
+
+def unlock_new_words(model: Any, known: int) -> None:
+    """Lock factors repeat, so words added after the first `known` would otherwise take those of the first."""
+    for name in ("vectors_lockf", "vectors_vocab_lockf"):
+        locks = getattr(model.wv, name, ())
+        if np.shape(locks) == (known,) and 1 < known < len(model.wv):
+            setattr(model.wv, name, np.pad(locks, (0, len(model.wv) - known), constant_values=1))

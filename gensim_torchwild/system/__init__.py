@@ -1,0 +1,1 @@
+"""The operating system, and nothing of embeddings. All that differs between platforms is here. Private."""

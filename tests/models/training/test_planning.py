@@ -1,0 +1,49 @@
+"""How a job is run."""
+
+import logging
+
+import gensim
+import pytest
+from helpers import ALWAYS, EXACT, Counted, Hook, assert_same, corpus_for, distance, joined, lee, make, program
+
+import gensim_torchwild
+from gensim_torchwild import Doc2Vec, FastText, Torchwild, Word2Vec
+from gensim_torchwild.models.training import planning
+from gensim_torchwild.models.training.spec import outline_of
+from gensim_torchwild.system import machine
+
+
+def test_worker_counts(caplog):
+    assert Word2Vec(workers=-1).workers == machine.usable_cpus()
+    with pytest.raises(ValueError, match="workers must be at least 1"):
+        Doc2Vec(workers=0)
+    with caplog.at_level(logging.INFO):
+        assert make("cbow", lee(20), workers=999).workers == 999
+        make("cbow", lee(20), workers=3, backend=ALWAYS)
+    assert f"using {machine.usable_cpus()} workers and not 999" in caplog.text
+    assert "with 3 worker processes" in caplog.text
+
+
+def test_small_jobs_stay_in_the_caller_and_large_ones_do_not():
+    program("small_jobs_stay_in_the_caller_and_large_ones_do_not")
+
+
+def test_a_small_update_of_a_large_model_moves_no_table(monkeypatch):
+    monkeypatch.setattr(machine, "usable_cpus", lambda: 8)
+    model = FastText(workers=8)
+    settings = outline_of(model, Torchwild())
+    small, large = (planning.staffing(model, Torchwild(), settings, words, True, 7 * 10**9) for words in (1e7, 1e11))
+    assert large.processes and not (small.processes or small.huge_pages)
+
+
+@pytest.mark.parametrize("mode", ["cbow", "dm"])
+def test_large_jobs_keep_gensims_alphas_in_every_form(monkeypatch, tmp_path, mode):
+    monkeypatch.setattr(planning, "_JOBS_A_WORKER", 2)
+    corpus = corpus_for(mode, lee())
+    (tmp_path / "texts").write_bytes(joined(lee()))
+    found, expected = (
+        make(mode, corpus, library=each, **EXACT, epochs=1) for each in (gensim_torchwild, gensim.models)
+    )
+    assert distance(found.syn1, expected.syn1) < 1e-3 and found.min_alpha_yet_reached == expected.min_alpha_yet_reached
+    for form in ({"corpus": Counted(corpus)}, {"corpus_file": tmp_path / "texts", "callbacks": [Hook()]}):
+        assert_same(make(mode, **form), make(mode, corpus))
