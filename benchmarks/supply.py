@@ -8,7 +8,7 @@ import numpy as np
 
 from gensim_torchwild import Corpus, Torchwild, Word2Vec
 from gensim_torchwild.corpus.parcels import most_bytes
-from gensim_torchwild.corpus.sources import Reading, Source
+from gensim_torchwild.corpus.sources import ReadOptions, Source
 from gensim_torchwild.engine.ring import Ring, Shape
 from gensim_torchwild.models.reading.inputs import Input
 from gensim_torchwild.models.training.planning import source_for
@@ -18,7 +18,7 @@ from .common import alternate, cpu_name, parser, plain_file, prepared, read, row
 from .corpora import Reviews
 
 
-def drain(source: Source, reading: Reading) -> None:
+def drain(source: Source, reading: ReadOptions) -> None:
     """One epoch of the caller's work: make each parcel, and copy it into a ring that never fills."""
     shape = Shape(1, most_bytes(reading.limits))
     ring = Ring(np.zeros(shape.size, np.uint8), shape)
@@ -40,7 +40,7 @@ def main() -> None:
         def rate(model: Word2Vec, corpus: object, file: object = None) -> float:
             work = describe(model, Torchwild(), job_words=1e9)
             source = source_for(model, Torchwild(), Input(model, corpus, file), 1e9, 1, False, None)
-            return model.corpus_total_words / timed(drain, source, Reading(work.vocabulary, work.limits)) / 1e6
+            return model.corpus_total_words / timed(drain, source, ReadOptions(work.vocabulary, work.limits)) / 1e6
 
         corpora = {
             "an iterable that splits the lines of a file": partial(rate, model, Reviews(path)),

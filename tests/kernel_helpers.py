@@ -3,7 +3,7 @@
 import numpy as np
 
 from gensim_torchwild.kernels.compiled.kernel import CompiledKernel
-from gensim_torchwild.kernels.interface import Job, Team
+from gensim_torchwild.kernels.interface import Job, Peers
 from gensim_torchwild.kernels.sampling import alias_table, draw_negatives
 from gensim_torchwild.kernels.tables import Locks, Tables, Weights
 
@@ -36,7 +36,7 @@ def changed(before, after):
 def team_of(settings, tables, size, age=0):
     """Kernels that share the tables, whose rows have had `age` updates."""
     ledger = np.full(CompiledKernel.ledger_size(settings), age << 20, np.int64)
-    return [CompiledKernel(settings, tables, Team(member=k, size=size, ledger=ledger)) for k in range(size)]
+    return [CompiledKernel(settings, tables, Peers(member=k, size=size, ledger=ledger)) for k in range(size)]
 
 
 def job_of(words, tags=(), alpha=0.025, lead=0, trail=0, seed=7):

@@ -18,7 +18,7 @@ from .text.tokens import count_newlines
 _HEARTBEAT = 0.2
 
 
-class Block(NamedTuple):
+class Chunk(NamedTuple):
     """The texts of one job, or one long text."""
 
     position: int  # of the first in the corpus
@@ -55,7 +55,7 @@ class Block(NamedTuple):
             raise
 
 
-def blocks(corpus: Iterable[Any], tagged: bool, limits: Limits) -> Iterator[Block | None]:
+def chunks(corpus: Iterable[Any], tagged: bool, limits: Limits) -> Iterator[Chunk | None]:
     """One pass over the corpus. A slow corpus also yields None now and then."""
     # Code that runs between two texts may refill the lists that it gave for the last one.
     at_rest = type(corpus) in (list, tuple) and (not tagged or isinstance(next(iter(corpus), None), tuple))
@@ -81,10 +81,10 @@ def blocks(corpus: Iterable[Any], tagged: bool, limits: Limits) -> Iterator[Bloc
                 raise fault from error
             raise
         if words > most or labels > most or len(texts) > most:
-            for block in list(_whole_jobs(first, texts, tags if tagged else None, limits, final=False)):
-                yield block
-                del texts[: len(block.texts)], tags[: len(block.texts)]
-                first, words, labels = first + len(block.texts), sum(map(len, texts)), sum(map(len, tags))
+            for chunk in list(_whole_jobs(first, texts, tags if tagged else None, limits, final=False)):
+                yield chunk
+                del texts[: len(chunk.texts)], tags[: len(chunk.texts)]
+                first, words, labels = first + len(chunk.texts), sum(map(len, texts)), sum(map(len, tags))
         elif not trusted and monotonic() > deadline:
             yield None
             deadline = monotonic() + _HEARTBEAT
@@ -93,12 +93,12 @@ def blocks(corpus: Iterable[Any], tagged: bool, limits: Limits) -> Iterator[Bloc
 
 def _whole_jobs(
     position: int, texts: list[Any], tags: list[Any] | None, limits: Limits, final: bool
-) -> Iterator[Block]:
+) -> Iterator[Chunk]:
     word_bounds = _bounds(texts)
     tag_bounds = NO_TAGS if tags is None else _bounds(tags)
     stops = job_stops(word_bounds, tag_bounds, limits, final)
     return (
-        Block(
+        Chunk(
             position + first,
             texts[first:stop],
             word_bounds[first : stop + 1] - word_bounds[first],

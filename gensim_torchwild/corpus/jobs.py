@@ -42,7 +42,7 @@ class Limits(NamedTuple):
 
 
 #: For reading a corpus where its jobs do not matter.
-LARGE_BLOCKS = Limits.of(0, _MOST_JOB_WORDS)
+LARGE_CHUNKS = Limits.of(0, _MOST_JOB_WORDS)
 
 
 class Span(NamedTuple):

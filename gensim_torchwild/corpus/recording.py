@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 
 from ..system.arrays import Array
-from .iterables import Block
+from .iterables import Chunk
 from .jobs import NO_TAGS
 from .spool import Spool
 from .text.lexicon import WordCounter
@@ -73,7 +73,7 @@ def _newest(numbering: dict[Any, int], count: int) -> list[Any]:
 
 
 class Tokens:
-    """Numbers and counts the tokens of blocks: in compiled code while all are plain strings, then in a dictionary.
+    """Numbers and counts the tokens of chunks: in compiled code while all are plain strings, then in a dictionary.
 
     As in a dictionary, each of `words` is the very object that came first.
     """
@@ -83,27 +83,27 @@ class Tokens:
         self._counter = WordCounter()
         self._numbering: defaultdict[Any, int] | None = None
 
-    def add(self, block: Block) -> Array:
+    def add(self, chunk: Chunk) -> Array:
         """Gives the code of each token."""
         if self._numbering is None:
-            if (codes := self._add_strings(block)) is not None:
+            if (codes := self._add_strings(chunk)) is not None:
                 return codes
             self._numbering, self._counts = new_numbering(self.words), self._counter.counts[: len(self.words)].copy()
-        with block.naming_faults():
-            tokens = itertools.chain.from_iterable(block.texts)
-            codes = np.fromiter(map(self._numbering.__getitem__, tokens), np.int32, block.words)
+        with chunk.naming_faults():
+            tokens = itertools.chain.from_iterable(chunk.texts)
+            codes = np.fromiter(map(self._numbering.__getitem__, tokens), np.int32, chunk.words)
         self.words += _newest(self._numbering, len(self._numbering) - len(self.words))
         if len(self.words) > len(self._counts):
             self._counts = np.pad(self._counts, (0, len(self.words)))
         np.add.at(self._counts, codes, 1)
         return codes
 
-    def _add_strings(self, block: Block) -> Array | None:
-        if (text := block.joined()) is None:
+    def _add_strings(self, chunk: Chunk) -> Array | None:
+        if (text := chunk.joined()) is None:
             return None
         codes, firsts = self._counter.add(split_joined(text))
-        homes = block.word_bounds.searchsorted(firsts, "right") - 1
-        texts, places = map(block.texts.__getitem__, homes.tolist()), (firsts - block.word_bounds[homes]).tolist()
+        homes = chunk.word_bounds.searchsorted(firsts, "right") - 1
+        texts, places = map(chunk.texts.__getitem__, homes.tolist()), (firsts - chunk.word_bounds[homes]).tolist()
         fresh = list(map(list.__getitem__, texts, places))
         if not PLAIN_STRINGS.issuperset(map(type, fresh)):
             np.subtract.at(self._counter.counts, codes, 1)
@@ -117,7 +117,7 @@ class Tokens:
 
 
 class Recorder:
-    """Makes a `Recording` from blocks."""
+    """Makes a `Recording` from chunks."""
 
     def __init__(self, tagged: bool) -> None:
         self.tokens, self._tagged, self._names = Tokens(), tagged, new_numbering([])
@@ -126,14 +126,14 @@ class Recorder:
         self._word_bounds.append([0])
         self._tag_bounds.append([0] * tagged)
 
-    def keep(self, block: Block, codes: Array) -> None:
-        """Takes what `tokens.add` gave for the block."""
-        self._word_bounds.append(block.word_bounds[1:] + self._codes.length)
+    def keep(self, chunk: Chunk, codes: Array) -> None:
+        """Takes what `tokens.add` gave for the chunk."""
+        self._word_bounds.append(chunk.word_bounds[1:] + self._codes.length)
         self._codes.append(codes)
         if self._tagged:
-            self._tag_bounds.append(block.tag_bounds[1:] + self._tags.length)
-            with block.naming_faults():
-                self._tags.append([tag if _is_row(tag) else ~self._names[tag] for tag in block.flat_tags()])
+            self._tag_bounds.append(chunk.tag_bounds[1:] + self._tags.length)
+            with chunk.naming_faults():
+                self._tags.append([tag if _is_row(tag) else ~self._names[tag] for tag in chunk.flat_tags()])
 
     def finish(self) -> Recording:
         arrays = (spool.finish() for spool in (self._word_bounds, self._codes, self._tag_bounds, self._tags))

@@ -11,7 +11,7 @@ from .._memo import Memo, Same
 from ..system.arrays import Array
 from .arrays import IntegerTexts
 from .errors import naming_bad_files
-from .iterables import Block, blocks
+from .iterables import Chunk, chunks
 from .jobs import Limits, job_stops, spans
 from .parcels import CODES, ELSEWHERE, FILE_JOBS, IDS, INTEGERS, NOTHING, TEXT, Parcel, Shard
 from .recording import Recorder, Recording
@@ -28,7 +28,7 @@ _RANGE_BYTES = 1 << 22
 _USE_A_FILE = "pass a plain text file as corpus_file, which the workers read for themselves"
 
 
-class Reading(NamedTuple):
+class ReadOptions(NamedTuple):
     """How an epoch is to be read."""
 
     vocabulary: Vocabulary
@@ -45,7 +45,7 @@ class Source(Protocol):
     #: What would make this corpus faster to read.
     remedy: str
 
-    def epoch(self, reading: Reading) -> tuple[Lookups, Iterator[Parcel | None]]:
+    def epoch(self, how: ReadOptions) -> tuple[Lookups, Iterator[Parcel | None]]:
         """What workers need to decode this epoch's jobs, and the jobs in order. None is a sign of life."""
 
 
@@ -59,44 +59,44 @@ class IterableSource:
         """`expected_words` is for all epochs together."""
         self._corpus, self._words, self._memo = corpus, expected_words, Memo()
 
-    def epoch(self, reading: Reading) -> tuple[Lookups, Iterator[Parcel | None]]:
-        vocabulary = reading.vocabulary
+    def epoch(self, how: ReadOptions) -> tuple[Lookups, Iterator[Parcel | None]]:
+        vocabulary = how.vocabulary
         lookups = Lookups(self._memo.get("lexicon", [Same(vocabulary)], lambda: vocabulary.lexicon_for(self._words)))
 
-        def encode(block: Block, number: int) -> tuple[int, Any]:
-            whole = block.words <= reading.limits.job
-            if whole and not reading.shard.has(number):
+        def encode(chunk: Chunk, number: int) -> tuple[int, Any]:
+            whole = chunk.words <= how.limits.job
+            if whole and not how.shard.has(number):
                 return ELSEWHERE, b""
-            if lookups.lexicon and (text := block.joined()) is not None:
-                return (TEXT, text) if whole and reading.by_workers else (IDS, lookups.ids(TEXT, text))
-            return IDS, vocabulary.word_rows(block.texts, block.words)
+            if lookups.lexicon and (text := chunk.joined()) is not None:
+                return (TEXT, text) if whole and how.by_workers else (IDS, lookups.ids(TEXT, text))
+            return IDS, vocabulary.word_rows(chunk.texts, chunk.words)
 
-        return lookups, self._parcels(reading, lookups, encode)
+        return lookups, self._parcels(how, lookups, encode)
 
     def _parcels(
-        self, reading: Reading, lookups: Lookups, encode: Callable[[Block, int], tuple[int, Any]]
+        self, how: ReadOptions, lookups: Lookups, encode: Callable[[Chunk, int], tuple[int, Any]]
     ) -> Iterator[Parcel | None]:
-        vocabulary, limits = reading.vocabulary, reading.limits
+        vocabulary, limits = how.vocabulary, how.limits
         number = words = 0
-        for block in blocks(self._corpus, vocabulary.tags is not None, limits):
-            if block is None:
+        for chunk in chunks(self._corpus, vocabulary.tags is not None, limits):
+            if chunk is None:
                 yield None
                 continue
-            with block.naming_faults():
-                kind, data = encode(block, number)
-                tags = np.zeros(len(block.texts), np.int64), NOTHING
-                if block.tags is not None:
-                    rows = vocabulary.rows_of_tags(block.flat_tags())
-                    tags = known_tags(rows, block.tag_bounds[1:], block.position, limits)
-            for span in spans(block.word_bounds, [len(block.texts)], limits):
-                parcel = Parcel.of(number, span, block.word_bounds, tags, block.position, words)
-                if reading.shard.has(number):
+            with chunk.naming_faults():
+                kind, data = encode(chunk, number)
+                tags = np.zeros(len(chunk.texts), np.int64), NOTHING
+                if chunk.tags is not None:
+                    rows = vocabulary.rows_of_tags(chunk.flat_tags())
+                    tags = known_tags(rows, chunk.tag_bounds[1:], chunk.position, limits)
+            for span in spans(chunk.word_bounds, [len(chunk.texts)], limits):
+                parcel = Parcel.of(number, span, chunk.word_bounds, tags, chunk.position, words)
+                if how.shard.has(number):
                     parcel = parcel.holding(kind, data if kind == TEXT else data[span.low : span.high])
                     if kind == TEXT and not parcel.fits(limits):
                         parcel = parcel.holding(IDS, lookups.ids(TEXT, data))
                 yield parcel
                 number += 1
-            words += block.words
+            words += chunk.words
 
 
 class StoredSource:
@@ -108,11 +108,11 @@ class StoredSource:
     def __init__(self, texts: Recording | IntegerTexts) -> None:
         self._texts, self._memo = texts, Memo()
 
-    def epoch(self, reading: Reading) -> tuple[Lookups, Iterator[Parcel | None]]:
-        texts, limits = self._texts, reading.limits
+    def epoch(self, how: ReadOptions) -> tuple[Lookups, Iterator[Parcel | None]]:
+        texts, limits = self._texts, how.limits
         stops = self._memo.get("jobs", [limits], lambda: job_stops(texts.word_bounds, texts.tag_bounds, limits))
-        lookups, tag_rows = self._memo.get("rows", [Same(reading.vocabulary)], lambda: self._rows(reading.vocabulary))
-        return lookups, self._parcels(reading, stops, tag_rows)
+        lookups, tag_rows = self._memo.get("rows", [Same(how.vocabulary)], lambda: self._rows(how.vocabulary))
+        return lookups, self._parcels(how, stops, tag_rows)
 
     def _rows(self, vocabulary: Vocabulary) -> tuple[Lookups, Array]:
         """The tables for the words, and the row of each tag or -1."""
@@ -126,8 +126,8 @@ class StoredSource:
         rows[named] = vocabulary.rows_of_tags(texts.tag_names)[~texts.tags[named]]
         return Lookups(rows_by_code=vocabulary.word_rows([texts.words], len(texts.words))), rows
 
-    def _parcels(self, reading: Reading, stops: list[int], tag_rows: Array) -> Iterator[Parcel]:
-        texts, limits = self._texts, reading.limits
+    def _parcels(self, how: ReadOptions, stops: list[int], tag_rows: Array) -> Iterator[Parcel]:
+        texts, limits = self._texts, how.limits
         kind = INTEGERS if isinstance(texts, IntegerTexts) else CODES
         for number, span in enumerate(spans(texts.word_bounds, stops, limits)):
             if len(bounds := texts.tag_bounds[span.first : span.stop + 1]):
@@ -135,7 +135,7 @@ class StoredSource:
             else:
                 tags = np.zeros(span.stop - span.first, np.int64), NOTHING
             parcel = Parcel.of(number, span, texts.word_bounds, tags)
-            yield parcel.holding(kind, texts.values(span.low, span.high)) if reading.shard.has(number) else parcel
+            yield parcel.holding(kind, texts.values(span.low, span.high)) if how.shard.has(number) else parcel
 
 
 class ReplayedSource(IterableSource):
@@ -149,31 +149,31 @@ class ReplayedSource(IterableSource):
         self._optional, self._no_room = optional, False
         self._replay: StoredSource | None = None
 
-    def epoch(self, reading: Reading) -> tuple[Lookups, Iterator[Parcel | None]]:
+    def epoch(self, how: ReadOptions) -> tuple[Lookups, Iterator[Parcel | None]]:
         if self._no_room:
-            return super().epoch(reading)
-        return self._replay.epoch(reading) if self._replay else (Lookups(), self._record(reading))
+            return super().epoch(how)
+        return self._replay.epoch(how) if self._replay else (Lookups(), self._record(how))
 
-    def _record(self, reading: Reading) -> Iterator[Parcel | None]:
-        recorder, rows = Recorder(reading.vocabulary.tags is not None), np.zeros(0, np.int32)
+    def _record(self, how: ReadOptions) -> Iterator[Parcel | None]:
+        recorder, rows = Recorder(how.vocabulary.tags is not None), np.zeros(0, np.int32)
         words = recorder.tokens.words
 
-        def encode(block: Block, number: int) -> tuple[int, Any]:
+        def encode(chunk: Chunk, number: int) -> tuple[int, Any]:
             nonlocal rows
-            known, codes = len(words), recorder.tokens.add(block)
+            known, codes = len(words), recorder.tokens.add(chunk)
             if len(words) > len(rows):
                 rows = np.pad(rows, (0, len(words)))
-            rows[known : len(words)] = reading.vocabulary.word_rows([words[known:]], len(words) - known)
+            rows[known : len(words)] = how.vocabulary.word_rows([words[known:]], len(words) - known)
             try:
                 if not self._no_room:
-                    recorder.keep(block, codes)
+                    recorder.keep(chunk, codes)
             except NoRoomError:
                 if not self._optional:
                     raise
                 self._no_room = True
             return IDS, rows.take(codes)
 
-        yield from self._parcels(reading, Lookups(), encode)
+        yield from self._parcels(how, Lookups(), encode)
         if not self._no_room:
             self._replay = StoredSource(recorder.finish())
 
@@ -187,17 +187,17 @@ class FileSource:
         self._files, self._memo = files, Memo()
         self.files: TextFiles | None = files
 
-    def epoch(self, reading: Reading) -> tuple[Lookups, Iterator[Parcel | None]]:
-        files, vocabulary = self._files, reading.vocabulary
+    def epoch(self, how: ReadOptions) -> tuple[Lookups, Iterator[Parcel | None]]:
+        files, vocabulary = self._files, how.vocabulary
         lexicon = self._memo.get("lexicon", [Same(vocabulary)], vocabulary.lexicon)
         with naming_bad_files(files.paths):
             index = self._memo.get(
                 "index",
-                [files.stamp(), reading.limits],
-                lambda: build_index(files, reading.mapper(survey, ranges(files, _RANGE_BYTES)), reading.limits),
+                [files.stamp(), how.limits],
+                lambda: build_index(files, how.mapper(survey, ranges(files, _RANGE_BYTES)), how.limits),
             )
         lookups = Lookups(lexicon, files=index, tag_rows=vocabulary.tag_rows)
-        return lookups, self._parcels(index.jobs, index.file_ends, reading.shard)
+        return lookups, self._parcels(index.jobs, index.file_ends, how.shard)
 
     def _parcels(self, jobs: Array, file_ends: Array, shard: Shard) -> Iterator[Parcel]:
         homes = file_ends.searchsorted(jobs[:, 0], "right").clip(max=len(self._files.paths) - 1)

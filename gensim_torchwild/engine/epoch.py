@@ -13,7 +13,7 @@ import numpy as np
 from ..corpus.jobs import Limits
 from ..corpus.parcels import Parcel
 from ..corpus.text.decoding import Decoder, Lookups
-from ..kernels.interface import Job, Kernel, Settings, Team, kernel_class
+from ..kernels.interface import Job, Kernel, Peers, Settings, kernel_class
 from ..kernels.tables import Tables
 from ..system.arrays import Array
 from .ring import Ring, Shape
@@ -22,7 +22,7 @@ from .totals import Totals
 from .usage import Usage
 
 
-class Plan(NamedTuple):
+class EpochConfig(NamedTuple):
     """What a job's result depends on, beside the job."""
 
     settings: Settings
@@ -32,10 +32,10 @@ class Plan(NamedTuple):
     seed: int
 
 
-class Order(NamedTuple):
+class WorkerArgs(NamedTuple):
     """Everything that a worker needs for an epoch."""
 
-    plan: Plan
+    config: EpochConfig
     lookups: Lookups
     shape: Shape
     ring: Array
@@ -46,11 +46,11 @@ class Order(NamedTuple):
     seen: Array
 
 
-def train_job(kernel: Kernel, plan: Plan, ids: Parcel, started: float) -> Totals:
-    progress = plan.schedule.progress_in(ids, plan.limits)
+def train_job(kernel: Kernel, config: EpochConfig, ids: Parcel, started: float) -> Totals:
+    progress = config.schedule.progress_in(ids, config.limits)
     alphas = np.empty(len(ids.word_ends))
-    alphas[:] = plan.schedule.at(progress)
-    job = Job(ids.data, ids.word_ends, ids.tags, ids.tag_ends, ids.lead, ids.trail, alphas, plan.seed + ids.number)
+    alphas[:] = config.schedule.at(progress)
+    job = Job(ids.data, ids.word_ends, ids.tags, ids.tag_ends, ids.lead, ids.trail, alphas, config.seed + ids.number)
     tally = kernel.train(job)
     texts, words = 0 if ids.trail else len(ids.word_ends), len(ids.data) - ids.lead - ids.trail
     furthest = progress[-1] if isinstance(progress, np.ndarray) else progress
@@ -63,17 +63,17 @@ def _read_ahead(jobs: Iterable[Parcel], count: int) -> Iterator[Parcel]:
         yield from ready
 
 
-def work(order: Order, worker: int, own_process: bool) -> None:
+def work(args: WorkerArgs, worker: int, own_process: bool) -> None:
     """Take jobs until there are no more."""
-    ring, plan, done = Ring(order.ring, order.shape), order.plan, Totals()
-    team = Team(ring.stop_flag, worker, order.shape.workers, order.ledger, own_process)
-    kernel = kernel_class(plan.settings.kernel)(plan.settings, plan.tables, team)
-    usage = Usage(order.seen)
-    with contextlib.closing(Decoder(order.lookups)) as decoder:
-        while parcels := ring.take_several(order.burst):
+    ring, config, done = Ring(args.ring, args.shape), args.config, Totals()
+    peers = Peers(ring.stop_flag, worker, args.shape.workers, args.ledger, own_process)
+    kernel = kernel_class(config.settings.kernel)(config.settings, config.tables, peers)
+    usage = Usage(args.seen)
+    with contextlib.closing(Decoder(args.lookups)) as decoder:
+        while parcels := ring.take_several(args.burst):
             started = perf_counter()
-            for ids in _read_ahead(chain.from_iterable(map(decoder.jobs, parcels)), order.burst):
-                done, started = Totals.of([done, train_job(kernel, plan, ids, started)]), perf_counter()
+            for ids in _read_ahead(chain.from_iterable(map(decoder.jobs, parcels)), args.burst):
+                done, started = Totals.of([done, train_job(kernel, config, ids, started)]), perf_counter()
                 usage.add(ids.data)
                 ring.record(worker, done)
                 if ring.stop_flag[0]:

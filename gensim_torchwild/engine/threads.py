@@ -1,26 +1,14 @@
-"""The workers of one `train()` call: threads in the caller, or processes. Both answer to `Executor`."""
+"""The workers of one `train()` call, as threads in the caller."""
 
 from __future__ import annotations
 
 import queue
 import threading
 from collections.abc import Mapping
-from typing import Protocol
 
 from ..system import cores
 from ..system.memory import Shared
 from . import epoch
-
-
-class Executor(Protocol):
-    def start(self, order: epoch.Order, regions: Mapping[int, Shared]) -> None:
-        """Begin an epoch. `regions` holds those arrays of the order that are shared already, by `id`."""
-
-    def wait(self, seconds: float) -> bool:
-        """Whether every worker finished in this time. Raises what any of them did."""
-
-    def close(self, orderly: bool) -> None:
-        """When this returns, no worker will touch the weights again. Raise the stop flag first."""
 
 
 class ThreadExecutor:
@@ -34,18 +22,18 @@ class ThreadExecutor:
         self._endings: queue.Queue[BaseException | None] = queue.Queue()
         self._running = 0
 
-    def start(self, order: epoch.Order, regions: Mapping[int, Shared]) -> None:
+    def start(self, args: epoch.WorkerArgs, regions: Mapping[int, Shared]) -> None:
         self._threads = []
         for worker in range(len(self._cpus)):
-            thread = threading.Thread(target=self._work, args=(order, worker), daemon=True)
+            thread = threading.Thread(target=self._work, args=(args, worker), daemon=True)
             thread.start()
             self._threads.append(thread)
             self._running += 1
 
-    def _work(self, order: epoch.Order, worker: int) -> None:
+    def _work(self, args: epoch.WorkerArgs, worker: int) -> None:
         try:
             cores.confine(0, self._cpus[worker])  # this thread only
-            epoch.work(order, worker, own_process=False)
+            epoch.work(args, worker, own_process=False)
         except BaseException as error:
             self._endings.put(error)
         else:

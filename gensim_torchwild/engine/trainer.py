@@ -23,21 +23,21 @@ import numpy as np
 
 from ..corpus.jobs import Limits
 from ..corpus.parcels import ELSEWHERE, IDS, NOTHING, Parcel
-from ..corpus.sources import Reading, Source
+from ..corpus.sources import ReadOptions, Source
 from ..corpus.text.decoding import Lookups
 from ..corpus.vocabulary import Vocabulary
-from ..kernels.interface import Settings, Team, kernel_class
+from ..kernels.interface import Peers, Settings, kernel_class
 from ..kernels.tables import Tables, Weights
 from ..system import signals, table_file
 from ..system.arrays import Array
 from ..system.threads import threaded_map
 from .distributed.base import Cluster
-from .epoch import Plan, train_job
+from .epoch import EpochConfig, train_job
 from .ring import Ring, pauses
 from .schedule import Schedule
 from .totals import Totals
 from .weights import Place
-from .worker_group import Staffing, Workforce
+from .worker_group import Parallelism, WorkerGroup
 
 logger = logging.getLogger("gensim_torchwild")
 
@@ -53,7 +53,7 @@ _SCANNED_A_WORD, _ALWAYS_SCANNED = 1, 100_000
 
 
 @dataclasses.dataclass(frozen=True)
-class Work:
+class ModelSpec:
     """A model, described without gensim."""
 
     settings: Settings
@@ -74,58 +74,60 @@ class Outcome(NamedTuple):
 class Trainer:
     """The epochs of one `train()` call. Nothing is acquired before the first, and `close` may be repeated."""
 
-    def __init__(self, source: Source, cluster: Cluster, staffing: Staffing) -> None:
-        self._source, self._cluster, self._workers = source, cluster, staffing.workers
-        self._workforce = Workforce(staffing)
+    def __init__(self, source: Source, cluster: Cluster, parallelism: Parallelism) -> None:
+        self._source, self._cluster, self._workers = source, cluster, parallelism.workers
+        self._group = WorkerGroup(parallelism)
         self._process = os.getpid()
         self._advised = False
         self.in_epoch = False
 
     @property
     def in_processes(self) -> bool:
-        return self._workforce.in_processes
+        return self._group.in_processes
 
     def close(self, orderly: bool) -> None:
         with signals.held():
             if self._process == os.getpid():  # a forked child that unwinds must leave its parent's run alone
-                self._workforce.close(orderly)
+                self._group.close(orderly)
 
-    def run_epoch(self, work: Work, schedule: Schedule, seed: int, report: Callable[[Totals, int], None]) -> Outcome:
+    def run_epoch(
+        self, spec: ModelSpec, schedule: Schedule, seed: int, report: Callable[[Totals, int], None]
+    ) -> Outcome:
         if self._process != os.getpid() and self.in_processes:
             raise RuntimeError("a forked child cannot go on with its parent's train(); exit, or call train() anew")
         with signals.held():
             self.in_epoch = True
-            outcome, weights = self._run_epoch(work, schedule, seed, report)
+            outcome, weights = self._run_epoch(spec, schedule, seed, report)
             self.in_epoch = False
             _check_finite(outcome.totals, weights, schedule)
         return outcome
 
     def _run_epoch(
-        self, work: Work, schedule: Schedule, seed: int, report: Callable[[Totals, int], None]
+        self, spec: ModelSpec, schedule: Schedule, seed: int, report: Callable[[Totals, int], None]
     ) -> tuple[Outcome, Weights]:
-        workforce, cluster = self._workforce, self._cluster
-        workforce.hire(work.settings)
+        group, cluster = self._group, self._cluster
+        group.hire(spec.settings)
         mapper = cluster.across_ranks(functools.partial(threaded_map, threads=self._workers))
-        cluster.before_reading(self._source.files, work.limits)
-        reading = Reading(work.vocabulary, work.limits, cluster.shard, mapper, by_workers=self.in_processes)
+        cluster.before_reading(self._source.files, spec.limits)
+        reading = ReadOptions(spec.vocabulary, spec.limits, cluster.shard, mapper, by_workers=self.in_processes)
         with signals.allowed():
             lookups, parcels = self._source.epoch(reading)
             started = perf_counter()
             only, parcels = _only_job(parcels, lookups) if cluster.shard.size == 1 else (None, parcels)
             reading_seconds = perf_counter() - started
-        tables = work.tables(only and only.data)._replace(weights=workforce.borrow(work.places))
-        plan = Plan(work.settings, tables, work.limits, schedule, seed)
-        seen = workforce.counters(len(tables.keep)) if cluster.shard.size > 1 else NOTHING
-        cluster.begin_epoch(plan, work.vocabulary, work.counts, seen)
+        tables = spec.tables(only and only.data)._replace(weights=group.borrow(spec.places))
+        config = EpochConfig(spec.settings, tables, spec.limits, schedule, seed)
+        seen = group.counters(len(tables.keep)) if cluster.shard.size > 1 else NOTHING
+        cluster.begin_epoch(config, spec.vocabulary, spec.counts, seen)
         started = perf_counter() - reading_seconds
-        if only and not self.in_processes and _floats(plan.settings, only) < _INLINE_FLOATS:
-            kernel = kernel_class(plan.settings.kernel)(plan.settings, tables, Team())
-            totals = train_job(kernel, plan, only, perf_counter())
+        if only and not self.in_processes and _floats(config.settings, only) < _INLINE_FLOATS:
+            kernel = kernel_class(config.settings.kernel)(config.settings, tables, Peers())
+            totals = train_job(kernel, config, only, perf_counter())
         else:
-            ring = workforce.start(plan, lookups, self._burst(), seen)
+            ring = group.start(config, lookups, self._burst(), seen)
             reading_seconds += self._feed(ring, parcels, report)
             totals = ring.totals()
-        workforce.rest()
+        group.rest()
         seconds = perf_counter() - started
         busy = min(totals.busy_seconds / (seconds * self._workers), 1.0)
         self._advise(seconds, busy, reading_seconds)
@@ -138,7 +140,7 @@ class Trainer:
 
     def _feed(self, ring: Ring, parcels: Iterator[Parcel | None], report: Callable[[Totals, int], None]) -> float:
         """Run the epoch to its end. Gives the seconds spent reading the corpus."""
-        cluster, wait = self._cluster, self._workforce.wait
+        cluster, wait = self._cluster, self._group.wait
         reading, next_report = 0.0, perf_counter() + _REPORT_SECONDS
 
         def look_up() -> None:

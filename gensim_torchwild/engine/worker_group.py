@@ -5,7 +5,7 @@ from __future__ import annotations
 import contextlib
 import logging
 from collections.abc import Mapping
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
@@ -15,12 +15,12 @@ from ..kernels.interface import Settings, kernel_class
 from ..kernels.tables import Weights
 from ..system import cores, machine, memory, signals
 from ..system.arrays import Array, aligned
-from .epoch import Order, Plan
+from .epoch import EpochConfig, WorkerArgs
 from .errors import CannotStartError
 from .processes import pool, torch_import
 from .processes.executor import ProcessExecutor
 from .ring import Ring, Shape
-from .threads import Executor, ThreadExecutor
+from .threads import ThreadExecutor
 from .weights import Loans, Place
 
 logger = logging.getLogger("gensim_torchwild")
@@ -31,18 +31,31 @@ _LOOK_UP_SECONDS = 0.1
 _INTERPRETER_BYTES = 70 << 20
 
 
-class Staffing(NamedTuple):
+class Executor(Protocol):
+    """Threads in the caller, or processes."""
+
+    def start(self, args: WorkerArgs, regions: Mapping[int, memory.Shared]) -> None:
+        """Begin an epoch. `regions` holds those arrays of `args` that are shared already, by `id`."""
+
+    def wait(self, seconds: float) -> bool:
+        """Whether every worker finished in this time. Raises what any of them did."""
+
+    def close(self, orderly: bool) -> None:
+        """When this returns, no worker will touch the weights again. Raise the stop flag first."""
+
+
+class Parallelism(NamedTuple):
     workers: int
     processes: bool
     pin: bool = False
     huge_pages: bool = False  # for tables that threads train in place
 
 
-class Workforce:
+class WorkerGroup:
     """Use it only while signals are held."""
 
-    def __init__(self, staffing: Staffing) -> None:
-        self._staffing = staffing
+    def __init__(self, parallelism: Parallelism) -> None:
+        self._parallelism = parallelism
         self.in_processes = False
         self._executor: Executor | None = None
         self._loans = Loans(share=False)
@@ -54,7 +67,7 @@ class Workforce:
     def hire(self, settings: Settings) -> None:
         """Get the kernel ready, and the workers if there are none yet."""
         if self._executor is None:
-            workers, processes, pin, _ = self._staffing
+            workers, processes, pin, _ = self._parallelism
             cpus = cores.placements(workers, pin, self._claims)
             try:
                 if processes:
@@ -83,24 +96,24 @@ class Workforce:
     def borrow(self, places: Mapping[str, Place]) -> Weights:
         weights, new = self._loans.borrow(places)
         self._young |= new
-        if new and self._staffing.huge_pages and not self.in_processes:
+        if new and self._parallelism.huge_pages and not self.in_processes:
             for table in weights:
                 if not isinstance(table, np.memmap):
                     memory.make_huge(table)
         return weights
 
-    def start(self, plan: Plan, lookups: Lookups, burst: bool, seen: Array) -> Ring:
+    def start(self, config: EpochConfig, lookups: Lookups, burst: bool, seen: Array) -> Ring:
         """Set the workers to an epoch, and give the ring to feed them through."""
         assert self._executor
-        shape = Shape(self._staffing.workers, most_bytes(plan.limits))
+        shape = Shape(self._parallelism.workers, most_bytes(config.limits))
         queue = self._common("ring", shape.size, np.uint8)
-        ledger = self._common("ledger", kernel_class(plan.settings.kernel).ledger_size(plan.settings), np.int64)
+        ledger = self._common("ledger", kernel_class(config.settings.kernel).ledger_size(config.settings), np.int64)
         if self._young:  # the ages in it were those of other rows
             ledger[:], self._young = 0, False
         ring = self._ring = Ring(queue, shape)
         ring.reset()
         regions = self._loans.regions() | {id(array): region for array, region in self._memory.values() if region}
-        self._executor.start(Order(plan, lookups, shape, queue, ledger, _BURST if burst else 1, seen), regions)
+        self._executor.start(WorkerArgs(config, lookups, shape, queue, ledger, _BURST if burst else 1, seen), regions)
         return ring
 
     def counters(self, count: int) -> Array:

@@ -73,7 +73,7 @@ class Settings:
 
 
 @dataclass(frozen=True)
-class Team:
+class Peers:
     """A kernel's place among those that train the same weights at once. The default is a kernel on its own."""
 
     #: Work ends early once `stop[0]` is not zero.
@@ -132,7 +132,7 @@ class Inference(NamedTuple):
 class Kernel(Protocol):
     """One worker's trainer for one epoch. It is used by one thread at a time."""
 
-    def __init__(self, settings: Settings, tables: Tables, team: Team) -> None:
+    def __init__(self, settings: Settings, tables: Tables, peers: Peers) -> None:
         """Check the tables, and bind them."""
 
     @staticmethod
@@ -141,7 +141,7 @@ class Kernel(Protocol):
 
     @staticmethod
     def ledger_size(settings: Settings) -> int:
-        """The length of `Team.ledger`."""
+        """The length of `Peers.ledger`."""
 
     @staticmethod
     def private_bytes(settings: Settings) -> int:

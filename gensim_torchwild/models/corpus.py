@@ -11,8 +11,8 @@ from gensim.models.doc2vec import TaggedDocument
 
 from ..corpus import storage
 from ..corpus.arrays import IntegerTexts
-from ..corpus.iterables import blocks
-from ..corpus.jobs import LARGE_BLOCKS
+from ..corpus.iterables import chunks
+from ..corpus.jobs import LARGE_CHUNKS
 from ..corpus.recording import Recorder, Recording
 from ..system.atomic_file import replacing
 from .reading import columns, mistakes, readers
@@ -85,8 +85,8 @@ def _record(texts: Any) -> Recording:
     tagged = any(hasattr(item, "words") and hasattr(item, "tags") for item in first)
     recorder, watch = Recorder(tagged), mistakes.Watch(tagged)
     everything = texts if type(texts) in (list, tuple) else itertools.chain(first, items)
-    for block in filter(None, blocks(watch.over(everything), tagged, LARGE_BLOCKS)):
-        recorder.keep(block, recorder.tokens.add(block))
+    for chunk in filter(None, chunks(watch.over(everything), tagged, LARGE_CHUNKS)):
+        recorder.keep(chunk, recorder.tokens.add(chunk))
     recording = recorder.finish()
     if origins := readers.origins(texts):
         mistakes.check_words(

@@ -9,7 +9,7 @@ import numpy as np
 
 from .._options import Torchwild
 from ..kernels.compiled.hot_rows import HotRows
-from ..kernels.interface import Settings, Team, kernel_class
+from ..kernels.interface import Peers, Settings, kernel_class
 from ..kernels.traits import MODES
 from ..native import cache, jit
 from .classes import Word2Vec
@@ -26,7 +26,7 @@ def compile_all() -> Path:
     for mode in MODES:
         for inference in {False, MODES[mode].infers_as == mode}:
             kernel_class("compiled").prepare(Settings(mode, size=100, window=5, negative=5, hs=False), inference)
-    HotRows(np.zeros((1, 1), np.float32), np.zeros(1, np.int64), Team()).hand_in()
+    HotRows(np.zeros((1, 1), np.float32), np.zeros(1, np.int64), Peers()).hand_in()
     numbers = np.arange(2 * FEW_WORDS).reshape(-1, 100) % 50
     texts = [[f"wörd{number}" for number in row] for row in numbers.tolist()]
     with tempfile.TemporaryDirectory() as scratch:

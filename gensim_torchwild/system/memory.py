@@ -13,6 +13,7 @@ import math
 import mmap
 import os
 import weakref
+from collections.abc import Callable
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
@@ -182,5 +183,9 @@ def _detach() -> None:
         region._copy_on_write()
 
 
-if hasattr(os, "register_at_fork"):
-    os.register_at_fork(before=_count_fork, after_in_child=_detach)
+def after_fork(in_child: Callable[[], None], before: Callable[[], None] = lambda: None) -> None:
+    if hasattr(os, "register_at_fork"):
+        os.register_at_fork(before=before, after_in_child=in_child)
+
+
+after_fork(_detach, before=_count_fork)

@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 from gensim_torchwild.corpus import sources
 from gensim_torchwild.corpus.jobs import Limits
 from gensim_torchwild.corpus.parcels import Parcel
-from gensim_torchwild.corpus.sources import Reading
+from gensim_torchwild.corpus.sources import ReadOptions
 from gensim_torchwild.corpus.text import files, index
 from gensim_torchwild.corpus.text.decoding import Decoder
 from gensim_torchwild.corpus.vocabulary import Vocabulary
@@ -31,7 +31,7 @@ contents = st.one_of(contents, contents.map(str.rstrip))
 
 
 def jobs_of(source, vocabulary, limits):
-    lookups, parcels = source.epoch(Reading(vocabulary, limits))
+    lookups, parcels = source.epoch(ReadOptions(vocabulary, limits))
     decoder, found = Decoder(lookups), []
     for parcel in filter(None, parcels):
         for job in decoder.jobs(Parcel.read(b"".join(parcel.buffers()))):

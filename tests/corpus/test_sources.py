@@ -13,7 +13,7 @@ import gensim_torchwild
 from gensim_torchwild import Torchwild
 from gensim_torchwild.corpus import sources, spool
 from gensim_torchwild.corpus.jobs import Limits
-from gensim_torchwild.corpus.sources import Reading
+from gensim_torchwild.corpus.sources import ReadOptions
 from gensim_torchwild.corpus.text.lexicon import Lexicon
 from gensim_torchwild.corpus.vocabulary import Vocabulary
 
@@ -113,5 +113,5 @@ def test_tiny_batches_share_jobs_and_keep_their_own_alphas():
     assert distance(ours.syn1, theirs.syn1) < 1e-3 and ours.min_alpha_yet_reached == pytest.approx(
         theirs.min_alpha_yet_reached
     )
-    _, parcels = sources.IterableSource(lee(90), 0).epoch(Reading(Vocabulary({}), Limits.of(4)))
+    _, parcels = sources.IterableSource(lee(90), 0).epoch(ReadOptions(Vocabulary({}), Limits.of(4)))
     assert len(list(filter(None, parcels))) == 2

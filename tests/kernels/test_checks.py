@@ -6,7 +6,7 @@ from helpers import ROOT, program, run
 from kernel_helpers import WORDS, job_of, tables_for, with_weights
 
 from gensim_torchwild.kernels.compiled.kernel import CompiledKernel
-from gensim_torchwild.kernels.interface import Settings, Team
+from gensim_torchwild.kernels.interface import Peers, Settings
 from gensim_torchwild.kernels.sampling import alias_table
 from gensim_torchwild.kernels.tables import Alias, Lists, Locks
 
@@ -50,7 +50,7 @@ def test_kernels_and_random_models_with_bounds_checked():
 def test_a_bad_job_is_refused(job):
     settings = Settings("dm", 4, 2, 5, False)
     with pytest.raises(ValueError, match="refusing"):
-        CompiledKernel(settings, tables_for(settings), Team()).train(job)
+        CompiledKernel(settings, tables_for(settings), Peers()).train(job)
 
 
 @pytest.mark.parametrize(
@@ -72,4 +72,4 @@ def test_a_bad_job_is_refused(job):
 def test_a_bad_array_is_refused(damage):
     settings = Settings("dm", 4, 2, 5, False)
     with pytest.raises(ValueError, match="refusing"):
-        CompiledKernel(settings, damage(tables_for(settings)), Team())
+        CompiledKernel(settings, damage(tables_for(settings)), Peers())

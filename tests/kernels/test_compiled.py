@@ -10,7 +10,7 @@ from kernel_helpers import job_of, tables_for, with_weights
 
 from gensim_torchwild import Torchwild
 from gensim_torchwild.kernels.compiled.kernel import CompiledKernel
-from gensim_torchwild.kernels.interface import Settings, Team
+from gensim_torchwild.kernels.interface import Peers, Settings
 from gensim_torchwild.kernels.tables import Locks
 
 
@@ -23,8 +23,8 @@ def test_rows_past_four_billion_floats(tmp_path):
     (tmp_path / "sparse").unlink()
     small = with_weights(tables_for(settings), docs=np.zeros((1, 300), np.float32))._replace(locks=Locks())
     large = with_weights(tables_for(settings), docs=docs)._replace(locks=Locks())
-    CompiledKernel(settings, small, Team()).train(job_of(range(20), [0]))
-    CompiledKernel(settings, large, Team()).train(job_of(range(20), [rows - 1]))
+    CompiledKernel(settings, small, Peers()).train(job_of(range(20), [0]))
+    CompiledKernel(settings, large, Peers()).train(job_of(range(20), [rows - 1]))
     assert docs[-1].any() and not docs[:2000].any()
     np.testing.assert_array_equal(docs[-1], small.weights.docs[0])
 

@@ -15,7 +15,7 @@ from kernel_helpers import WORDS, job_of, tables_for, team_of
 from gensim_torchwild.kernels.compiled import hot_rows
 from gensim_torchwild.kernels.compiled.kernel import CompiledKernel
 from gensim_torchwild.kernels.compiled.state import STRETCH
-from gensim_torchwild.kernels.interface import Settings, Team
+from gensim_torchwild.kernels.interface import Peers, Settings
 from gensim_torchwild.kernels.sampling import alias_table
 from gensim_torchwild.kernels.tables import Locks
 
@@ -101,7 +101,7 @@ def test_the_option_turns_them_off():
 
 def test_a_merge_never_overlaps_another_and_never_waits_for_it():
     tables, ledger = counting_tables(), np.full(CompiledKernel.ledger_size(SETTINGS), OLD << 20)
-    kernel = CompiledKernel(SETTINGS, tables, Team(size=2, ledger=ledger))
+    kernel = CompiledKernel(SETTINGS, tables, Peers(size=2, ledger=ledger))
     kernel.train(job_of([3] * 100, [0]))
     held = 100 - updates(tables)[3]
     ledger[3] += 1  # another worker is in the middle of a merge, and has been stopped
@@ -121,7 +121,7 @@ def test_simultaneous_merges_lose_nothing():
     rows, ledger, rounds = np.zeros((4, 1000), np.float32), np.full(4, OLD << 20), 3000
 
     def work():
-        hot = hot_rows.HotRows(rows, ledger, Team(size=2))
+        hot = hot_rows.HotRows(rows, ledger, Peers(size=2))
         private = hot._memory[2].reshape(2, 4, -1)[0]
         for _ in range(rounds):
             hot.table.places["offset"][:4] = 1

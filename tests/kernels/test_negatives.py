@@ -12,7 +12,7 @@ from scipy import stats
 import gensim_torchwild
 from gensim_torchwild.kernels.compiled.kernel import CompiledKernel
 from gensim_torchwild.kernels.compiled.state import STRANDS
-from gensim_torchwild.kernels.interface import Job, Settings, Team
+from gensim_torchwild.kernels.interface import Job, Peers, Settings
 from gensim_torchwild.kernels.sampling import alias_table
 from gensim_torchwild.kernels.tables import Locks
 
@@ -34,7 +34,7 @@ def negatives_of(texts, negative=5, size=None, words=LARGE, seed=1, mode="dbow",
     tables.weights.outputs[:] = 0
     ends = np.cumsum(texts), np.arange(len(texts) + 1)
     job = Job(np.zeros(ends[0][-1], np.int32), ends[0], ends[1][:-1], ends[1][1:], 0, 0, np.ones(len(texts)), seed)
-    CompiledKernel(settings, tables, Team()).train(job)
+    CompiledKernel(settings, tables, Peers()).train(job)
     return np.round(tables.weights.outputs[1:, : len(texts)].T / (-0.494 * STEP)).astype(int), weights[1:]
 
 
@@ -74,7 +74,7 @@ def test_draws_follow_from_the_seed_of_the_job_alone():
     job, found = job_of(np.arange(3000)), []
     for earlier in ([], [job_of(np.arange(1777), alpha=0, seed=99)]):
         tables = tables_for(settings, words=LARGE)
-        kernel = CompiledKernel(settings, tables, Team())
+        kernel = CompiledKernel(settings, tables, Peers())
         for each in [*earlier, job]:
             kernel.train(each)
         found.append(tables.weights.outputs)
@@ -94,7 +94,7 @@ def test_memory_does_not_grow_with_negative():
         tables = tables_for(settings)
         CompiledKernel.prepare(settings)
         tracemalloc.start()
-        assert CompiledKernel(settings, tables, Team()).train(job_of([1], [0], alpha=1e-9)).predictions == 1
+        assert CompiledKernel(settings, tables, Peers()).train(job_of([1], [0], alpha=1e-9)).predictions == 1
         found = tracemalloc.get_traced_memory()[1]
         tracemalloc.stop()
         return found

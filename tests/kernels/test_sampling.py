@@ -8,7 +8,7 @@ from scipy import stats
 
 from gensim_torchwild import Torchwild
 from gensim_torchwild.kernels.compiled.kernel import CompiledKernel
-from gensim_torchwild.kernels.interface import Settings, Team
+from gensim_torchwild.kernels.interface import Peers, Settings
 from gensim_torchwild.kernels.sampling import alias_table
 from gensim_torchwild.models.training.spec import describe
 
@@ -29,6 +29,6 @@ def test_subsampling_and_window_radius_have_the_right_means():
     settings = Settings("skipgram", 4, 5, 1, False)
     arrays = tables_for(settings)
     arrays.keep[:] = 2**30
-    tally = CompiledKernel(settings, arrays, Team()).train(job_of([3] * 200_000))
+    tally = CompiledKernel(settings, arrays, Peers()).train(job_of([3] * 200_000))
     assert tally.effective_words == pytest.approx(50_000, rel=0.02)
     assert tally.predictions / tally.effective_words == pytest.approx(6, rel=0.02)

@@ -9,7 +9,7 @@ from objectives import textbook
 
 from gensim_torchwild import Torchwild
 from gensim_torchwild.kernels.compiled.kernel import CompiledKernel
-from gensim_torchwild.kernels.interface import Settings, Team
+from gensim_torchwild.kernels.interface import Peers, Settings
 from gensim_torchwild.kernels.sampling import alias_table
 from gensim_torchwild.kernels.torch.kernel import TorchKernel
 
@@ -21,7 +21,7 @@ def changes(kind, case, alpha, **more):
     own, tags = CASES[case]
     settings = Settings(size=19, window=2, negative=1, hs=False, shrink_windows=False, compute_loss=True, **own, **more)
     before, tables = tables_for(settings, 0.3), tables_for(settings, 0.3)._replace(alias=alias_table(np.eye(40)[-1]))
-    tally = kind(settings, tables, Team()).train(job_of([3, -1, 7, 3, 9], tags[:1], alpha))
+    tally = kind(settings, tables, Peers()).train(job_of([3, -1, 7, 3, 9], tags[:1], alpha))
     return tally, np.vstack(list(changed(before, tables).values()))
 
 

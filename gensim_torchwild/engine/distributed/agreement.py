@@ -11,7 +11,7 @@ import numpy as np
 
 from ...corpus.vocabulary import Vocabulary
 from ...system.arrays import Array
-from ..epoch import Plan
+from ..epoch import EpochConfig
 from .ranks import Ranks
 
 
@@ -23,8 +23,8 @@ def _checksum(*arrays: Array) -> list[int]:
     return [zlib.crc32(array.reshape(-1).data) for array in arrays]
 
 
-def model_facts(plan: Plan, vocabulary: Vocabulary, counts: Array) -> dict[str, Any]:
-    settings, tables = plan.settings, plan.tables
+def model_facts(config: EpochConfig, vocabulary: Vocabulary, counts: Array) -> dict[str, Any]:
+    settings, tables = config.settings, config.tables
     return {
         "vocabulary": _digest(vocabulary.words),
         "tags": (vocabulary.tag_rows, _digest(vocabulary.tags)),

@@ -8,7 +8,7 @@ from ...corpus.sources import Mapper
 from ...corpus.text.files import TextFiles
 from ...corpus.vocabulary import Vocabulary
 from ...system.arrays import Array
-from ..epoch import Plan
+from ..epoch import EpochConfig
 from ..ring import Ring
 from ..totals import Totals
 
@@ -23,7 +23,7 @@ class Cluster:
     def before_reading(self, files: TextFiles | None, limits: Limits) -> None:
         """Make sure that all machines will cut the corpus alike, and settle the epoch's `shard`."""
 
-    def begin_epoch(self, plan: Plan, vocabulary: Vocabulary, counts: Array, seen: Array) -> None:
+    def begin_epoch(self, config: EpochConfig, vocabulary: Vocabulary, counts: Array, seen: Array) -> None:
         """Before any job: make sure that all machines start from the same model. `seen` is for `usage.Usage`."""
 
     def may_queue(self, ring: Ring) -> bool:

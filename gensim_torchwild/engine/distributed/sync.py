@@ -15,7 +15,7 @@ from ...corpus.sources import Mapper
 from ...corpus.text.files import TextFiles
 from ...corpus.vocabulary import Vocabulary
 from ...system.arrays import Array
-from ..epoch import Plan
+from ..epoch import EpochConfig
 from ..ring import Ring
 from ..totals import Totals
 from . import agreement
@@ -60,21 +60,21 @@ class TorchCluster(Cluster):
     def across_ranks(self, mapper: Mapper) -> Mapper:
         return self._ranks.widened(mapper, self._workers)
 
-    def begin_epoch(self, plan: Plan, vocabulary: Vocabulary, counts: Array, seen: Array) -> None:
-        facts = {**plan.schedule._asdict(), "seed": plan.seed}
+    def begin_epoch(self, config: EpochConfig, vocabulary: Vocabulary, counts: Array, seen: Array) -> None:
+        facts = {**config.schedule._asdict(), "seed": config.seed}
         # With no callbacks the description of the model stays the same object, and nothing can have changed it.
         if untouched := vocabulary is self._vocabulary:
             agreement.check(self._ranks, facts)
         else:
-            agreement.check(self._ranks, agreement.model_facts(plan, vocabulary, counts) | facts)
+            agreement.check(self._ranks, agreement.model_facts(config, vocabulary, counts) | facts)
         if not untouched:
-            self._replicas = {name: Replica(table) for name, table in plan.tables.weights.in_use().items()}
-        self._vocabulary, self._plan = vocabulary, plan
-        self._waiting.begin_epoch(plan.settings, plan.tables, seen)
+            self._replicas = {name: Replica(table) for name, table in config.tables.weights.in_use().items()}
+        self._vocabulary, self._config = vocabulary, config
+        self._waiting.begin_epoch(config.settings, config.tables, seen)
         #: Which rank trains each tag. Those that several do are merged in every round.
-        self._trainers = np.full(len(plan.tables.weights.docs), _UNSEEN, np.int32)
+        self._trainers = np.full(len(config.tables.weights.docs), _UNSEEN, np.int32)
         self._shared_tags: list[Array] = []
-        self._last, self._alpha, self._next_round, self._estimated = (0, 0), plan.schedule.alpha, 0, (0, 0)
+        self._last, self._alpha, self._next_round, self._estimated = (0, 0), config.schedule.alpha, 0, (0, 0)
         self._ranks.bytes_sent, self._seconds, self._merger = 0, 0.0, Merger(self._ranks, self._workers)
 
     def may_queue(self, ring: Ring) -> bool:
@@ -85,7 +85,7 @@ class TorchCluster(Cluster):
         if len(parcel.tags):
             self._note_tags(parcel)
         if parcel.number + 1 >= self._next_round:
-            started, schedule = time.thread_time(), self._plan.schedule
+            started, schedule = time.thread_time(), self._config.schedule
             self._alpha = float(schedule.at(schedule.progress(parcel.texts_before, parcel.words_before)))
             self._round()
             self._next_round = parcel.number + 1 + int(self._round_jobs) * self.shard.size
@@ -115,7 +115,7 @@ class TorchCluster(Cluster):
         self._merge(_ROUND, due)
         grows = lates.view(np.float32).max() <= _MOST_LATE and self._last[0] >= self.shard.solo
         jobs = self._round_jobs * (self._growth if grows else _SHRINKING)
-        self._round_jobs = max(min(jobs, self._longest_round / self._plan.limits.job), self._workers)
+        self._round_jobs = max(min(jobs, self._longest_round / self._config.limits.job), self._workers)
         self._rounds += 1
 
     def _estimate_curvature(self) -> None:
@@ -124,7 +124,7 @@ class TorchCluster(Cluster):
             samples, bases = self._waiting.samples(self._random), {n: each.base for n, each in self._replicas.items()}
             if "docs" in bases:
                 samples["docs"] = self._random.integers(len(bases["docs"]), size=1000)
-            found = curvatures(self._plan.settings, bases, samples)
+            found = curvatures(self._config.settings, bases, samples)
             for name, replica in self._replicas.items():
                 replica.curvature = found[name]
             self._estimated = self._jobs, self._rounds
@@ -134,7 +134,7 @@ class TorchCluster(Cluster):
         for name, rows in due.items():
             if name != "docs":
                 self._replicas[name].updates[rows] = self._waiting.hand_over(name, rows)
-        step = max(_CHUNK_BYTES // (4 * self._plan.settings.hidden), 1)
+        step = max(_CHUNK_BYTES // (4 * self._config.settings.hidden), 1)
         for start in range(0, max(map(len, due.values()), default=0), step):
             chunk = {self._replicas[name]: rows[start : start + step] for name, rows in due.items()}
             self._merger.merge((stage, *self._last), chunk, self._alpha, last=stage == _EPOCH_END)
@@ -146,7 +146,7 @@ class TorchCluster(Cluster):
         self._waiting.due()
         if docs := self._replicas.get("docs"):
             # Workers find a file's tags themselves. One that several ranks trained is of a text that filled their jobs.
-            docs.updates[self._trainers == _UNSEEN] = self._plan.limits.job
+            docs.updates[self._trainers == _UNSEEN] = self._config.limits.job
         self._merge(_EPOCH_END, {name: np.arange(len(replica.base)) for name, replica in self._replicas.items()})
         self._seconds += time.thread_time() - started
         sent, everyone = zip(*self._ranks.gather((self._ranks.bytes_sent, totals)), strict=True)

@@ -9,7 +9,7 @@ from multiprocessing import connection
 
 from ...system import cores, signals
 from ...system.memory import Shared
-from ..epoch import Order
+from ..epoch import WorkerArgs
 from ..errors import CannotStartError, WorkerError
 from . import pool
 from .shipping import Shipper
@@ -54,8 +54,8 @@ class ProcessExecutor:
                 worker.new = False
                 return worker
 
-    def start(self, order: Order, regions: Mapping[int, Shared]) -> None:
-        shipment, descriptors = self._shipper.pack(order, regions)
+    def start(self, args: WorkerArgs, regions: Mapping[int, Shared]) -> None:
+        shipment, descriptors = self._shipper.pack(args, regions)
         for number, worker in enumerate(self._workers):
             self._busy.add(worker)
             worker.send("train", shipment, number, signals.handled(), descriptors=descriptors)

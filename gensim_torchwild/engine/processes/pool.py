@@ -172,5 +172,4 @@ def _disown() -> None:
         worker.let_go()
 
 
-if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=_disown)
+memory.after_fork(_disown)

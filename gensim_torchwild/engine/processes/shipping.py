@@ -1,4 +1,4 @@
-"""Sending an epoch's order to worker processes: a pickle, with each array in shared memory beside it."""
+"""Sending an epoch's arguments to worker processes: a pickle, with each array in shared memory beside it."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ import numpy as np
 
 from ...system.arrays import Array
 from ...system.memory import Layout, Region, Shared, map_array
-from ..epoch import Order
+from ..epoch import WorkerArgs
 
 #: A smaller array that is only read goes inside the pickle.
 _INLINE_BYTES = 4096
@@ -19,7 +19,7 @@ _INLINE_BYTES = 4096
 
 class Shipment(NamedTuple):
     settings: bytes  # apart, since an objective needs cloudpickle, and its arrays are its own
-    order: bytes
+    args: bytes
     layouts: list[Layout]
 
 
@@ -42,7 +42,7 @@ class Shipper:
     def __init__(self) -> None:
         self._copies: dict[int, tuple[Array, Region]] = {}
 
-    def pack(self, order: Order, shared: Mapping[int, Shared]) -> tuple[Shipment, list[int]]:
+    def pack(self, args: WorkerArgs, shared: Mapping[int, Shared]) -> tuple[Shipment, list[int]]:
         """Also gives the descriptors to send along."""
         import cloudpickle
 
@@ -58,18 +58,18 @@ class Shipper:
             return region
 
         pickler = _Pickler(file, region_of)
-        pickler.dump(order._replace(plan=order.plan._replace(settings=None)))  # type: ignore[arg-type]
+        pickler.dump(args._replace(config=args.config._replace(settings=None)))  # type: ignore[arg-type]
         for _, region in earlier.values():
             region.close()
         layouts, descriptors = [each.layout for each in pickler.regions], [each.descriptor for each in pickler.regions]
-        return Shipment(cloudpickle.dumps(order.plan.settings), file.getvalue(), layouts), descriptors
+        return Shipment(cloudpickle.dumps(args.config.settings), file.getvalue(), layouts), descriptors
 
     def close(self) -> None:
         while self._copies:
             self._copies.popitem()[1][1].close()
 
 
-def unpack(shipment: Shipment, descriptors: Sequence[int], mapped: dict[int, Array]) -> Order:
+def unpack(shipment: Shipment, descriptors: Sequence[int], mapped: dict[int, Array]) -> WorkerArgs:
     """The worker's side. `mapped` holds its regions by serial number, from one epoch to the next."""
     earlier = dict(mapped)
     mapped.clear()
@@ -80,5 +80,5 @@ def unpack(shipment: Shipment, descriptors: Sequence[int], mapped: dict[int, Arr
         def persistent_load(self, number: int) -> Array:
             return mapped[shipment.layouts[number].serial]
 
-    order: Order = Unpickler(io.BytesIO(shipment.order)).load()
-    return order._replace(plan=order.plan._replace(settings=pickle.loads(shipment.settings)))
+    args: WorkerArgs = Unpickler(io.BytesIO(shipment.args)).load()
+    return args._replace(config=args.config._replace(settings=pickle.loads(shipment.settings)))

@@ -31,7 +31,7 @@ from ...native import atomics, simd
 from ...native.jit import CHECKED, Entry, inline, subroutine
 from ...system.arrays import CACHE_LINE, HUGE_PAGE, Array, address, aligned
 from ..damping import believed_share
-from ..interface import Team
+from ..interface import Peers
 
 _U = np.uint64
 
@@ -98,7 +98,9 @@ class Table(NamedTuple):
 class HotRows:
     """One worker's view of one table. With an empty `ledger`, every row trains in the common table."""
 
-    def __init__(self, weights: Array, ledger: Array, team: Team, damped: bool = False, from_end: bool = False) -> None:
+    def __init__(
+        self, weights: Array, ledger: Array, peers: Peers, damped: bool = False, from_end: bool = False
+    ) -> None:
         """Sorted vocabularies begin with their busiest rows; `from_end` is for tables that end with them."""
         rows, size = weights.shape
         slots, stride = min(rows, len(ledger)), _stride(size)
@@ -111,7 +113,7 @@ class HotRows:
         self.table = Table(
             address=weights.ctypes.data, rows=rows, size=size, first=rows - slots if from_end else 0, slots=slots,
             private=slots and address(private), stride=stride, ledger=slots and address(ledger),
-            member=team.member, workers=team.size, most=0 if damped else most_held_back(team.size),
+            member=peers.member, workers=peers.size, most=0 if damped else most_held_back(peers.size),
             places=places, notes=notes, due=np.zeros(slots + 1, np.int64),
         )  # fmt: skip
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from ...system.arrays import HUGE_PAGE, Array, address
 from ..checks import check_job, check_tables
-from ..interface import Inference, Job, Settings, Tally, Team, empty_job
+from ..interface import Inference, Job, Peers, Settings, Tally, empty_job
 from ..sampling import searches
 from ..tables import Tables, require
 from . import hot_rows, runner, strands
@@ -22,7 +22,7 @@ from .state import Model, Scratch, new_scratch, with_room_for
 
 _NO_VECTORS = np.zeros((0, 0), np.float32)
 _NO_LEDGER = np.zeros(0, np.int64)
-_UNUSED = HotRows(_NO_VECTORS, _NO_LEDGER, Team())
+_UNUSED = HotRows(_NO_VECTORS, _NO_LEDGER, Peers())
 #: How long to wait for a worker that is in the middle of a merge, before trying again.
 _MERGE_PAUSE = 0.001
 #: With more rows, the sums of a block's scores would not fit in the registers.
@@ -30,24 +30,27 @@ _LARGEST_GROUP = 6
 
 
 class CompiledKernel:
-    def __init__(self, settings: Settings, tables: Tables, team: Team) -> None:
+    def __init__(self, settings: Settings, tables: Tables, peers: Peers) -> None:
         check_tables(settings, tables)
-        require(len(team.ledger) in (0, self.ledger_size(settings)), "a ledger of the wrong size")
-        require(team.ledger.dtype == np.int64 and 0 <= team.member < team.size, "a bad team")
+        require(len(peers.ledger) in (0, self.ledger_size(settings)), "a ledger of the wrong size")
+        require(peers.ledger.dtype == np.int64 and 0 <= peers.member < peers.size, "a bad team")
         # Every array has been checked, or is made here, or is part of a job that will be checked.
-        self._settings, self._tables, self._team, self._loops = settings, tables, team, LOOPS[settings.mode]
+        self._settings, self._tables, self._peers, self._loops = settings, tables, peers, LOOPS[settings.mode]
         self._writable = all(table.flags.writeable for table in tables.weights)
-        self.hot = _hot_rows(settings, tables, team)
-        self._model, self._scratch = _bind(settings, tables, self.hot), new_scratch(settings, tables, team.stop)
+        self.hot = _hot_rows(settings, tables, peers)
+        self._model, self._scratch = _bind(settings, tables, self.hot), new_scratch(settings, tables, peers.stop)
 
     @staticmethod
     def prepare(settings: Settings, inference: bool = False) -> None:
         _routine(settings, inference)
         loops = LOOPS[settings.mode]
         if not (entry := loops.infer if inference else loops.train).loaded:
-            tables, team = Tables(), Team()
+            tables, peers = Tables(), Peers()
             check_job(empty_job(), 0, 0)
-            bound = _bind(settings, tables, _hot_rows(settings, tables, team)), new_scratch(settings, tables, team.stop)
+            bound = (
+                _bind(settings, tables, _hot_rows(settings, tables, peers)),
+                new_scratch(settings, tables, peers.stop),
+            )
             entry.load(*bound, empty_job(), *((Inference(0.0, 0.0, 1), _NO_VECTORS) if inference else (1,)))
 
     @staticmethod
@@ -60,7 +63,7 @@ class CompiledKernel:
 
     def end(self) -> None:
         stiffness = SLOPE * float(self._scratch.counters["hidden_square"][0] * self._scratch.strands["alpha"][0])
-        while not all([hot.hand_in(stiffness) for hot in self.hot.values()]) and not self._team.stop[0]:  # noqa: C419
+        while not all([hot.hand_in(stiffness) for hot in self.hot.values()]) and not self._peers.stop[0]:  # noqa: C419
             time.sleep(_MERGE_PAUSE)
 
     def train(self, job: Job) -> Tally:
@@ -152,13 +155,13 @@ def _slots(settings: Settings) -> dict[str, int]:
     }
 
 
-def _hot_rows(settings: Settings, tables: Tables, team: Team) -> dict[str, HotRows]:
-    found, ledger = {}, team.ledger if team.size > 1 else _NO_LEDGER
+def _hot_rows(settings: Settings, tables: Tables, peers: Peers) -> dict[str, HotRows]:
+    found, ledger = {}, peers.ledger if peers.size > 1 else _NO_LEDGER
     for name, slots in _slots(settings).items():
         table, own, ledger = getattr(tables.weights, name), ledger[:slots], ledger[slots:]
         # The root of the Huffman tree is its last node.
         found[name] = (
-            HotRows(table, own, team, name in ("nodes", "outputs"), name == "nodes") if len(table) else _UNUSED
+            HotRows(table, own, peers, name in ("nodes", "outputs"), name == "nodes") if len(table) else _UNUSED
         )
     return found
 

@@ -21,7 +21,7 @@ from torch.nn import functional
 from ...system.arrays import Array
 from ..checks import check_job, check_tables
 from ..compiled.sigmoid import WORD2VEC_SIGMOID
-from ..interface import Inference, Job, Settings, Tally, Team
+from ..interface import Inference, Job, Peers, Settings, Tally
 from ..tables import Locks, Tables
 from .batches import MOST_REPEATS, Bags, ExampleMaker, Examples
 
@@ -89,13 +89,13 @@ def _tensor(array: Array) -> Tensor:
 
 
 class TorchKernel:
-    def __init__(self, settings: Settings, tables: Tables, team: Team) -> None:
+    def __init__(self, settings: Settings, tables: Tables, peers: Peers) -> None:
         check_tables(settings, tables)
-        self._settings, self._arrays, self._stop = settings, tables, team.stop
+        self._settings, self._arrays, self._stop = settings, tables, peers.stop
         self._batch = int(settings.batch_size or DEFAULT_BATCH)
         self._maker = ExampleMaker(settings, tables, self._batch)
         self._tables = {name: _tensor(table) for name, table in tables.weights._asdict().items()}
-        if team.own_process:
+        if peers.own_process:
             _hold_process_to_one_thread()
 
     @staticmethod

@@ -19,13 +19,13 @@ from ..._memo import Same
 from ..._options import Torchwild
 from ...corpus.arrays import IntegerTexts
 from ...corpus.errors import fault_of
-from ...corpus.iterables import Block
+from ...corpus.iterables import Chunk
 from ...corpus.jobs import NO_TAGS, Limits, bounds_of, job_stops
 from ...corpus.recording import Recording
 from ...corpus.text.lexicon import Lexicon
 from ...corpus.text.tokens import split_joined
 from ...engine.weights import kernel_ready
-from ...kernels.interface import Inference, Job, Kernel, Settings, Team, kernel_class
+from ...kernels.interface import Inference, Job, Kernel, Peers, Settings, kernel_class
 from ...kernels.tables import Weights
 from ...kernels.traits import MODES
 from ...system.arrays import Array
@@ -61,12 +61,12 @@ class _Frozen:
         self.idle: list[Kernel] = []
         kernel_class(self.settings.kernel).prepare(self.settings, inference=True)
 
-    def infer(self, batch: _Batch, schedule: Inference, idle: list[Kernel], team: Team | None) -> tuple[Array, int]:
+    def infer(self, batch: _Batch, schedule: Inference, idle: list[Kernel], team: Peers | None) -> tuple[Array, int]:
         """The vectors, and how many of the texts had no known word."""
         try:
             kernel = idle.pop()
         except IndexError:
-            kernel = kernel_class(self.settings.kernel)(self.settings, self._tables, team or Team())
+            kernel = kernel_class(self.settings.kernel)(self.settings, self._tables, team or Peers())
         ids, ends = batch[0](), batch[1]
         rows = np.arange(len(ends) + 1, dtype=np.int64)
         vectors = np.empty((len(ends), self.settings.size), np.float32)
@@ -137,7 +137,7 @@ def infer_vector(model: Any, options: Torchwild, document: Any, alpha: Any, min_
     return vector
 
 
-def _blocks(documents: Iterable[Any]) -> Iterator[Block]:
+def _blocks(documents: Iterable[Any]) -> Iterator[Chunk]:
     """Jobs do not matter here, since a vector depends only on its own text: any run of enough words will do."""
     texts: list[list[Any]] = []
     first = size = 0
@@ -145,10 +145,10 @@ def _blocks(documents: Iterable[Any]) -> Iterator[Block]:
         texts.append(_tokens(document, position))
         size += len(texts[-1]) + 1
         if size >= _LIMITS.job:
-            yield Block(first, texts, bounds_of(list(map(len, texts))), None, NO_TAGS)
+            yield Chunk(first, texts, bounds_of(list(map(len, texts))), None, NO_TAGS)
             first, texts, size = position + 1, [], 0
     if texts:
-        yield Block(first, texts, bounds_of(list(map(len, texts))), None, NO_TAGS)
+        yield Chunk(first, texts, bounds_of(list(map(len, texts))), None, NO_TAGS)
 
 
 def _python_batches(documents: Iterable[Any], frozen: _Frozen) -> Iterator[_Batch]:
@@ -186,7 +186,7 @@ def infer_vectors(
     if len(head) < 2:
         results = [frozen.infer(batch, schedule, frozen.idle, None) for batch in head]
     else:
-        threads, team = 1 if frozen.settings.objective else planning.thread_count(model), Team()
+        threads, team = 1 if frozen.settings.objective else planning.thread_count(model), Peers()
         kernels: list[Kernel] = []  # its own, so that stopping them stops nobody else
         try:
             work = itertools.chain(head, batches)

@@ -15,11 +15,11 @@ import numpy as np
 from ..._options import Torchwild
 from ...corpus.parcels import Parcel
 from ...corpus.recording import Recording
-from ...corpus.sources import FileSource, IterableSource, Reading, ReplayedSource, Source, StoredSource
+from ...corpus.sources import FileSource, IterableSource, ReadOptions, ReplayedSource, Source, StoredSource
 from ...corpus.text.decoding import Lookups
 from ...corpus.text.files import TextFiles
 from ...engine.processes import pool, torch_import
-from ...engine.worker_group import Staffing
+from ...engine.worker_group import Parallelism
 from ...kernels.interface import Settings
 from ...system import machine, table_file
 from ...system.arrays import CACHE_LINE
@@ -86,19 +86,19 @@ def _processes_repay(settings: Settings, workers: int, words: float, streamed: b
     return workers > 1 and saved > cost and not pool.obstacle()
 
 
-def staffing(
+def parallelism(
     model: Any, options: Torchwild, settings: Settings, words: float, streamed: bool, model_bytes: int
-) -> Staffing:
+) -> Parallelism:
     """`words` is for all epochs. `streamed` says that Python reads them anew in each."""
     workers = model.workers = worker_count(model.workers)
     if options.processes == "always":
-        return Staffing(workers, True, options.pin_workers)
+        return Parallelism(workers, True, options.pin_workers)
     if workers > 1 and workers > (usable := machine.usable_cpus()):
         logger.info("using %i workers and not %i, as there are only %i usable CPUs", usable, workers, usable)
         workers = usable
     processes = options.processes == "auto" and _processes_repay(settings, workers, words, streamed, model_bytes)
     huge_pages = words * settings.floats_per_word > _HUGE_PAGES * model_bytes
-    return Staffing(workers, processes, options.pin_workers, huge_pages)
+    return Parallelism(workers, processes, options.pin_workers, huge_pages)
 
 
 def _promised_words(model: Any, total_examples: Any, total_words: Any) -> float:
@@ -170,9 +170,9 @@ class _DescribedAnew:
     def __init__(self, model: Any, given: Any) -> None:
         self._model, self._given = model, given
 
-    def epoch(self, reading: Reading) -> tuple[Lookups, Iterator[Parcel | None]]:
+    def epoch(self, how: ReadOptions) -> tuple[Lookups, Iterator[Parcel | None]]:
         numbers = Input(self._model, self._given).numbers
-        return (IterableSource(self._given, 0) if numbers is None else StoredSource(numbers)).epoch(reading)
+        return (IterableSource(self._given, 0) if numbers is None else StoredSource(numbers)).epoch(how)
 
 
 def source_for(

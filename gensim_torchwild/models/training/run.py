@@ -13,7 +13,7 @@ from ..._options import Torchwild
 from ...corpus.sources import IterableSource
 from ...engine.distributed.base import Cluster
 from ...engine.schedule import Schedule
-from ...engine.trainer import Outcome, Trainer, Work
+from ...engine.trainer import ModelSpec, Outcome, Trainer
 from ...system import signals
 from .. import mapfile
 from ..reading.inputs import Input
@@ -140,26 +140,26 @@ class Run:
         source = planning.source_for(model, options, self._corpus, words, epochs, disturbed, scanned)
         streamed = type(source) is IterableSource and self._corpus.plain is None
         model_bytes = planning.table_bytes(model)
-        staffing = planning.staffing(model, options, outline_of(model, options), words, streamed, model_bytes)
-        return Trainer(source, self._cluster, staffing)
+        parallelism = planning.parallelism(model, options, outline_of(model, options), words, streamed, model_bytes)
+        return Trainer(source, self._cluster, parallelism)
 
     def _epochs(self, callbacks: list[Any], report_delay: float) -> None:
         model, options, position = self._model, self._options, self._view.position
         epochs, shown = range(position["next_epoch"], position["epochs"]), self._view.rank == 0 and options.progress
         progress = self._progress = Progress(model, shown, report_delay, self._cluster.shard.size)
         trainer = self._trainer = self._new_trainer(len(epochs), bool(callbacks))
-        work: Work | None = None
+        spec: ModelSpec | None = None
         for epoch in epochs:
             for callback in callbacks:
                 callback.on_epoch_begin(model)
             self._forget_inference()
             totals = position["total_examples"], position["total_words"]
-            if callbacks or work is None:  # a callback may have changed anything
-                work = describe(model, options, planning.job_words(model, options, *totals))
+            if callbacks or spec is None:  # a callback may have changed anything
+                spec = describe(model, options, planning.job_words(model, options, *totals))
             schedule = Schedule(*alpha.for_training(model), epoch, plain_number(model.epochs), *totals)
             progress.begin_epoch(schedule)
             seed = int.from_bytes(model.random.bytes(7), "little")
-            outcome = trainer.run_epoch(work, schedule, seed, progress.report)
+            outcome = trainer.run_epoch(spec, schedule, seed, progress.report)
             progress.draw(outcome.totals, 1.0)
             self._check(outcome, schedule)
             self._log(outcome, schedule)

@@ -12,7 +12,7 @@ import numpy as np
 from ..._options import Torchwild
 from ...corpus.jobs import Limits, bounds_of
 from ...corpus.vocabulary import Vocabulary
-from ...engine.trainer import Work
+from ...engine.trainer import ModelSpec
 from ...engine.weights import Place
 from ...kernels.interface import Settings
 from ...kernels.sampling import alias_table, searches
@@ -207,7 +207,7 @@ def tables_of(model: Any, settings: Settings, words: int, only_job: Array | None
     return tables
 
 
-def describe(model: Any, options: Torchwild, job_words: float = 0) -> Work:
+def describe(model: Any, options: Torchwild, job_words: float = 0) -> ModelSpec:
     settings, words = settings_of(model, options), trainable_words(model)
     places = places_of(model, settings, words)
 
@@ -221,4 +221,4 @@ def describe(model: Any, options: Torchwild, job_words: float = 0) -> Work:
 
     counts = model.wv.expandos.get("count", np.zeros(0))[:words]
     vocabulary = vocabulary_of(model, words, settings.traits.reads_tags)
-    return Work(settings, places, tables, counts, vocabulary, Limits.of(model.batch_words, job_words))
+    return ModelSpec(settings, places, tables, counts, vocabulary, Limits.of(model.batch_words, job_words))

@@ -17,8 +17,8 @@ import numpy as np
 from ..._options import Torchwild
 from ...corpus.arrays import IntegerTexts
 from ...corpus.errors import fault_of, naming_bad_files
-from ...corpus.iterables import Block, blocks
-from ...corpus.jobs import LARGE_BLOCKS
+from ...corpus.iterables import Chunk, chunks
+from ...corpus.jobs import LARGE_CHUNKS
 from ...corpus.recording import Recorder, Recording
 from ...corpus.sources import Mapper
 from ...corpus.spool import NoRoomError
@@ -149,28 +149,28 @@ class Scan:
         tagged = self._corpus.tagged
         recorder, words, count = Recorder(tagged), 0, 0
 
-        def counted() -> Iterator[Block]:
+        def counted() -> Iterator[Chunk]:
             nonlocal words, count, keep
-            for block in filter(None, blocks(self._watch.over(texts), tagged, LARGE_BLOCKS)):
-                if -count % self._progress_per < len(block.texts):
+            for chunk in filter(None, chunks(self._watch.over(texts), tagged, LARGE_CHUNKS)):
+                if -count % self._progress_per < len(chunk.texts):
                     _gensim_logger.info(
                         "PROGRESS: at text #%i, processed %i words, keeping %i word types",
                         count, words, len(recorder.tokens.words),
                     )  # fmt: skip
-                codes = recorder.tokens.add(block)
+                codes = recorder.tokens.add(chunk)
                 try:
                     if keep:
-                        recorder.keep(block, codes)
+                        recorder.keep(chunk, codes)
                 except NoRoomError:
                     keep = False
-                words, count = words + block.words, count + len(block.texts)
+                words, count = words + chunk.words, count + len(chunk.texts)
                 self._has_read(words)
-                yield block
+                yield chunk
 
-        def documents(block: Block) -> Iterable[tuple[int, Any]]:
-            with block.naming_faults():
-                set(block.flat_tags())
-            return zip(map(len, block.texts), block.tags or (), strict=True)
+        def documents(chunk: Chunk) -> Iterable[tuple[int, Any]]:
+            with chunk.naming_faults():
+                set(chunk.flat_tags())
+            return zip(map(len, chunk.texts), chunk.tags or (), strict=True)
 
         if tagged:
             self._count_tags(itertools.chain.from_iterable(map(documents, counted())), watched=True)
