@@ -31,6 +31,8 @@ MARGIN, LENGTH_MARGIN = 1.0, 0.10
 LOOKS, CONFIDENCE = (3, 5, 8, 16, 32, 64), 0.975
 #: No model that has learnt something has input rows this long on average.
 _DIVERGED_LENGTH = 100
+#: Nor does it score this little.
+_LEAST_SCORE = 5
 
 
 class Row(NamedTuple):
@@ -46,8 +48,10 @@ class Row(NamedTuple):
     @property
     def path(self) -> str:
         """What a large job with these settings trains on."""
-        pooled_subwords = self.settings.get("kind") == "FastText" and not self.settings.get("sg")
-        sampling = "reused" if self.reuses and not pooled_subwords and not self.settings.get("hs") else "fresh"
+        given = self.settings.get
+        pools = not given("sg") and given("dm", 1) and not given("dm_concat")
+        fresh = given("hs") or (pools and (given("kind") == "FastText" or not given("cbow_mean", 1)))
+        sampling = "reused" if self.reuses and not fresh else "fresh"
         return "+".join(["tree"] * self.settings.get("hs", 0) + [sampling] * bool(self.settings.get("negative", 5)))
 
 
@@ -193,6 +197,8 @@ def judge(
             ours.append(run(row._replace(workers=team or row.workers), data, seed, options))
         if not theirs[-1].inputs < _DIVERGED_LENGTH:
             return Verdict("skipped: gensim diverges", ours[-1:], theirs)
+        if seed == LOOKS[0] and not max(run.score for run in theirs) > _LEAST_SCORE:
+            return Verdict("skipped: gensim learns nothing", ours[-1:], theirs)
         if seed in LOOKS and (outcome := decide(ours, theirs, path)):
             return Verdict(outcome, ours, theirs)
     return Verdict("FAILS: too noisy to tell", ours, theirs)

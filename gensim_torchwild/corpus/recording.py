@@ -7,21 +7,23 @@ from __future__ import annotations
 
 import itertools
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
 from ..system.arrays import Array
-from .iterables import Chunk
-from .jobs import NO_TAGS
-from .spool import Spool
+from .iterables import Chunk, chunks
+from .jobs import LARGE_CHUNKS, NO_TAGS
+from .spool import NoRoomError, Spool
 from .text.lexicon import WordCounter
 from .text.tokens import split_joined
 from .vocabulary import PLAIN_STRINGS
 
 _TEXTS_AT_ONCE = 1024
+#: Whether a recording holds the texts themselves, and not just their counts, lengths and tags.
+Codes = Literal["required", "if there is room", "unwanted"]
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,6 +42,10 @@ class Recording:
     @property
     def tagged(self) -> bool:
         return bool(len(self.tag_bounds))
+
+    @property
+    def has_codes(self) -> bool:
+        return bool(len(self.codes) == self.word_bounds[-1])
 
     def values(self, low: int, high: int) -> Array:
         return self.codes[low:high]
@@ -72,7 +78,7 @@ def _newest(numbering: dict[Any, int], count: int) -> list[Any]:
     return list(itertools.islice(reversed(numbering), count))[::-1]
 
 
-class Tokens:
+class _Tokens:
     """Numbers and counts the tokens of chunks: in compiled code while all are plain strings, then in a dictionary.
 
     As in a dictionary, each of `words` is the very object that came first.
@@ -116,30 +122,38 @@ class Tokens:
         return (self._counter.counts if self._numbering is None else self._counts)[: len(self.words)]
 
 
-class Recorder:
-    """Makes a `Recording` from chunks."""
-
-    def __init__(self, tagged: bool) -> None:
-        self.tokens, self._tagged, self._names = Tokens(), tagged, new_numbering([])
-        self._codes, self._tags = Spool(np.int32), Spool(np.int64)
-        self._word_bounds, self._tag_bounds = Spool(np.int64), Spool(np.int64)
-        self._word_bounds.append([0])
-        self._tag_bounds.append([0] * tagged)
-
-    def keep(self, chunk: Chunk, codes: Array) -> None:
-        """Takes what `tokens.add` gave for the chunk."""
-        self._word_bounds.append(chunk.word_bounds[1:] + self._codes.length)
-        self._codes.append(codes)
-        if self._tagged:
-            self._tag_bounds.append(chunk.tag_bounds[1:] + self._tags.length)
+def record(
+    texts: Iterable[Any], tagged: bool, codes: Codes = "required", seen: Callable[[Chunk, int], None] | None = None
+) -> Recording:
+    """Read texts once. `seen` is given each chunk, and the number of distinct words so far."""
+    tokens, names, kept = _Tokens(), new_numbering([]), Spool(np.int32)
+    word_bounds, tag_bounds, tags, words = Spool(np.int64), Spool(np.int64), Spool(np.int64), 0
+    word_bounds.append([0])
+    tag_bounds.append([0] * tagged)
+    for chunk in filter(None, chunks(texts, tagged, LARGE_CHUNKS)):
+        found = tokens.add(chunk)
+        try:
+            if codes != "unwanted":
+                kept.append(found)
+        except NoRoomError:
+            if codes == "required":
+                raise
+            codes, kept = "unwanted", Spool(np.int32)
+        word_bounds.append(chunk.word_bounds[1:] + words)
+        words += chunk.words
+        if tagged:
+            tag_bounds.append(chunk.tag_bounds[1:] + tags.length)
             with chunk.naming_faults():
-                self._tags.append([tag if _is_row(tag) else ~self._names[tag] for tag in chunk.flat_tags()])
+                tags.append(tag_codes(chunk.flat_tags(), names))
+        if seen:
+            seen(chunk, len(tokens.words))
+    arrays = word_bounds.finish(), kept.finish(), tag_bounds.finish(), tags.finish()
+    return Recording(tokens.words, tokens.counts.copy(), *arrays, list(names))
 
-    def finish(self) -> Recording:
-        arrays = (spool.finish() for spool in (self._word_bounds, self._codes, self._tag_bounds, self._tags))
-        word_bounds, codes, tag_bounds, tags = arrays
-        counts = self.tokens.counts.copy()
-        return Recording(self.tokens.words, counts, word_bounds, codes, tag_bounds, tags, list(self._names))
+
+def tag_codes(tags: Iterable[Any], names: defaultdict[Any, int]) -> list[int]:
+    """As `Recording.tags` holds them."""
+    return [tag if _is_row(tag) else ~names[tag] for tag in tags]
 
 
 def _is_row(tag: Any) -> bool:

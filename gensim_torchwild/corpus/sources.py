@@ -14,8 +14,7 @@ from .errors import naming_bad_files
 from .iterables import Chunk, chunks
 from .jobs import Limits, job_stops, spans
 from .parcels import CODES, ELSEWHERE, FILE_JOBS, IDS, INTEGERS, NOTHING, TEXT, Parcel, Shard
-from .recording import Recorder, Recording
-from .spool import NoRoomError
+from .recording import Codes, Recording, record
 from .text.decoding import Lookups
 from .text.files import TextFiles, ranges
 from .text.index import FileJob, build_index, survey
@@ -63,19 +62,18 @@ class IterableSource:
         vocabulary = how.vocabulary
         lookups = Lookups(self._memo.get("lexicon", [Same(vocabulary)], lambda: vocabulary.lexicon_for(self._words)))
 
-        def encode(chunk: Chunk, number: int) -> tuple[int, Any]:
-            whole = chunk.words <= how.limits.job
-            if whole and not how.shard.has(number):
-                return ELSEWHERE, b""
-            if lookups.lexicon and (text := chunk.joined()) is not None:
-                return (TEXT, text) if whole and how.by_workers else (IDS, lookups.ids(TEXT, text))
-            return IDS, vocabulary.word_rows(chunk.texts, chunk.words)
+        return lookups, self._parcels(how, lookups)
 
-        return lookups, self._parcels(how, lookups, encode)
+    @staticmethod
+    def _encode(chunk: Chunk, number: int, how: ReadOptions, lookups: Lookups) -> tuple[int, Any]:
+        whole = chunk.words <= how.limits.job
+        if whole and not how.shard.has(number):
+            return ELSEWHERE, b""
+        if lookups.lexicon and (text := chunk.joined()) is not None:
+            return (TEXT, text) if whole and how.by_workers else (IDS, lookups.ids(TEXT, text))
+        return IDS, how.vocabulary.word_rows(chunk.texts, chunk.words)
 
-    def _parcels(
-        self, how: ReadOptions, lookups: Lookups, encode: Callable[[Chunk, int], tuple[int, Any]]
-    ) -> Iterator[Parcel | None]:
+    def _parcels(self, how: ReadOptions, lookups: Lookups) -> Iterator[Parcel | None]:
         vocabulary, limits = how.vocabulary, how.limits
         number = words = 0
         for chunk in chunks(self._corpus, vocabulary.tags is not None, limits):
@@ -83,7 +81,7 @@ class IterableSource:
                 yield None
                 continue
             with chunk.naming_faults():
-                kind, data = encode(chunk, number)
+                kind, data = self._encode(chunk, number, how, lookups)
                 tags = np.zeros(len(chunk.texts), np.int64), NOTHING
                 if chunk.tags is not None:
                     rows = vocabulary.rows_of_tags(chunk.flat_tags())
@@ -138,44 +136,21 @@ class StoredSource:
             yield parcel.holding(kind, texts.values(span.low, span.high)) if how.shard.has(number) else parcel
 
 
-class ReplayedSource(IterableSource):
-    """An iterable that is recorded while its first epoch trains, and replayed in the others."""
+class RecordedSource:
+    """An iterable that is recorded before its first epoch."""
 
-    remedy = f"later epochs replay the first; for that one, {_USE_A_FILE}"
+    files: TextFiles | None = None
+    remedy = StoredSource.remedy
 
-    def __init__(self, corpus: Iterable[Any], expected_words: float, optional: bool) -> None:
-        """`optional` says that reading the corpus again would give the same, if there is no room to record it."""
-        super().__init__(corpus, expected_words)
-        self._optional, self._no_room = optional, False
-        self._replay: StoredSource | None = None
+    def __init__(self, corpus: Iterable[Any], codes: Codes) -> None:
+        self._corpus, self._codes = corpus, codes
+        self._source: Source | None = None
 
     def epoch(self, how: ReadOptions) -> tuple[Lookups, Iterator[Parcel | None]]:
-        if self._no_room:
-            return super().epoch(how)
-        return self._replay.epoch(how) if self._replay else (Lookups(), self._record(how))
-
-    def _record(self, how: ReadOptions) -> Iterator[Parcel | None]:
-        recorder, rows = Recorder(how.vocabulary.tags is not None), np.zeros(0, np.int32)
-        words = recorder.tokens.words
-
-        def encode(chunk: Chunk, number: int) -> tuple[int, Any]:
-            nonlocal rows
-            known, codes = len(words), recorder.tokens.add(chunk)
-            if len(words) > len(rows):
-                rows = np.pad(rows, (0, len(words)))
-            rows[known : len(words)] = how.vocabulary.word_rows([words[known:]], len(words) - known)
-            try:
-                if not self._no_room:
-                    recorder.keep(chunk, codes)
-            except NoRoomError:
-                if not self._optional:
-                    raise
-                self._no_room = True
-            return IDS, rows.take(codes)
-
-        yield from self._parcels(how, Lookups(), encode)
-        if not self._no_room:
-            self._replay = StoredSource(recorder.finish())
+        if self._source is None:
+            found = record(self._corpus, how.vocabulary.tags is not None, self._codes)
+            self._source = StoredSource(found) if found.has_codes else IterableSource(self._corpus, np.inf)
+        return self._source.epoch(how)
 
 
 class FileSource:

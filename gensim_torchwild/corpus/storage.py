@@ -48,8 +48,10 @@ def _from_json(value: Any) -> Any:
 def _parts(recording: Recording) -> Iterator[Any]:
     arrays = {name: np.ascontiguousarray(getattr(recording, name), kind) for name, kind in _ARRAYS.items()}
     lengths = {name: len(array) for name, array in arrays.items()}
-    index = json.dumps({"words": recording.words, "tag_names": recording.tag_names, **lengths}, default=_to_json)
-    yield _LENGTH.pack(len(index)) + index.encode("ascii")
+    contents = {"words": recording.words, "tag_names": recording.tag_names, **lengths}
+    # Not as escapes, in which two halves of a character that stand side by side would be read back as one.
+    index = json.dumps(contents, default=_to_json, ensure_ascii=False).encode("utf-8", "surrogatepass")
+    yield _LENGTH.pack(len(index)) + index
     at = _START.size + _LENGTH.size + len(index)
     for array in arrays.values():
         yield bytes(-at % CACHE_LINE)
@@ -73,6 +75,13 @@ def checksum_of(path: str) -> int | None:
             return int(_START.unpack(file.read(_START.size))[2])
     except (OSError, struct.error):
         return None
+
+
+def is_intact(path: str, checksum: int) -> bool:
+    try:
+        return read(path)[1] == checksum
+    except (OSError, ValueError):
+        return False
 
 
 def read(path: str) -> tuple[Recording, int]:

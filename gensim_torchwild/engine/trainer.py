@@ -28,6 +28,7 @@ from ..corpus.text.decoding import Lookups
 from ..corpus.vocabulary import Vocabulary
 from ..kernels.interface import Peers, Settings, kernel_class
 from ..kernels.tables import Tables, Weights
+from ..native import jit
 from ..system import signals, table_file
 from ..system.arrays import Array
 from ..system.threads import threaded_map
@@ -105,8 +106,8 @@ class Trainer:
     def _run_epoch(
         self, spec: ModelSpec, schedule: Schedule, seed: int, report: Callable[[Totals, int], None]
     ) -> tuple[Outcome, Weights]:
-        group, cluster = self._group, self._cluster
-        group.hire(spec.settings)
+        group, cluster, compilations = self._group, self._cluster, jit.compilations
+        group.start_workers(spec.settings, spec.limits)
         mapper = cluster.across_ranks(functools.partial(threaded_map, threads=self._workers))
         cluster.before_reading(self._source.files, spec.limits)
         reading = ReadOptions(spec.vocabulary, spec.limits, cluster.shard, mapper, by_workers=self.in_processes)
@@ -130,7 +131,8 @@ class Trainer:
         group.rest()
         seconds = perf_counter() - started
         busy = min(totals.busy_seconds / (seconds * self._workers), 1.0)
-        self._advise(seconds, busy, reading_seconds)
+        if jit.compilations == compilations:  # a compilation looks like a slow corpus
+            self._advise(seconds, busy, reading_seconds)
         return Outcome(cluster.end_epoch(totals), perf_counter() - started, busy), tables.weights
 
     def _burst(self) -> bool:

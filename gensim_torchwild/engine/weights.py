@@ -20,13 +20,13 @@ import numpy as np
 
 from ..kernels.tables import Weights
 from ..system import machine, memory, table_file
-from ..system.arrays import Array
+from ..system.arrays import CACHE_LINE, Array, aligned
 from ..system.memory import Region, Shared, give_back, shortage
 
 #: Where a table is kept: an object and the name of its attribute.
 Place = tuple[Any, str]
 
-_CHUNK_BYTES = 16 << 20
+_CHUNK_BYTES, _ALIGNED_BYTES = 16 << 20, 128 << 20
 
 
 def kernel_ready(array: Array) -> bool:
@@ -38,6 +38,12 @@ def _chunks(array: Array) -> Iterator[slice]:
     return (slice(start, start + step) for start in range(0, len(array), step))
 
 
+def _straddles_lines(table: Array) -> bool:
+    """Whether each row could start on a cache line, in a copy of modest size, and does not."""
+    fits = type(table) is np.ndarray and 0 < table.nbytes <= _ALIGNED_BYTES and table.strides[0] % CACHE_LINE == 0
+    return fits and table.ctypes.data % CACHE_LINE != 0
+
+
 def _nobody_can_look() -> bool:
     return len(sys._current_frames()) == 1
 
@@ -45,7 +51,7 @@ def _nobody_can_look() -> bool:
 class _Loan:
     """One array, which may be in several places."""
 
-    def __init__(self, places: list[Place], share: bool) -> None:
+    def __init__(self, places: list[Place], share: bool, align: bool) -> None:
         self.places = places
         self.original: Array = getattr(*places[0])
         self.live = self.original
@@ -57,6 +63,10 @@ class _Loan:
             self._move_in(Region(self.original.shape, np.float32))
         elif not self._usable:
             self.live = np.array(self.original, np.float32, order="C")
+            self._show(self.live)
+        elif align and _straddles_lines(self.original):
+            self.live = aligned(self.original.size, np.float32).reshape(self.original.shape)
+            self.live[:] = self.original
             self._show(self.live)
 
     def _show(self, array: Array) -> None:
@@ -129,8 +139,8 @@ def _owns_memory(array: Array) -> bool:
 
 
 class Loans:
-    def __init__(self, share: bool) -> None:
-        self._share = share
+    def __init__(self, share: bool, align: bool = False) -> None:
+        self._share, self._align = share, align
         self._loans: list[_Loan] = []
         self._forks = memory.forks()
 
@@ -143,7 +153,7 @@ class Loans:
         if self._share and self._forks != memory.forks():
             self.settle()  # a child forked by a callback keeps that epoch's weights, as it would under gensim
         for group in self._regroup(places):
-            self._loans.append(_Loan(group, self._share))
+            self._loans.append(_Loan(group, self._share, self._align))
         return Weights(**{name: getattr(*place) for name, place in places.items() if name in Weights._fields}), bool(
             new
         )

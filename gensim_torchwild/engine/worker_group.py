@@ -9,6 +9,7 @@ from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
+from ..corpus.jobs import Limits
 from ..corpus.parcels import most_bytes
 from ..corpus.text.decoding import Lookups
 from ..kernels.interface import Settings, kernel_class
@@ -29,6 +30,8 @@ _BURST = 3
 _LOOK_UP_SECONDS = 0.1
 #: The memory of its own that a worker process has before it trains.
 _INTERPRETER_BYTES = 70 << 20
+#: And what importing torch adds to the caller.
+_TORCH_BYTES = 180 << 20
 
 
 class Executor(Protocol):
@@ -47,8 +50,16 @@ class Executor(Protocol):
 class Parallelism(NamedTuple):
     workers: int
     processes: bool
-    pin: bool = False
-    huge_pages: bool = False  # for tables that threads train in place
+    reason: str
+    pin: bool
+    long_run: bool  # whether it repays threads to put the tables on cache lines and huge pages
+    table_bytes: int
+
+
+def group_bytes(settings: Settings, limits: Limits, workers: int, processes: bool) -> int:
+    """About the memory of the workers and their queue."""
+    each = kernel_class(settings.kernel).private_bytes(settings) + _INTERPRETER_BYTES * processes
+    return Shape(workers, most_bytes(limits)).size + workers * each + _TORCH_BYTES * processes
 
 
 class WorkerGroup:
@@ -58,30 +69,36 @@ class WorkerGroup:
         self._parallelism = parallelism
         self.in_processes = False
         self._executor: Executor | None = None
-        self._loans = Loans(share=False)
+        self._loans = Loans(share=False, align=parallelism.long_run)
         self._claims = contextlib.ExitStack()
         self._ring: Ring | None = None
         self._memory: dict[str, tuple[Array, memory.Region | None]] = {}
         self._young = True
 
-    def hire(self, settings: Settings) -> None:
+    def start_workers(self, settings: Settings, limits: Limits) -> None:
         """Get the kernel ready, and the workers if there are none yet."""
+        kernel = kernel_class(settings.kernel)
         if self._executor is None:
-            workers, processes, pin, _ = self._parallelism
+            workers, processes, reason, pin, _, table_bytes = self._parallelism
             cpus = cores.placements(workers, pin, self._claims)
             try:
                 if processes:
-                    self._hire_processes(cpus, kernel_class(settings.kernel).private_bytes(settings))
-            except CannotStartError as reason:
-                logger.warning("cannot use worker processes (%s); working on %i threads instead", reason, workers)
+                    largest = max(table_bytes, Shape(workers, most_bytes(limits)).size)
+                    self._start_processes(cpus, kernel.private_bytes(settings), largest)
+            except CannotStartError as error:
+                reason = "processes cannot be used"
+                logger.warning("cannot use worker processes (%s); working on %i threads instead", error, workers)
                 self._dismiss(orderly=True)
             self._executor = self._executor or ThreadExecutor(cpus)
             where = "worker processes" if self.in_processes else "threads in this process"
-            logger.info("training on the %s kernel with %i %s", settings.kernel, workers, where)
-        kernel_class(settings.kernel).prepare(settings)
+            logger.info(
+                "training on the %s kernel with %i %s (%s): %s",
+                settings.kernel, workers, where, reason, kernel.path(settings),
+            )  # fmt: skip
+        kernel.prepare(settings)
 
-    def _hire_processes(self, cpus: list[set[int] | None], private_bytes: int) -> None:
-        if obstacle := pool.obstacle():
+    def _start_processes(self, cpus: list[set[int] | None], private_bytes: int, largest: int) -> None:
+        if obstacle := pool.obstacle() or memory.refusal(largest):
             raise CannotStartError(obstacle)
         needed = len(cpus) * private_bytes + max(len(cpus) - pool.idle(), 0) * _INTERPRETER_BYTES
         if needed > (free := machine.free_memory()):
@@ -96,7 +113,7 @@ class WorkerGroup:
     def borrow(self, places: Mapping[str, Place]) -> Weights:
         weights, new = self._loans.borrow(places)
         self._young |= new
-        if new and self._parallelism.huge_pages and not self.in_processes:
+        if new and self._parallelism.long_run and not self.in_processes:
             for table in weights:
                 if not isinstance(table, np.memmap):
                     memory.make_huge(table)

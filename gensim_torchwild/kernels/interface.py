@@ -140,6 +140,10 @@ class Kernel(Protocol):
         """Refuse settings that cannot run, and compile. Called before any weight changes."""
 
     @staticmethod
+    def path(settings: Settings) -> str:
+        """How it will train, for the log."""
+
+    @staticmethod
     def ledger_size(settings: Settings) -> int:
         """The length of `Peers.ledger`."""
 

@@ -69,5 +69,7 @@ def compose(own: Array, ngrams: Array, lists: Lists, rows: slice, out: Array) ->
     """Set those rows of `out` to the mean of the word's `own` row and the rows of its n-grams."""
     require(own.shape == out.shape == (len(lists), ngrams.shape[1]), "word vectors of the wrong shape")
     require(lists.limit <= len(ngrams) and out.flags.c_contiguous, "n-gram out of range")
-    own, ngrams = for_reading(own[rows], np.float32), for_reading(ngrams, np.float32)
+    require(ngrams.dtype == np.float32 and ngrams.flags.c_contiguous, "n-gram vectors of the wrong type")
+    # As bytes, since a table that is mapped from one of Facebook's files can begin at any address.
+    own, ngrams = for_reading(own[rows], np.float32), for_reading(ngrams.reshape(-1).view(np.uint8), np.uint8)
     _compose(own, ngrams, lists.ends[rows.start :], lists.values, out[rows])

@@ -15,8 +15,10 @@ import smart_open
 from gensim.models.callbacks import CallbackAny2Vec
 from smart_open.compression import compression_wrapper, get_supported_extensions
 
-from ..system.atomic_file import replacing
+from ..system.atomic_file import KeptAsideError, can_write, local_path, replacing
 from . import mapfile
+from .protocols import Model
+from .saving import WithoutDocuments
 from .training.state import KEY, RunView, state_of
 
 logger = logging.getLogger("gensim_torchwild")
@@ -25,7 +27,7 @@ logger = logging.getLogger("gensim_torchwild")
 _APART_FLOATS = 10 << 20
 
 
-def _run_of(model: Any, callback: object) -> RunView:
+def _run_of(model: Model, callback: object) -> RunView:
     run = state_of(model).run if KEY in vars(model) else None
     if run is None:
         raise ValueError(
@@ -41,19 +43,15 @@ def _at_least_one(name: str, value: int) -> int:
     return value
 
 
-def _goes_apart(model: Any, path: str) -> bool:
+def _goes_apart(model: Model, path: str) -> bool:
     compressed = path.endswith(tuple(get_supported_extensions()))
     return mapfile.in_file(model) and model.dv.vectors.size >= _APART_FLOATS and not compressed
 
 
-def _save_apart(model: Any, path: str) -> None:
+def _save_apart(model: Model, path: str) -> None:
     """Both files are whole before either is renamed."""
     with replacing(path) as file:
-        try:
-            state_of(model).vectors_apart = True
-            model.save(file, pickle_protocol=5)
-        finally:
-            state_of(model).vectors_apart = False
+        model.save(WithoutDocuments(file), pickle_protocol=5)
         file.flush()
         os.fsync(file.fileno())
         with replacing(f"{path}.dv.vectors.npy") as vectors:
@@ -76,9 +74,9 @@ class Checkpoint(CallbackAny2Vec):
 
     def _local_path(self) -> str | None:
         scheme = urllib.parse.urlsplit(self.path).scheme if "://" in self.path else "file"
-        return os.path.expanduser(self.path.removeprefix("file://")) if scheme == "file" else None
+        return local_path(self.path) if scheme == "file" else None
 
-    def on_train_begin(self, model: Any) -> None:
+    def on_train_begin(self, model: Model) -> None:
         if _run_of(model, self).rank != 0:
             return
         if (path := self._local_path()) is None:
@@ -88,14 +86,20 @@ class Checkpoint(CallbackAny2Vec):
         folder = os.path.dirname(os.path.realpath(path))
         if not os.path.isdir(folder):
             raise FileNotFoundError(f"cannot write the checkpoint {self.path}: create the folder {folder} first")
-        if os.path.isdir(path) or not os.access(folder, os.W_OK):
+        if not can_write(path):
             raise PermissionError(f"cannot write the checkpoint {self.path}: name a file in a writable folder")
 
-    def on_epoch_end(self, model: Any) -> None:
+    def on_epoch_end(self, model: Model) -> None:
         run = _run_of(model, self)
         done = run.position["next_epoch"]
         if run.rank != 0 or (done % self.every and done != run.position["epochs"]):
             return
+        try:
+            self._save(model)
+        except KeptAsideError as error:
+            logger.warning("%s", error)
+
+    def _save(self, model: Model) -> None:
         # Protocol 5 writes arrays without copying them.
         if (path := self._local_path()) is None:
             with smart_open.open(self.path, "wb") as remote:
@@ -123,7 +127,7 @@ class EarlyStopping(CallbackAny2Vec):
             raise TypeError(f"score must be a function of the model, not {score!r}")
         self.patience, self.min_delta, self.score = _at_least_one("patience", patience), min_delta, score
 
-    def on_train_begin(self, model: Any) -> None:
+    def on_train_begin(self, model: Model) -> None:
         done = _run_of(model, self).position["next_epoch"]
         self._best, self._stale = -math.inf, 0
         if self.score is None:
@@ -132,7 +136,7 @@ class EarlyStopping(CallbackAny2Vec):
                 if epoch["loss"] is not None:
                     self._observe(-epoch["loss"])
 
-    def on_epoch_end(self, model: Any) -> None:
+    def on_epoch_end(self, model: Model) -> None:
         if self.score is not None:
             self._observe(float(self.score(model)))
         elif (loss := model.history[-1]["loss"]) is not None:

@@ -17,6 +17,7 @@ import numpy as np
 from .._options import Backend, Torchwild, options_of
 from ..system.arrays import Array
 from . import gensim_api, mapfile, saving, views
+from .protocols import Model
 from .reading import inputs
 from .training import arguments, inference
 from .training.history import History
@@ -47,7 +48,7 @@ def like(original: Callable[..., Any], **added: Any) -> Callable[[F], F]:
     return decorate
 
 
-def _named(original: Callable[..., Any], model: Any, args: Any, kwargs: Any) -> dict[str, Any]:
+def _named(original: Callable[..., Any], model: Model, args: Any, kwargs: Any) -> dict[str, Any]:
     """A call's arguments by name."""
     named = dict(_signature(original).bind(model, *args, **kwargs).arguments)
     del named["self"]
@@ -55,20 +56,20 @@ def _named(original: Callable[..., Any], model: Any, args: Any, kwargs: Any) -> 
     return named | extra
 
 
-def _train(model: Any, options: Torchwild, named: dict[str, Any]) -> tuple[int, int]:
+def _train(model: Model, options: Torchwild, named: dict[str, Any]) -> tuple[int, int]:
     unused = {"word_count", "queue_factor"}
     if named.get("corpus_file") is not None:  # gensim lets unknown keywords pass in this mode
         unused |= named.keys() - _signature(arguments.train).parameters.keys()
     return arguments.train(model, options, **{name: value for name, value in named.items() if name not in unused})
 
 
-def _is_ours(model: Any, *names: str) -> bool:
+def _is_ours(model: Model, *names: str) -> bool:
     """Whether none of these methods is a subclass's own."""
     homes = (getattr(getattr(model, name), "__globals__", {}).get("__name__", "") for name in names)
     return all(home.partition(".")[0] in ("gensim", "gensim_torchwild") for home in homes)
 
 
-def _scan(model: Any, gensims: Callable[..., Any], corpus: Any, progress_per: int, trim_rule: Any) -> Any:
+def _scan(model: Model, gensims: Callable[..., Any], corpus: Any, progress_per: int, trim_rule: Any) -> Any:
     if options := engine_options(model):
         subclassed = not _is_ours(model, "_scan_vocab", "scan_vocab")
         return Scan(model, options, gensims, corpus, progress_per).run(trim_rule, subclassed)

@@ -11,10 +11,8 @@ from gensim.models.doc2vec import TaggedDocument
 
 from ..corpus import storage
 from ..corpus.arrays import IntegerTexts
-from ..corpus.iterables import chunks
-from ..corpus.jobs import LARGE_CHUNKS
-from ..corpus.recording import Recorder, Recording
-from ..system.atomic_file import replacing
+from ..corpus.recording import Recording, record
+from ..system.atomic_file import local_path, replacing
 from .reading import columns, mistakes, readers
 
 
@@ -46,15 +44,17 @@ class Corpus:
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write a local file, which is replaced only once the new one is whole."""
-        path = os.path.realpath(os.path.expanduser(path))
+        path = os.path.realpath(local_path(os.fspath(path)))
+        if self._stored and self._stored[0] == path and storage.is_intact(*self._stored):
+            return  # it may be mapped, and Windows cannot replace such a file
         with replacing(path) as file:
             checksum = storage.write(self._recording, file)
-        self._stored = path, checksum
+        self._stored = (path, checksum) if os.path.isfile(path) else None
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> Corpus:
         """Check a saved corpus, and map it: processes that load one file share its memory."""
-        corpus, path = object.__new__(cls), os.path.realpath(os.path.expanduser(path))
+        corpus, path = object.__new__(cls), os.path.realpath(local_path(os.fspath(path)))
         corpus._recording, checksum = storage.read(path)
         corpus._stored = path, checksum
         return corpus
@@ -83,11 +83,8 @@ def _record(texts: Any) -> Recording:
     items = iter(readers.cleaned(texts))
     first = list(itertools.islice(items, 1))
     tagged = any(hasattr(item, "words") and hasattr(item, "tags") for item in first)
-    recorder, watch = Recorder(tagged), mistakes.Watch(tagged)
     everything = texts if type(texts) in (list, tuple) else itertools.chain(first, items)
-    for chunk in filter(None, chunks(watch.over(everything), tagged, LARGE_CHUNKS)):
-        recorder.keep(chunk, recorder.tokens.add(chunk))
-    recording = recorder.finish()
+    recording = record(mistakes.Watch(tagged).over(everything), tagged)
     if origins := readers.origins(texts):
         mistakes.check_words(
             dict(zip(recording.words, recording.counts.tolist(), strict=True)), len(recording), origins

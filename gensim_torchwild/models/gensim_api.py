@@ -11,6 +11,8 @@ from gensim.models.doc2vec import Doc2Vec
 from gensim.models.fasttext import FastText
 from gensim.models.word2vec import Word2Vec
 
+from .protocols import Model
+
 word2vec: dict[str, Any] = dict(vars(Word2Vec))
 doc2vec: dict[str, Any] = dict(vars(Doc2Vec))
 fasttext: dict[str, Any] = dict(vars(FastText))
@@ -55,12 +57,12 @@ def check_gensim() -> None:
             )
 
 
-def kind_of(model: Any) -> type:
+def kind_of(model: Model) -> type:
     """Which of gensim's three classes a model belongs to."""
     return next(kind for kind in (FastText, Doc2Vec, Word2Vec) if isinstance(model, kind))
 
 
-def own_part_of_the_loop(model: Any) -> str | None:
+def own_part_of_the_loop(model: Model) -> str | None:
     """The name of a method of gensim's loop that the model has its own version of, if there is one."""
     own = {Doc2Vec: doc2vec, FastText: fasttext}.get(kind_of(model), word2vec)
     for name in _THE_LOOP:

@@ -16,6 +16,7 @@ import numpy as np
 
 from ..system import table_file
 from ..system.arrays import Array
+from .protocols import Model
 from .training.state import state_of
 
 logger = logging.getLogger("gensim_torchwild")
@@ -30,15 +31,15 @@ _CHUNK_FLOATS = 1 << 21
 Rows = Callable[[int], Iterator[Array]]
 
 
-def wanted(model: Any) -> bool:
+def wanted(model: Model) -> bool:
     return bool(getattr(getattr(model, "dv", None), "mapfile_path", None))
 
 
-def in_file(model: Any) -> bool:
+def in_file(model: Model) -> bool:
     return wanted(model) and table_file.file_of(model.dv.vectors) is not None
 
 
-def _identity(model: Any) -> tuple[str, bytes]:
+def _identity(model: Model) -> tuple[str, bytes]:
     given, known = os.fsdecode(model.dv.mapfile_path), vars(model).get(KEY)
     if not known or known["given"] != given:
         state_of(model).copied = False
@@ -47,7 +48,7 @@ def _identity(model: Any) -> tuple[str, bytes]:
     return known["path"], known["label"].encode()
 
 
-def check(model: Any) -> None:
+def check(model: Model) -> None:
     """Refuse a path that the vectors cannot go to."""
     path, label = _identity(model)
     if not os.path.isdir(os.path.dirname(path)):
@@ -58,14 +59,14 @@ def check(model: Any) -> None:
         )
 
 
-def check_not_saved_over(model: Any, name: Any) -> None:
+def check_not_saved_over(model: Model, name: Any) -> None:
     if in_file(model) and isinstance(name, (str, os.PathLike)):
         for path in (os.fspath(name), f"{os.fspath(name)}.dv.vectors.npy"):
             if os.path.realpath(path) == _identity(model)[0]:
                 raise ValueError(f"saving would overwrite {path}, which is the model's dv_mapfile; use another name")
 
 
-def _store(model: Any, count: int, rows: Rows, appends: bool = False) -> None:
+def _store(model: Model, count: int, rows: Rows, appends: bool = False) -> None:
     (path, label), dv = _identity(model), model.dv
     try:
         if appends and in_file(model):
@@ -81,7 +82,7 @@ def _store(model: Any, count: int, rows: Rows, appends: bool = False) -> None:
         raise OSError(error.errno, cause, path) from None
 
 
-def store_if_free(model: Any, count: int, rows: Rows, appends: bool = False) -> bool:
+def store_if_free(model: Model, count: int, rows: Rows, appends: bool = False) -> bool:
     """For a model that has vectors already. It may have been loaded where its file cannot be, and must still train."""
     try:
         _store(model, count, rows, appends)
@@ -105,7 +106,7 @@ def uniform(seed: int, first: int, count: int, width: int) -> Iterator[tuple[sli
         yield rows, random.random((rows.stop - rows.start, width), np.float32)
 
 
-def initialise(model: Any) -> None:
+def initialise(model: Model) -> None:
     """Create the vectors in the file, with the values that gensim would give them."""
     dv = model.dv
     old, count, width = dv.vectors, len(dv.index_to_key), dv.vector_size
@@ -120,7 +121,7 @@ def initialise(model: Any) -> None:
         _store(model, count, rows)
 
 
-def before_training(model: Any) -> None:
+def before_training(model: Model) -> None:
     """Put vectors that were loaded or assigned into the file. Any that are on a writable mapping stay there."""
     if not wanted(model):
         return

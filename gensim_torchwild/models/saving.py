@@ -4,18 +4,26 @@ from __future__ import annotations
 
 import logging
 from collections.abc import Mapping
-from typing import Any
+from typing import IO, Any
 
 import numpy as np
 from gensim import utils
 
 from . import gensim_api, mapfile
-from .training.state import KEY, state_of
+from .protocols import Model
+from .training.state import KEY
 
 logger = logging.getLogger("gensim_torchwild")
 
 #: An earlier save or load leaves its lists of side files, which a save to a handle would repeat.
 _STALE = ("__numpys", "__scipys", "__ignoreds", "__recursive_saveloads")
+
+
+class WithoutDocuments:
+    """A file that a model is saved to without its document vectors, which the caller writes beside it."""
+
+    def __init__(self, file: IO[bytes]) -> None:
+        self.write = file.write
 
 
 def _twin(value: Any, kind: type, *without: str) -> Any:
@@ -24,14 +32,14 @@ def _twin(value: Any, kind: type, *without: str) -> Any:
     return twin
 
 
-def to_gensim(model: Any) -> Any:
+def to_gensim(model: Model) -> Any:
     twin = _twin(model, gensim_api.kind_of(model), KEY)
     if isinstance(callbacks := vars(twin).get("callbacks"), (list, tuple)):  # gensim's FastText keeps them
         twin.callbacks = type(callbacks)(each for each in callbacks if type(each).__module__ != "gensim_torchwild")
     return twin
 
 
-def _documents(model: Any, dv: Any, apart: bool) -> None:
+def _documents(model: Model, dv: Any, apart: bool) -> None:
     """Give a model that is about to be saved a stand-in for document vectors that are in a file."""
     twin = vars(model)["dv"] = _twin(dv, type(dv), *_STALE, "vectors")
     if apart:
@@ -40,11 +48,12 @@ def _documents(model: Any, dv: Any, apart: bool) -> None:
         twin.vectors = np.asarray(dv.vectors)  # a pickle would copy any subclass
 
 
-def save(model: Any, own_class: bool, *args: Any, **kwargs: Any) -> None:
+def save(model: Model, own_class: bool, *args: Any, **kwargs: Any) -> None:
     """`own_class` says that the model is of a class of the user's, which may have its own idea of pickling."""
-    mapfile.check_not_saved_over(model, args[0] if args else kwargs.get("fname_or_handle"))
+    target = args[0] if args else kwargs.get("fname_or_handle")
+    mapfile.check_not_saved_over(model, target)
     dv = model.dv if mapfile.in_file(model) else None
-    apart = dv is not None and state_of(model).vectors_apart
+    apart = isinstance(target, WithoutDocuments)
     if not own_class:
         # gensim takes large arrays off what it saves, meanwhile. Other threads must still find them on the model.
         model = _twin(to_gensim(model), gensim_api.kind_of(model), *_STALE)

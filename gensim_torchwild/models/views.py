@@ -13,6 +13,7 @@ from typing import Any
 from gensim.models.fasttext import FastTextKeyedVectors
 from gensim.models.keyedvectors import KeyedVectors
 
+from .protocols import Model, Vectors
 from .vocabulary.subwords import CompiledNgrams
 
 
@@ -35,7 +36,7 @@ class _QuickSubwords(_QuickAttributes, CompiledNgrams):
     pass
 
 
-def quick_view(wv: Any) -> Any:
+def quick_view(wv: Vectors) -> Any:
     kind = {KeyedVectors: _QuickAttributes, FastTextKeyedVectors: _QuickSubwords}.get(type(wv))
     if kind is None:
         return wv
@@ -45,7 +46,7 @@ def quick_view(wv: Any) -> Any:
 
 
 @contextlib.contextmanager
-def quickened(model: Any, wanted: object) -> Iterator[None]:
+def quickened(model: Model, wanted: object) -> Iterator[None]:
     if not (wanted and hasattr(model, "wv")):
         yield
         return

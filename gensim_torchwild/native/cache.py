@@ -25,12 +25,16 @@ import llvmlite
 import numba
 import numpy as np
 
+from ..system import signals
+
 logger = logging.getLogger("gensim_torchwild")
 
 #: The layers that hold compiled code, lowest first. Imports point down only, so code depends on no later one.
 LAYERS = ("system", "native", "kernels", "corpus", "engine")
 #: A folder that no process has used for this long is removed when something is next compiled.
 _KEPT_SECONDS = 30 * 24 * 3600
+#: The longest wait for another process to compile the same function.
+_WAIT_SECONDS = 600
 _CHECKSUM_BYTES = hashlib.sha256().digest_size
 _PACKAGE = __name__.partition(".")[0]
 
@@ -126,12 +130,20 @@ class Slot:
         """Make simultaneous first runs wait for one compilation."""
         import filelock
 
-        with contextlib.ExitStack() as stack:
-            if place := root():
-                with contextlib.suppress(OSError, NotImplementedError):  # some network file systems have no locks
+        lock, deadline = filelock.FileLock(f"{(root() or Path()) / self._name}.lock"), time.monotonic() + _WAIT_SECONDS
+        try:
+            while (place := root()) and not lock.is_locked and time.monotonic() < deadline:
+                try:
                     (place / self._name.parent).mkdir(parents=True, exist_ok=True, mode=0o700)
-                    stack.enter_context(filelock.FileLock(f"{place / self._name}.lock", timeout=600))
+                    lock.acquire(timeout=0.1)
+                except filelock.Timeout:
+                    pass
+                except (OSError, NotImplementedError):  # some network file systems have no locks
+                    break
+                signals.deliver()
             yield
+        finally:
+            lock.release()
 
     def _write(self, contents: bytes) -> None:
         place = root()

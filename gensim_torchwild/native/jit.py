@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import functools
+import logging
 import os
 import threading
 from collections.abc import Callable, Iterator
@@ -23,6 +24,9 @@ DISABLED = bool(numba.config.DISABLE_JIT)
 
 # Without numba's runtime there is no allocation and no reference counting in compiled code.
 _OPTIONS: dict[str, Any] = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
+notices = logging.getLogger("gensim_torchwild.compiling")
+#: How many functions this process has had to compile.
+compilations = 0
 #: By process id: a lock that another thread held at a fork would never be released in the child.
 _locks: dict[int, threading.RLock] = {}
 
@@ -30,8 +34,24 @@ _locks: dict[int, threading.RLock] = {}
 @contextlib.contextmanager
 def compiler_turn() -> Iterator[None]:
     """Around compiling or loading code: one thread at a time, and no signal handler, whose error LLVM would lose."""
-    with signals.held(), _locks.setdefault(os.getpid(), threading.RLock()):
-        yield
+    lock = _locks.setdefault(os.getpid(), threading.RLock())
+    with signals.held():
+        while not lock.acquire(timeout=0.1):
+            signals.deliver()
+        try:
+            yield
+        finally:
+            lock.release()
+
+
+def _announce() -> None:
+    global compilations
+    compilations += 1
+    if compilations == 1:
+        kept = f"kept in {cache.root()}" if cache.root() else "not kept, as no folder is writable: set NUMBA_CACHE_DIR"
+        notices.warning(
+            "gensim_torchwild is compiling kernels for this CPU, which can take half a minute. They are %s", kept
+        )
 
 
 def inline(function: F) -> F:
@@ -81,6 +101,7 @@ class Entry:
         slot = cache.Slot(self.function, f"{signature} {object_code.target()}")
 
         def build() -> bytes:
+            _announce()
             compiled.compile(signature)
             return object_code.dump(compiled)
 

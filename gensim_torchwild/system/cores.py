@@ -13,9 +13,6 @@ from . import machine
 
 logger = logging.getLogger("gensim_torchwild")
 
-#: Past this many pinned workers on every CPU, the choice no longer matters.
-_MOST_ON_A_CPU = 8
-
 
 def by_core(mask: set[int], topology: Path = Path("/sys/devices/system/cpu")) -> list[int]:
     """The CPUs of a mask: one for each physical core first, then their hyperthreads."""
@@ -29,7 +26,7 @@ def by_core(mask: set[int], topology: Path = Path("/sys/devices/system/cpu")) ->
 
 
 def placements(workers: int, pin: bool, claims: contextlib.ExitStack) -> list[set[int] | None]:
-    """Where each worker may run. Pinned ones get the CPUs that other jobs use least, until `claims` is closed."""
+    """Where each worker may run. Pinned ones first take CPUs that no other job has, until `claims` is closed."""
     mask = machine.affinity()
     if not pin:
         return [mask] * workers
@@ -37,15 +34,15 @@ def placements(workers: int, pin: bool, claims: contextlib.ExitStack) -> list[se
         logger.warning("pin_workers has no effect: this system does not let a process choose its CPUs")
         return [None] * workers
     cpus = by_core(mask)
-    free = (cpu for tenant in range(_MOST_ON_A_CPU) for cpu in cpus if _claim(cpu, tenant, claims))
+    free = (cpu for cpu in cpus if _claim(cpu, claims))
     return [{cpu} for cpu in itertools.islice(itertools.chain(free, itertools.cycle(cpus)), workers)]
 
 
-def _claim(cpu: int, tenant: int, claims: contextlib.ExitStack) -> bool:
+def _claim(cpu: int, claims: contextlib.ExitStack) -> bool:
     """A claim is a name in Linux's abstract namespace: it takes no connection, and ends with its process."""
     try:
         with socket.socket(socket.AF_UNIX) as claim:
-            claim.bind(f"\0gensim_torchwild/cpu{cpu}/{tenant}")
+            claim.bind(f"\0gensim_torchwild/cpu{cpu}/0")
             claims.callback(os.close, claim.detach())
     except OSError:
         return False

@@ -35,7 +35,10 @@ def _cgroups(controller: str) -> Iterator[Path]:
             _, controllers, name = line.split(":", 2)
             if not controllers or controller in controllers.split(","):
                 own = Path(name.lstrip("/"))
-                yield from (_CGROUPS / controllers / part for part in (own, *own.parents))
+                # Controllers that share a mount may be listed in another order than its name has.
+                mounts = [each for each in _CGROUPS.glob(f"*{controller}*") if controller in each.name.split(",")]
+                for mount in mounts[:1] if controllers else [_CGROUPS]:
+                    yield from (mount / part for part in (own, *own.parents))
 
 
 def affinity() -> set[int] | None:

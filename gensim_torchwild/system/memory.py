@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import contextlib
 import ctypes
+import errno
 import itertools
 import math
 import mmap
@@ -56,6 +57,21 @@ def available() -> bool:
     except OSError:
         return False
     return True
+
+
+def refusal(size: int) -> str | None:
+    """Why the system would not give a region of this size however much memory is free, if it would not."""
+    descriptor = linux.memfd_create(_NAME)
+    try:
+        os.ftruncate(descriptor, size + HUGE_PAGE)
+        os.posix_fallocate(descriptor, 0, 1)
+    except OSError as error:
+        if error.errno == errno.EFBIG:
+            return f"the limit on the size of files, `ulimit -f`, is below the {size / 1e6:,.0f} MB that they share"
+        return f"the system refuses to reserve shared memory: {error.strerror}"
+    finally:
+        os.close(descriptor)
+    return None
 
 
 def forks() -> int:

@@ -8,7 +8,9 @@ never cuts a clean-up short, and its exception is never mistaken for one of ours
 from __future__ import annotations
 
 import contextlib
+import ctypes
 import importlib
+import os
 import signal
 import threading
 from collections.abc import Iterator
@@ -17,6 +19,8 @@ from typing import Any
 _SIGNALS = sorted(map(int, signal.valid_signals()))
 #: `signal` wraps this module's functions in enum lookups, which would be a fifth of the time of a tiny `train()`.
 _raw = importlib.import_module("_signal")
+_libc = ctypes.CDLL(None) if os.name == "posix" else None
+_WARNINGS = [int(each) for each in signal.Signals if each.name in ("SIGUSR1", "SIGUSR2", "SIGTERM", "SIGHUP")]
 
 
 class _Gate(threading.local):
@@ -44,9 +48,29 @@ class _Deferring:
             self.handler(number, frame)
 
 
-def handled() -> list[int]:
-    """The signals for which this program has a handler."""
+def _action(number: int) -> Any:
+    """What the system does on a signal: a `struct sigaction`, which begins with the handler's address."""
+    action = (ctypes.c_size_t * 64)()
+    if _libc:
+        _libc.sigaction(number, None, action)
+    return action
+
+
+def _set_handler(number: int, handler: Any) -> None:
+    """Change Python's handler alone. C code, such as faulthandler, may have put its own in front of it."""
+    action = _action(number)
+    _raw.signal(number, handler)
+    if _libc:
+        _libc.sigaction(number, action, None)
+
+
+def _handled_in_python() -> list[int]:
     return [number for number in _SIGNALS if callable(_raw.getsignal(number))]
+
+
+def handled() -> list[int]:
+    """The signals for which this program has a handler in Python, and those of a scheduler for which it has any."""
+    return sorted({*_handled_in_python(), *(number for number in _WARNINGS if _action(number)[0] > signal.SIG_IGN)})
 
 
 @contextlib.contextmanager
@@ -57,15 +81,15 @@ def held() -> Iterator[None]:
     ours: dict[int, _Deferring] = {}
     try:
         _gate.closed = True
-        for number in handled():
+        for number in _handled_in_python():
             ours[number] = _Deferring(_raw.getsignal(number))
-            _raw.signal(number, ours[number])
+            _set_handler(number, ours[number])
         yield
     finally:
         try:
             for number, deferring in ours.items():
                 if _raw.getsignal(number) is deferring:  # or else a handler has installed another
-                    _raw.signal(number, deferring.handler)
+                    _set_handler(number, deferring.handler)
         finally:
             _gate.closed = False
             _run_waiting()

@@ -58,7 +58,8 @@ def is_free_for(path: str, label: bytes) -> bool:
 
 
 def _check_room(path: str, size: int) -> None:
-    if size > (free := shutil.disk_usage(os.path.dirname(path)).free):
+    total, _, free = shutil.disk_usage(os.path.dirname(path))
+    if total and size > free:  # some file systems, such as FUSE ones, report no size
         raise OSError(errno.ENOSPC, f"{size / 1e6:,.1f} MB are needed, and only {free / 1e6:,.1f} MB are free")
 
 
@@ -78,7 +79,7 @@ def create(path: str, label: bytes, shape: tuple[int, int], chunks: Iterable[Arr
     Every byte is written, so a full disk is an error here and not a signal during training.
     """
     _check_room(path, 4 * shape[0] * shape[1])
-    with replacing(path, durable=False) as file:
+    with replacing(path, durable=False, in_place=False) as file:
         for chunk in chunks:
             file.write(np.ascontiguousarray(chunk, np.float32).data)
         file.write(label)

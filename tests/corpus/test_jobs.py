@@ -74,7 +74,7 @@ def test_files_and_lists_make_the_same_jobs(tmp_path_factory, texts, longest, ba
         described = readers.text_files(corpus, documents)
         from_files = jobs_of(sources.FileSource(described), vocabulary, limits)
     corpus = readers.cleaned(corpus)
-    replayed = sources.ReplayedSource(corpus, 0, optional=False)
+    replayed = sources.RecordedSource(corpus, "required")
     assert jobs_of(replayed, vocabulary, limits) == jobs_of(replayed, vocabulary, limits) == from_files
     for expected_words in (0, 10**9):  # as ids, and as bytes
         assert jobs_of(sources.IterableSource(corpus, expected_words), vocabulary, limits) == from_files

@@ -13,9 +13,9 @@ from gensim_torchwild.kernels.tables import Alias, Lists, Locks
 
 @pytest.mark.timeout(900)
 def test_blocks_strands_and_subwords_with_bounds_checked():
-    chosen = "(at_a_large_alpha and 7-2-1 or private_rows or 40-2) and (dbow_words or subword_cbow)"
+    chosen = "(at_a_large_alpha and 7-2-1 or private_rows or outgrow) and (dbow_words or subword_cbow)"
     command = ["-m", "pytest", "-q", "-p", "no:cacheprovider", ROOT / "tests/kernels/test_exact.py", "-k", chosen]
-    assert "6 passed" in run(*command, NUMBA_BOUNDSCHECK="1", timeout=800).stdout
+    assert "12 passed" in run(*command, NUMBA_BOUNDSCHECK="1", timeout=800).stdout
 
 
 @pytest.mark.timeout(900)

@@ -129,3 +129,10 @@ def test_texts_that_share_a_tag_get_fresh_draws():
     kernel = team_of(settings, tables_with_everything(settings), 1)[0]
     assert kernel.train(job).reused and not kernel.train(job._replace(tags=job.tags * 0)).reused
     assert not kernel.train(job_of(range(150), [0])).reused
+
+
+@pytest.mark.parametrize("negative", [64, 256])
+@pytest.mark.parametrize("case", ["dbow_words", "dm"])
+def test_rounds_that_outgrow_a_plan(smooth, case, negative):
+    settings = settings_for(case, 7, negative, window=1)
+    compare(settings, job_with([90] * 10, len(ALL[case][1]), 0.05), smooth, tolerance=1e-3)

@@ -2,6 +2,7 @@
 
 import inspect
 import os
+import types
 
 import gensim
 import numpy as np
@@ -126,3 +127,18 @@ def test_a_subclass_with_its_own_step_stays_on_gensims_loop(caplog):
 
 def test_a_gensim_that_does_not_fit():
     assert "does not fit gensim" in program("with_another_gensim", status=1).stderr
+
+
+@pytest.mark.parametrize("how", ["subclass", "wrapper"])
+def test_a_constructor_trains_on_the_corpus_that_train_is_given(how):
+    scanned, other, ours = lee(), lee(40), gensim_torchwild.Word2Vec
+
+    def swapped(self, **named):
+        return ours.train(self, **{**named, "corpus_iterable": other, "total_examples": len(other)})
+
+    if how == "wrapper":  # it passes for one of this package's own methods
+        swapped = types.FunctionType(
+            swapped.__code__, {"__name__": "gensim.x", "len": len}, closure=swapped.__closure__
+        )
+    model = type("Own", (ours,), {"train": swapped})(scanned, epochs=1, workers=1)
+    assert model.history[0]["raw_words"] == sum(map(len, other))

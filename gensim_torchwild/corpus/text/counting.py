@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
 import numpy as np
@@ -35,7 +35,7 @@ def count_range(part: Range, keep_codes: bool) -> Counted:
     return Counted(counter.spellings(), counter.counts, np.concatenate(line_ends), codes)
 
 
-def add_up(files: TextFiles, parts: Iterable[Counted]) -> Recording:
+def add_up(files: TextFiles, parts: Iterable[Counted], seen: Callable[[int], None] = lambda words: None) -> Recording:
     """The ranges, in order, as one corpus. It has codes if they do, and never tags."""
     counter, codes, word_bounds = WordCounter(), Spool(np.int32), Spool(np.int64)
     word_bounds.append([0])
@@ -48,6 +48,7 @@ def add_up(files: TextFiles, parts: Iterable[Counted]) -> Recording:
         longest = files.sentence_length
         word_bounds.append(ends if longest is None else sentence_ends(ends, line_start, longest))
         line_start = int(ends[-1]) if len(ends) else line_start
-        words += int(part.counts.sum())
+        words += (more := int(part.counts.sum()))
+        seen(more)
     spellings = counter.spellings().decode().split("\n")[:-1]
     return Recording(spellings, counter.counts, word_bounds.finish(), codes.finish())

@@ -11,6 +11,7 @@ import threading
 import weakref
 from multiprocessing.connection import Connection
 
+from ...native.jit import notices
 from ...native.object_code import start_runtime
 from ...system.arrays import Array
 from .. import epoch
@@ -69,6 +70,7 @@ def main(descriptor: int, handled: list[int]) -> None:
     threading.Thread(target=_leave_with_caller, daemon=True).start()
     end, commands = Connection(descriptor), _Commands()
     start_runtime()
+    notices.disabled = True  # the caller gives its own
     with contextlib.suppress(EOFError, OSError):
         while end.poll(commands.patience):
             (name, *arguments), commands.descriptors = channel.receive(end)

@@ -54,6 +54,13 @@ class CompiledKernel:
             entry.load(*bound, empty_job(), *((Inference(0.0, 0.0, 1), _NO_VECTORS) if inference else (1,)))
 
     @staticmethod
+    def path(settings: Settings) -> str:
+        count = strands.most_strands(settings)
+        sampling = f"each draw of negatives serves up to {count} steps" if count > 1 else "fresh negatives in each step"
+        tree = "steps share a path in the tree" if settings.traits.pairs else "one path in the tree for each step"
+        return ", ".join([tree] * settings.hs + [sampling] * bool(settings.negative))
+
+    @staticmethod
     def ledger_size(settings: Settings) -> int:
         return sum(_slots(settings).values())
 

@@ -132,6 +132,7 @@ def _sample_in_parts(model: Model, scratch: Scratch, strand: Strand, target: int
     partial, so_far = vector(scratch, PARTIAL), vector(scratch, ZEROS) if result == hidden else base
     unchanged, left, own = Pool(pool.first, pool.size, 0, pool.forward), model.negative, target
     while True:
+        plan.make_room(scratch.plan)
         count, first = min(left, MOST_AT_ONCE), head.chosen
         left -= count
         for k in range(count + 1):
@@ -144,7 +145,6 @@ def _sample_in_parts(model: Model, scratch: Scratch, strand: Strand, target: int
             head.chosen += k < count and row & ~_CUT != target
         if not left:
             break
-        plan.make_room(scratch.plan)
         draw = next_draw(model, scratch, strand, min(left, MOST_AT_ONCE))
     if result == hidden:
         plan.add_to(scratch.plan, result, _F(1), partial, vector(scratch, ONES))

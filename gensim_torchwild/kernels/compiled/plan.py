@@ -20,7 +20,8 @@ from .runner import GATHER, OPERATION, PROGRAM, SCATTER
 
 _U = np.uint64
 
-#: The most output rows that may be chosen between two calls of `make_room`, and as many operations.
+#: The most output rows that may be chosen between two calls of `make_room`, and as many operations, beside
+#: one for each strand.
 MOST_AT_ONCE = 256
 #: A plan runs early if it grows past these. Only a wide window, or many negatives, get that far in one stretch.
 _OPERATIONS, _CHOICES, _FETCHES = 512, 2048, 2048
@@ -57,7 +58,7 @@ def new_plan(longest_path: int, fetch_lead: int, size: int) -> Plan:
     """`rows` and `weights` depend on the job, and are left empty."""
     plan = Plan(
         head=aligned(1, _HEAD),
-        operations=aligned(_OPERATIONS + MOST_AT_ONCE + 8, OPERATION),
+        operations=aligned(_OPERATIONS + MOST_AT_ONCE + 32, OPERATION),
         rows=np.zeros(0, np.int64),
         weights=np.zeros(0, np.float32),
         choices=aligned(_CHOICES + MOST_AT_ONCE + 2 * LANES, np.int64),

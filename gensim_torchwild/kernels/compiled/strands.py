@@ -6,7 +6,8 @@ have contexts that lie far apart, and every negative that a step sees has the vo
 is gensim's order, with fresh draws.
 
 A document's vector sums the errors of all its steps, and grows too long if they repeat a negative. So where tags
-are what predicts, no strand is shorter than the words of the job's busiest tag.
+are what predicts, no strand is shorter than the words of the job's busiest tag. A hidden vector that is a sum, and
+not a mean, is long and much like every other, so reuse would push a negative far one way: it gets one strand.
 """
 
 from __future__ import annotations
@@ -32,7 +33,7 @@ SHARED_ROUNDS = 3
 def most_strands(settings: Settings) -> int:
     traits = settings.traits
     reuses = settings.reuse_negatives and 0 < settings.negative <= MOST_AT_ONCE and not settings.hs
-    return STRANDS if reuses and not (traits.subwords and traits.pools) else 1
+    return STRANDS if reuses and not (traits.pools and (traits.subwords or not settings.mean)) else 1
 
 
 @inline

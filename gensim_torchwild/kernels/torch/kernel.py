@@ -112,6 +112,10 @@ class TorchKernel:
                 _objective_gradients(settings.objective, rows[:, 0].clone(), rows[:, 1].clone(), rows[:, 2:].clone())
 
     @staticmethod
+    def path(settings: Settings) -> str:
+        return f"batches of {settings.batch_size or DEFAULT_BATCH} predictions"
+
+    @staticmethod
     def ledger_size(settings: Settings) -> int:
         return 0
 

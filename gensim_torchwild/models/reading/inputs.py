@@ -13,11 +13,13 @@ from typing import Any
 from gensim.models.doc2vec import TaggedDocument, TaggedLineDocument
 from gensim.models.word2vec import LineSentence
 
+from ..._memo import Same
 from ...corpus.arrays import IntegerTexts
 from ...corpus.recording import Recording
 from ...corpus.text.files import TextFiles
 from .. import gensim_api
 from ..corpus import Corpus
+from ..protocols import Model
 from . import columns, mistakes, readers
 
 _ONE_SHOT = (
@@ -28,7 +30,7 @@ _ONE_SHOT = (
 _BYTES_A_WORD, _WORDS_A_TEXT, _TEXTS_SAMPLED = 6, 50, 100
 
 
-def check_corpus(model: Any, corpus_iterable: Any, corpus_file: Any, passes: int) -> None:
+def check_corpus(model: Model, corpus_iterable: Any, corpus_file: Any, passes: int) -> None:
     """gensim's checks, but for any file that smart_open can read, and for every kind of one-shot iterator."""
     if corpus_iterable is None and corpus_file is not None:
         named = isinstance(corpus_file, (str, os.PathLike))
@@ -52,11 +54,13 @@ def check_corpus(model: Any, corpus_iterable: Any, corpus_file: Any, passes: int
 class Input:
     """A corpus, in each of the forms in which it can be read."""
 
-    def __init__(self, model: Any, corpus_iterable: Any, corpus_file: Any = None) -> None:
+    def __init__(self, model: Model, corpus_iterable: Any, corpus_file: Any = None) -> None:
         """A `corpus_file` means exactly what gensim's vocabulary scan takes it to mean."""
+        self._model = model
         self.tagged = isinstance(model, gensim_api.Doc2Vec)
         reader = TaggedLineDocument if self.tagged else LineSentence
         self.given: Any = reader(corpus_file) if corpus_iterable is None else corpus_iterable
+        self._as_passed = self.given
         self.origins = readers.origins(self.given)
 
     @functools.cached_property
@@ -69,6 +73,10 @@ class Input:
         if isinstance(self.given, Corpus):
             return self.given._recording if self.given._recording.tagged == self.tagged else None
         return None if self.tagged or self.origins else columns.as_numbers(self.given)
+
+    def identity(self) -> Any:
+        """Equal for two inputs only if they are one corpus."""
+        return (self.files, self.files.stamp()) if self.files else Same(self._as_passed)
 
     def texts(self) -> Iterable[Any]:
         """The texts as Python objects."""
@@ -94,7 +102,7 @@ class Input:
                 return None
         return texts if all(kind in (list, tuple) or kind.__module__ == "numpy" for kind in kinds) else None
 
-    def guess_words(self, model: Any, total_examples: Any = None, total_words: Any = None) -> float:
+    def guess_words(self, total_examples: Any = None, total_words: Any = None) -> float:
         """Of one epoch, for choosing how to run it."""
         if self.numbers is not None:
             return float(self.numbers.word_bounds[-1])
@@ -109,17 +117,18 @@ class Input:
             )
         if total_words:
             return float(total_words)
+        model = self._model
         known = getattr(model, "corpus_total_words", None) and model.corpus_count
         return float(total_examples or 0) * (model.corpus_total_words / model.corpus_count if known else _WORDS_A_TEXT)
 
-    def measure(self, model: Any) -> tuple[int, int]:
+    def measure(self) -> tuple[int, int]:
         """The numbers of texts and of words."""
         if self.numbers is not None:
             return len(self.numbers), int(self.numbers.word_bounds[-1])
         texts = words = 0
         for text in self.texts():
             texts += 1
-            words += model._raw_word_count([text])
+            words += self._model._raw_word_count([text])
         return texts, words
 
     def check_not_spent(self, epoch: int) -> None:

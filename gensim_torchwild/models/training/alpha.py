@@ -6,6 +6,7 @@ import logging
 import math
 from typing import Any
 
+from ..protocols import Model
 from .state import POSITION_KEY, state_of
 
 logger = logging.getLogger("gensim_torchwild")
@@ -24,7 +25,7 @@ def checked(name: str, value: Any) -> float:
     return float(value)
 
 
-def _drifted(model: Any) -> bool:
+def _drifted(model: Model) -> bool:
     """Whether a model that has been trained has a rate of zero or less. Warns the first time."""
     trained = model.train_count or vars(model).get(POSITION_KEY, {}).get("next_epoch")
     if not (trained and (-math.inf < model.alpha <= _ROUNDING or -math.inf < model.min_alpha < 0)):
@@ -41,12 +42,12 @@ def _drifted(model: Any) -> bool:
     return True
 
 
-def for_training(model: Any) -> tuple[float, float]:
+def for_training(model: Model) -> tuple[float, float]:
     floor = 0.0 if _drifted(model) else -math.inf
     return checked("alpha", max(model.alpha, floor)), checked("min_alpha", max(model.min_alpha, floor))
 
 
-def for_inference(model: Any, alpha: Any, min_alpha: Any) -> tuple[float, float]:
+def for_inference(model: Model, alpha: Any, min_alpha: Any) -> tuple[float, float]:
     own = model.alpha, model.min_alpha
     if not (alpha and min_alpha) and _drifted(model):
         own = DEFAULT_ALPHA, DEFAULT_MIN_ALPHA

@@ -8,6 +8,7 @@ from typing import Any
 
 from ..._options import Torchwild
 from ...kernels.interface import kernel_class
+from ..protocols import Model
 from ..reading.inputs import Input
 from . import alpha
 from .run import Run, check_idle, plain_number
@@ -16,7 +17,7 @@ from .state import FORMAT, POSITION_KEY, Position, check_format
 
 
 def train(
-    model: Any,
+    model: Model,
     options: Torchwild,
     *,
     corpus_iterable: Any = None,
@@ -63,7 +64,7 @@ def train(
 
 
 def resume(
-    model: Any,
+    model: Model,
     options: Torchwild,
     corpus_iterable: Any,
     corpus_file: Any,
@@ -81,7 +82,7 @@ def resume(
     passes = position["epochs"] - position["next_epoch"] + 1
     model._check_corpus_sanity(corpus_iterable=corpus_iterable, corpus_file=corpus_file, passes=passes)
     corpus = Input(model, corpus_iterable, corpus_file)
-    found = corpus.measure(model)
+    found = corpus.measure()
     expected = position["corpus_size"] or (position["total_examples"] or found[0], position["total_words"] or found[1])
     if found != tuple(expected):
         raise ValueError(

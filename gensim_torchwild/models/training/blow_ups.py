@@ -6,20 +6,20 @@ A row whose score is past 6 stops learning, so a model that overshoots does not 
 from __future__ import annotations
 
 import logging
-from typing import Any
 
 from ...engine.schedule import Schedule
 from ...engine.totals import Totals
+from ..protocols import Model
 from .alpha import DEFAULT_ALPHA
 
 logger = logging.getLogger("gensim_torchwild")
 
 #: The mean size of an epoch's scores. In `benchmarks.sweep`, no model that learns comes near it.
-_LARGEST_MEAN_SCORE = 25
+_LARGEST_MEAN_SCORE = 100
 _WIDE_WINDOW, _MANY_NEGATIVES = 20, 20
 
 
-def _likely_settings(model: Any, alpha: float) -> str:
+def _likely_settings(model: Model, alpha: float) -> str:
     pools = not model.sg and not getattr(model, "dm_concat", 0)
     suspects = {
         f"alpha={alpha:g} (the default is {DEFAULT_ALPHA})": alpha > DEFAULT_ALPHA,
@@ -31,7 +31,7 @@ def _likely_settings(model: Any, alpha: float) -> str:
     return ", ".join(name for name, odd in suspects.items() if odd) or "weights that were set by hand"
 
 
-def warn(model: Any, totals: Totals, schedule: Schedule) -> bool:
+def warn(model: Model, totals: Totals, schedule: Schedule) -> bool:
     """Gives whether there was cause to."""
     if blown := totals.score_sizes > _LARGEST_MEAN_SCORE * totals.scores:
         logger.warning(

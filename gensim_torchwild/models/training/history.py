@@ -6,17 +6,18 @@ from typing import Any
 
 from ...engine.schedule import Schedule
 from ...engine.trainer import Outcome
+from ..protocols import Model
 from .state import Position
 
 
 class History:
     """`model.history`: one dict for each epoch that the engine has trained."""
 
-    def __get__(self, model: Any, owner: Any = None) -> Any:
+    def __get__(self, model: Model, owner: Any = None) -> Any:
         return self if model is None else vars(model).setdefault("history", [])
 
 
-def record(model: Any, position: Position, outcome: Outcome, schedule: Schedule) -> None:
+def record(model: Model, position: Position, outcome: Outcome, schedule: Schedule) -> None:
     totals = outcome.totals
     texts, raw, effective = int(totals.texts), int(totals.raw_words), int(totals.effective_words)
     model.total_train_time += outcome.seconds

@@ -13,32 +13,28 @@ from typing import Any
 import numpy as np
 
 from ..._options import Torchwild
+from ...corpus.jobs import Limits
 from ...corpus.parcels import Parcel
 from ...corpus.recording import Recording
-from ...corpus.sources import FileSource, IterableSource, ReadOptions, ReplayedSource, Source, StoredSource
+from ...corpus.sources import FileSource, IterableSource, ReadOptions, RecordedSource, Source, StoredSource
+from ...corpus.spool import IN_MEMORY_BYTES
 from ...corpus.text.decoding import Lookups
 from ...corpus.text.files import TextFiles
 from ...engine.processes import pool, torch_import
-from ...engine.worker_group import Parallelism
+from ...engine.worker_group import Parallelism, group_bytes
 from ...kernels.interface import Settings
 from ...system import machine, table_file
-from ...system.arrays import CACHE_LINE
+from ..protocols import Model
 from ..reading.inputs import Input
 
 logger = logging.getLogger("gensim_torchwild")
 
-# These costs, in seconds, are from `benchmarks.executors`. They need only be right within a factor of two.
-#: For each float of a row that a step reads and writes; and how many times more on the torch kernel.
-_A_FLOAT, _TORCH_KERNEL = 0.3e-9, 10
-#: What processes cost: importing torch, starting workers, and for each byte of the model, moving it in and out.
-_IMPORT_TORCH, _START_WORKERS, _HIRE, _MOVE_A_BYTE = 2.0, 1.0, 0.05, 1.5e-9
-#: What they save: the part of the time that a worker thread waits for the GIL. That is for each other worker, for a
-#: caller that reads the corpus in Python, and under the torch kernel.
-_GIL_A_WORKER, _GIL_READING, _GIL_TORCH = 0.05, 0.15, 0.2
-#: And where a row fills whole cache lines: shared tables begin on one, and NumPy's do not.
-_ALIGNED = 0.15
-#: Copying tables to huge pages repays from this many floats trained for each of their bytes.
-_HUGE_PAGES = 20
+#: The floats that one core trains in a second, within a factor of two; and how many times fewer on the torch kernel.
+_FLOATS_A_SECOND, _TORCH_KERNEL = 3e9, 10
+#: Processes repay their start from this many seconds of one core's work, and more for each byte that has to move.
+_LONG_SECONDS, _SECONDS_A_BYTE = 60, 30e-9
+#: Threads put tables on cache lines and huge pages from this many floats trained for each of their bytes.
+_FLOATS_A_BYTE = 20
 #: In an epoch. With fewer, workers would wait long for the last of them.
 _JOBS_A_WORKER = 80
 #: A smaller corpus is quicker to read in Python than its compiled readers are to load.
@@ -64,11 +60,11 @@ def worker_count(workers: Any) -> int:
     return count
 
 
-def thread_count(model: Any) -> int:
+def thread_count(model: Model) -> int:
     return min(worker_count(model.workers), machine.usable_cpus())
 
 
-def table_bytes(model: Any) -> int:
+def table_bytes(model: Model) -> int:
     """Of the tables in memory."""
     parts = [model, *(getattr(model, name, None) for name in ("wv", "dv"))]
     names = "syn1", "syn1neg", "vectors", "vectors_ngrams"
@@ -76,45 +72,55 @@ def table_bytes(model: Any) -> int:
     return sum(table.nbytes for table in tables if isinstance(table, np.ndarray) and not table_file.file_of(table))
 
 
-def _processes_repay(settings: Settings, workers: int, words: float, streamed: bool, model_bytes: int) -> bool:
-    torch = settings.kernel == "torch"
-    seconds = words * settings.floats_per_word * _A_FLOAT * (_TORCH_KERNEL if torch else 1) / workers
-    saved = seconds * (_GIL_A_WORKER * (workers - 1) + _GIL_READING * streamed + _GIL_TORCH * torch)
-    saved += seconds * _ALIGNED * (settings.size * 4 % CACHE_LINE == 0)
-    cost = _HIRE + _MOVE_A_BYTE * model_bytes
-    cost += _START_WORKERS * (pool.idle() < workers) + _IMPORT_TORCH * (not torch_import.done())
-    return workers > 1 and saved > cost and not pool.obstacle()
+def _processes(
+    options: Torchwild, settings: Settings, workers: int, words: float, model_bytes: int
+) -> tuple[bool, str]:
+    """Whether workers are processes, and why."""
+    if options.processes != "auto":
+        return options.processes == "always", f"processes={options.processes!r}"
+    if workers == 1:
+        return False, "one worker needs no process"
+    seconds = words * settings.floats_per_word / _FLOATS_A_SECOND * (_TORCH_KERNEL if settings.kernel == "torch" else 1)
+    least = _LONG_SECONDS + _SECONDS_A_BYTE * model_bytes
+    if seconds > least and (obstacle := pool.obstacle()):
+        return False, f"no processes, as {obstacle}"
+    return seconds > least, f"about {seconds:.0f} s of work for one core, and processes repay from {least:.0f} s"
 
 
-def parallelism(
-    model: Any, options: Torchwild, settings: Settings, words: float, streamed: bool, model_bytes: int
-) -> Parallelism:
-    """`words` is for all epochs. `streamed` says that Python reads them anew in each."""
+def parallelism(model: Model, options: Torchwild, settings: Settings, words: float, model_bytes: int) -> Parallelism:
+    """`words` is for all epochs."""
     workers = model.workers = worker_count(model.workers)
-    if options.processes == "always":
-        return Parallelism(workers, True, options.pin_workers)
-    if workers > 1 and workers > (usable := machine.usable_cpus()):
+    if options.processes != "always" and workers > 1 and workers > (usable := machine.usable_cpus()):
         logger.info("using %i workers and not %i, as there are only %i usable CPUs", usable, workers, usable)
         workers = usable
-    processes = options.processes == "auto" and _processes_repay(settings, workers, words, streamed, model_bytes)
-    huge_pages = words * settings.floats_per_word > _HUGE_PAGES * model_bytes
-    return Parallelism(workers, processes, options.pin_workers, huge_pages)
+    processes, reason = _processes(options, settings, workers, words, model_bytes)
+    long_run = words * settings.floats_per_word > _FLOATS_A_BYTE * model_bytes
+    return Parallelism(workers, processes, reason, options.pin_workers, long_run, model_bytes)
 
 
-def _promised_words(model: Any, total_examples: Any, total_words: Any) -> float:
+def engine_bytes(model: Model, options: Torchwild, settings: Settings, model_bytes: int) -> int:
+    """About the memory that training the counted corpus takes, beside the model's tables."""
+    words, workers = getattr(model, "corpus_total_words", None) or 0, thread_count(model)
+    workers = worker_count(model.workers) if options.processes == "always" else workers
+    processes, _ = _processes(options, settings, workers, words * (model.epochs or 1), model_bytes)
+    limits = Limits.of(model.batch_words, job_words(model, options, None, words))
+    return min(4 * words, IN_MEMORY_BYTES) + group_bytes(settings, limits, workers, processes)
+
+
+def _promised_words(model: Model, total_examples: Any, total_words: Any) -> float:
     """The words of an epoch by the call's totals, which are the same whatever form the corpus has."""
     counted = getattr(model, "corpus_total_words", None) or 0
     return float(total_words or (total_examples or 0) * counted / (model.corpus_count or math.inf))
 
 
-def job_words(model: Any, options: Torchwild, total_examples: Any, total_words: Any) -> float:
+def job_words(model: Model, options: Torchwild, total_examples: Any, total_words: Any) -> float:
     """Larger jobs spend less time in Python. Merges between machines, which come between jobs, need small ones."""
     if options.distributed:
         return 0
     return _promised_words(model, total_examples, total_words) / (_JOBS_A_WORKER * worker_count(model.workers))
 
 
-def solo_words(model: Any, words: float, epochs: int, done: int) -> float:
+def solo_words(model: Model, words: float, epochs: int, done: int) -> float:
     """The words that rank 0 trains alone, at the start of `epochs` of this many words. `done` came before them."""
     counts = np.asarray(model.wv.expandos.get("count", np.ones(len(model.wv))), np.float64)
     kept = model.wv.expandos.get("sample_int", ()) if model.sample else ()
@@ -130,33 +136,29 @@ def solo_words(model: Any, words: float, epochs: int, done: int) -> float:
     return solo
 
 
-def start_early(model: Any, options: Torchwild, settings: Settings, corpus: Input, words: float) -> bool:
+def start_early(model: Model, options: Torchwild, settings: Settings, words: float) -> bool:
     """During a scan that has seen this many words: start the processes that training will want, if it will."""
-    workers, total = thread_count(model), words * (model.epochs or 1)
-    streamed = corpus.plain is None and corpus.numbers is None and not corpus.files and not options.cache_corpus
-    wanted = options.processes == "auto" and _processes_repay(settings, workers, total, streamed, 0)
-    if wanted := wanted or (options.processes == "always" and words >= FEW_WORDS and not pool.obstacle()):
+    workers = thread_count(model)
+    if wanted := _processes(options, settings, workers, words * (model.epochs or 1), 0)[0] and not pool.obstacle():
         pool.start_early(workers)
         torch_import.begin()
     return wanted
 
 
-def counts_fast(model: Any, options: Torchwild, corpus: Input) -> bool:
+def counts_fast(model: Model, options: Torchwild, corpus: Input) -> bool:
     """Whether the vocabulary is counted in compiled code, and not by gensim's loop."""
     if model.max_vocab_size and options.parallel_vocab:
         logger.info("parallel_vocab does not apply: max_vocab_size prunes in the order of reading")
     if model.max_vocab_size or options.parallel_vocab is False:
         return False
     sized = corpus.files or type(corpus.given) in (list, tuple)
-    return bool(
-        options.parallel_vocab or corpus.numbers is not None or not sized or corpus.guess_words(model) >= FEW_WORDS
-    )
+    return bool(options.parallel_vocab or corpus.numbers is not None or not sized or corpus.guess_words() >= FEW_WORDS)
 
 
-def keeps_ids(model: Any, options: Torchwild, corpus: Input, disturbed: bool) -> bool:
+def keeps_ids(options: Torchwild, corpus: Input, disturbed: bool) -> bool:
     """Whether a constructor's scan records the corpus for its training. `disturbed`: there are callbacks."""
     if corpus.files:  # of which a rank scans only its share
-        fits = 4 * corpus.guess_words(model) < _KEPT_PART * min(machine.free_memory(), _ASSUMED_MEMORY)
+        fits = 4 * corpus.guess_words() < _KEPT_PART * min(machine.free_memory(), _ASSUMED_MEMORY)
         return fits and not disturbed and not options.distributed
     return not disturbed and (corpus.plain is not None or corpus.numbers is not None)
 
@@ -167,7 +169,7 @@ class _DescribedAnew:
     files: TextFiles | None = None
     remedy = StoredSource.remedy
 
-    def __init__(self, model: Any, given: Any) -> None:
+    def __init__(self, model: Model, given: Any) -> None:
         self._model, self._given = model, given
 
     def epoch(self, how: ReadOptions) -> tuple[Lookups, Iterator[Parcel | None]]:
@@ -176,7 +178,13 @@ class _DescribedAnew:
 
 
 def source_for(
-    model: Any, options: Torchwild, corpus: Input, words: float, epochs: int, disturbed: bool, scanned: Recording | None
+    model: Model,
+    options: Torchwild,
+    corpus: Input,
+    words: float,
+    epochs: int,
+    disturbed: bool,
+    scanned: Recording | None,
 ) -> Source:
     """`words` is for all epochs. `scanned` is the corpus as the constructor has just recorded it."""
     if scanned is not None:
@@ -195,7 +203,7 @@ def source_for(
         if numbered and (enough or not any(files.compressed)):
             return FileSource(files)
     if options.cache_corpus:
-        return ReplayedSource(corpus.texts(), words, optional=False)
+        return RecordedSource(corpus.texts(), "required")
     if disturbed or not repays or corpus.plain is None:
         return IterableSource(corpus.texts(), words)
-    return ReplayedSource(corpus.plain, words, optional=True) if epochs > 1 else IterableSource(corpus.plain, words)
+    return RecordedSource(corpus.plain, "if there is room") if epochs > 1 else IterableSource(corpus.plain, words)

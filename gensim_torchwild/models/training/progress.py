@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-import sys
 from time import perf_counter
 from typing import Any, NamedTuple
 
 from ...engine.schedule import Schedule
 from ...engine.totals import Totals
-
-_BAR_DELAY = 2.0
+from .. import bars
+from ..protocols import Model
 
 
 class _Queue(NamedTuple):
@@ -21,19 +20,10 @@ class _Queue(NamedTuple):
         return self.size
 
 
-def _someone_is_watching() -> bool:
-    try:
-        in_notebook = type(sys.stderr).__module__.startswith("ipykernel")
-        return in_notebook or bool(sys.stderr.isatty())
-    except (AttributeError, ValueError):
-        return False
-
-
 class Progress:
-    def __init__(self, model: Any, show: bool | None, report_delay: float, machines: int) -> None:
+    def __init__(self, model: Model, show: bool | None, report_delay: float, machines: int) -> None:
         self._model, self._report_delay, self._machines = model, report_delay, machines
-        wanted = _someone_is_watching() if show is None else show
-        self._bar_from = perf_counter() + (0 if show else _BAR_DELAY) if wanted else float("inf")
+        self._bar_from = bars.due(show)
         self._bar: Any = None
 
     def begin_epoch(self, schedule: Schedule) -> None:
@@ -58,12 +48,8 @@ class Progress:
             return
         schedule = self._schedule
         if self._bar is None:
-            from tqdm import tqdm
-
             layout = "{desc} {percentage:3.0f}%|{bar}| {remaining} left{postfix}"
-            # With tqdm's watching thread, tables could not be moved in chunks.
-            bar = type("Bar", (tqdm,), {"monitor_interval": 0})
-            self._bar = bar(total=schedule.epochs, initial=schedule.epoch + part, bar_format=layout)
+            self._bar = bars.new_bar(total=schedule.epochs, initial=schedule.epoch + part, bar_format=layout)
         facts = f"{done.raw_words / (perf_counter() - self._started):,.0f} words/s"
         if getattr(self._model, "compute_loss", False) and done.predictions:
             facts += f", loss {done.loss / done.predictions:.4f}"

@@ -10,12 +10,12 @@ from time import perf_counter
 from typing import Any
 
 from ..._options import Torchwild
-from ...corpus.sources import IterableSource
 from ...engine.distributed.base import Cluster
 from ...engine.schedule import Schedule
 from ...engine.trainer import ModelSpec, Outcome, Trainer
 from ...system import signals
 from .. import mapfile
+from ..protocols import Model
 from ..reading.inputs import Input
 from . import alpha, blow_ups, history, planning
 from .progress import Progress
@@ -33,7 +33,7 @@ def plain_number(value: Any) -> Any:
     return value.item() if hasattr(value, "item") else value
 
 
-def check_idle(model: Any, run: Run | None = None) -> None:
+def check_idle(model: Model, run: Run | None = None) -> None:
     """A callback may train the model that it is given, since the workers are at rest. Nothing else may."""
     key = os.getpid(), id(model.wv)
     other = _running.setdefault(key, run) if run else _running.get(key)
@@ -46,10 +46,10 @@ def check_idle(model: Any, run: Run | None = None) -> None:
 class Run:
     """The epochs that a `Position` says are left."""
 
-    def __init__(self, model: Any, options: Torchwild, position: Position, corpus: Input, from_file: bool) -> None:
+    def __init__(self, model: Model, options: Torchwild, position: Position, corpus: Input, from_file: bool) -> None:
         self._model, self._options, self._corpus, self._from_file = model, options, corpus, from_file
         self._view = RunView(position)
-        self._words = corpus.guess_words(model, position["total_examples"], position["total_words"])
+        self._words = corpus.guess_words(position["total_examples"], position["total_words"])
         self._key, self.thread = (os.getpid(), id(model.wv)), threading.get_ident()
         self._outer = state_of(model).run
         self._cluster = Cluster()
@@ -135,12 +135,13 @@ class Run:
     def _new_trainer(self, epochs: int, disturbed: bool) -> Trainer:
         model, options, words = self._model, self._options, self._words * epochs
         constructing, scanned = state_of(model).constructing, None
-        if constructing:
-            scanned, constructing.scanned = constructing.scanned, None
+        if constructing and constructing.scanned:
+            (identity, recording), constructing.scanned = constructing.scanned, None
+            scanned = recording if identity == self._corpus.identity() else None
         source = planning.source_for(model, options, self._corpus, words, epochs, disturbed, scanned)
-        streamed = type(source) is IterableSource and self._corpus.plain is None
-        model_bytes = planning.table_bytes(model)
-        parallelism = planning.parallelism(model, options, outline_of(model, options), words, streamed, model_bytes)
+        parallelism = planning.parallelism(
+            model, options, outline_of(model, options), words, planning.table_bytes(model)
+        )
         return Trainer(source, self._cluster, parallelism)
 
     def _epochs(self, callbacks: list[Any], report_delay: float) -> None:

@@ -20,6 +20,7 @@ from ...kernels.tables import Alias, Lists, Locks, Tables
 from ...kernels.traits import MODES, Mode
 from ...system.arrays import Array, for_reading
 from .. import gensim_api
+from ..protocols import Model
 from ..vocabulary import subwords
 from .state import state_of
 
@@ -30,7 +31,7 @@ _ALWAYS_KEPT = 2**32 - 1
 PADDING_WORD = "\0"
 
 
-def mode_of(model: Any) -> Mode:
+def mode_of(model: Model) -> Mode:
     if isinstance(model, gensim_api.FastText):
         return "subword_skipgram" if model.sg else "subword_cbow"
     if not isinstance(model, gensim_api.Doc2Vec):
@@ -40,7 +41,7 @@ def mode_of(model: Any) -> Mode:
     return "concat" if model.dm_concat else "dm"
 
 
-def outline_of(model: Any, options: Torchwild, mode: Mode | None = None, null_word: int = 0) -> Settings:
+def outline_of(model: Model, options: Torchwild, mode: Mode | None = None, null_word: int = 0) -> Settings:
     """The settings, unchecked, as far as they are known before there is a vocabulary."""
     mode = mode or mode_of(model)
     traits = MODES[mode]
@@ -64,7 +65,7 @@ def outline_of(model: Any, options: Torchwild, mode: Mode | None = None, null_wo
     )
 
 
-def settings_of(model: Any, options: Torchwild, mode: Mode | None = None) -> Settings:
+def settings_of(model: Model, options: Torchwild, mode: Mode | None = None) -> Settings:
     padded = MODES[mode or mode_of(model)].concatenates
     if padded and PADDING_WORD not in model.wv.key_to_index:
         raise ValueError(
@@ -82,7 +83,7 @@ def settings_of(model: Any, options: Torchwild, mode: Mode | None = None) -> Set
     return settings
 
 
-def trainable_words(model: Any) -> int:
+def trainable_words(model: Model) -> int:
     """Words that were added with `wv.add_vectors` come after these, and have no output rows."""
     known = getattr(model, "cum_table", None) if model.negative else model.wv.expandos.get("code")
     if known is None or (model.hs and "code" not in model.wv.expandos):
@@ -92,7 +93,7 @@ def trainable_words(model: Any) -> int:
     return min(len(known), len(model.wv))
 
 
-def vocabulary_of(model: Any, words: int, with_tags: bool) -> Vocabulary:
+def vocabulary_of(model: Model, words: int, with_tags: bool) -> Vocabulary:
     index: dict[Any, int] = model.wv.key_to_index
     if words != len(model.wv):
         logger.warning("%i words were added without build_vocab(update=True), and do not train", len(model.wv) - words)
@@ -101,7 +102,7 @@ def vocabulary_of(model: Any, words: int, with_tags: bool) -> Vocabulary:
     return Vocabulary(index, tags, tag_rows, state_of(model).memo)
 
 
-def places_of(model: Any, settings: Settings, words: int, with_docs: bool = True) -> dict[str, Place]:
+def places_of(model: Model, settings: Settings, words: int, with_docs: bool = True) -> dict[str, Place]:
     """Where the tables that the mode uses are, by their names in `Weights`. Each is checked for its shape."""
     wanted: dict[str, tuple[str, int, int]] = {}
     if settings.traits.subwords:
@@ -121,7 +122,7 @@ def places_of(model: Any, settings: Settings, words: int, with_docs: bool = True
     return {table: _checked_place(model, *need) for table, need in wanted.items()}
 
 
-def _checked_place(model: Any, name: str, rows: int, width: int) -> Place:
+def _checked_place(model: Model, name: str, rows: int, width: int) -> Place:
     part, _, attribute = name.rpartition(".")
     owner = getattr(model, part, None) if part else model
     array = getattr(owner, attribute, None)
@@ -137,7 +138,7 @@ def _checked_place(model: Any, name: str, rows: int, width: int) -> Place:
     return owner, attribute
 
 
-def _locks(model: Any, part: str, attribute: str) -> Array:
+def _locks(model: Model, part: str, attribute: str) -> Array:
     locks = getattr(getattr(model, part, None), attribute, None)
     if locks is None:
         return Locks().words
@@ -147,7 +148,7 @@ def _locks(model: Any, part: str, attribute: str) -> Array:
     return for_reading(locks.ravel(), np.float32)
 
 
-def _with_locks(model: Any, settings: Settings, tables: Tables) -> Tables:
+def _with_locks(model: Model, settings: Settings, tables: Tables) -> Tables:
     whole = _locks(model, "wv", "vectors_lockf")
     if not settings.traits.subwords:
         return tables._replace(locks=Locks(whole, _locks(model, "dv", "vectors_lockf")))
@@ -157,7 +158,7 @@ def _with_locks(model: Any, settings: Settings, tables: Tables) -> Tables:
     )
 
 
-def _keep(model: Any, words: int) -> Array:
+def _keep(model: Model, words: int) -> Array:
     if not model.sample:
         return state_of(model).memo.get("keep all", [words], lambda: np.full(words, _ALWAYS_KEPT, np.uint32))
     keep = model.wv.expandos.get("sample_int")
@@ -184,7 +185,7 @@ def _alias(cum_table: Any) -> Alias:
     return alias_table(weights)
 
 
-def tables_of(model: Any, settings: Settings, words: int, only_job: Array | None = None) -> Tables:
+def tables_of(model: Model, settings: Settings, words: int, only_job: Array | None = None) -> Tables:
     """All but the weights and their locks. With the words of an `only_job`, the time does not grow with the model."""
     memo, tables = state_of(model).memo, Tables(keep=_keep(model, words))
     short = only_job is not None and searches(len(only_job), words) and settings.kernel == "compiled"
@@ -207,7 +208,7 @@ def tables_of(model: Any, settings: Settings, words: int, only_job: Array | None
     return tables
 
 
-def describe(model: Any, options: Torchwild, job_words: float = 0) -> ModelSpec:
+def describe(model: Model, options: Torchwild, job_words: float = 0) -> ModelSpec:
     settings, words = settings_of(model, options), trainable_words(model)
     places = places_of(model, settings, words)
 

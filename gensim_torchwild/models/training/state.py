@@ -14,6 +14,7 @@ from ..._options import Backend, Torchwild, options_of
 from ...corpus.recording import Recording
 from ...native import jit
 from .. import gensim_api
+from ..protocols import Model
 
 KEY = "_torchwild"
 #: The attribute that holds a `Position`, from the start of a run until its end.
@@ -54,7 +55,8 @@ class Construction:
     """A constructor that scans a corpus and then trains on it."""
 
     disturbed: bool  # whether the user's code runs in between
-    scanned: Recording | None = None
+    #: The corpus that it scanned, by `Input.identity`, and its ids.
+    scanned: tuple[Any, Recording] | None = None
 
 
 @dataclasses.dataclass
@@ -68,8 +70,6 @@ class State:
     warned_of_alpha: bool = False
     #: Whether the model is a copy of one that may still be using its `dv_mapfile`.
     copied: bool = False
-    #: Whether the save in progress leaves out the document vectors, which a checkpoint writes beside it.
-    vectors_apart: bool = False
 
     def __deepcopy__(self, memo: Any) -> State:
         return State(self.backend, copied=True)
@@ -100,25 +100,25 @@ def check_format(version: int) -> None:
         raise ValueError("this model was saved by a newer gensim_torchwild; upgrade to use it")
 
 
-def state_of(model: Any) -> State:
+def state_of(model: Model) -> State:
     found = vars(model).get(KEY)
     if not isinstance(found, State):
         found = vars(model)[KEY] = State.restore(found) if found else State()
     return found
 
 
-def set_backend(model: Any, backend: Backend) -> None:
+def set_backend(model: Model, backend: Backend) -> None:
     options_of(backend)
     # Not in place: a shallow copy of the model shares the old state.
     vars(model)[KEY] = dataclasses.replace(state_of(model), backend=backend)
 
 
-def backend_of(model: Any) -> Backend:
+def backend_of(model: Model) -> Backend:
     chosen = state_of(model).backend if KEY in vars(model) else None
     return chosen or getattr(model, "_default_backend", None) or patched_backend or "gensim"
 
 
-def why_not_engine(model: Any) -> str | None:
+def why_not_engine(model: Model) -> str | None:
     """What keeps a model on gensim's loop whatever its backend, if anything."""
     if jit.DISABLED:
         return "NUMBA_DISABLE_JIT is set, and the engine's kernels exist only as compiled code"
@@ -126,7 +126,7 @@ def why_not_engine(model: Any) -> str | None:
     return own and f"it has its own {own}"
 
 
-def engine_options(model: Any) -> Torchwild | None:
+def engine_options(model: Model) -> Torchwild | None:
     """The options that a model trains with, or None if it is on gensim's loop."""
     options = options_of(backend_of(model))
     return None if options is None or why_not_engine(model) else options

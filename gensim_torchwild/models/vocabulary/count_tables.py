@@ -12,9 +12,10 @@ import numpy as np
 from gensim.models.keyedvectors import KeyedVectors
 
 from .. import gensim_api, views
+from ..protocols import Model
 
 
-def fill_cum_table(model: Any, domain: int) -> bool:
+def fill_cum_table(model: Model, domain: int) -> bool:
     """False if the counts are so odd that it is left to gensim."""
     counts: Any = getattr(model.wv, "expandos", {}).get("count", ())
     if not len(counts) or len(counts) != len(model.wv) or counts.dtype.kind not in "iu" or counts.min() < 1:
@@ -27,7 +28,7 @@ def fill_cum_table(model: Any, domain: int) -> bool:
     return True
 
 
-def build_tree(model: Any) -> None:
+def build_tree(model: Model) -> None:
     """gensim's Huffman tree, built on a view of the vocabulary in which no key can be taken for a row."""
     by_row = KeyedVectors(0)
     by_row.index_to_key, by_row.expandos = model.wv.index_to_key, model.wv.expandos

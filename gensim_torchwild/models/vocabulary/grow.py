@@ -12,12 +12,13 @@ from gensim.models.keyedvectors import KeyedVectors
 
 from ...system.arrays import Array
 from .. import mapfile
+from ..protocols import Model
 from ..training.state import engine_options, state_of
 
 logger = logging.getLogger("gensim_torchwild")
 
 
-def warn_of_reused_tags(model: Any, corpus_iterable: Any, corpus_file: Any) -> None:
+def warn_of_reused_tags(model: Model, corpus_iterable: Any, corpus_file: Any) -> None:
     numbered = len(model.dv) - len(model.dv.key_to_index)
     if numbered and (corpus_file is not None or isinstance(corpus_iterable, TaggedLineDocument)):
         logger.warning(
@@ -28,7 +29,7 @@ def warn_of_reused_tags(model: Any, corpus_iterable: Any, corpus_file: Any) -> N
         )  # fmt: skip
 
 
-def grow(model: Any, build: Callable[[], Any]) -> None:
+def grow(model: Model, build: Callable[[], Any]) -> None:
     if not len(model.wv.vectors):
         raise RuntimeError("there is no vocabulary to update yet; call build_vocab() without update=True first")
     known, null_word = model.dv, model.null_word
@@ -44,7 +45,7 @@ def grow(model: Any, build: Callable[[], Any]) -> None:
     _add_tags(model, found)
 
 
-def _add_rows(model: Any, moved: Array, count: int) -> None:
+def _add_rows(model: Model, moved: Array, count: int) -> None:
     """Make the vectors this many. Row `k` goes to `moved[k]`, and the others are new."""
     old, width = model.dv.vectors[: len(moved)], model.dv.vector_size
     moved, seed = moved[: len(old)], model.seed + mapfile.DOCUMENT_SEED + len(model.dv)
@@ -66,7 +67,7 @@ def _add_rows(model: Any, moved: Array, count: int) -> None:
         model.dv.vectors = vectors
 
 
-def _add_tags(model: Any, found: Any) -> None:
+def _add_tags(model: Model, found: Any) -> None:
     """Integer tags are their own rows and the others follow them, so new integers push the others down."""
     known = model.dv
     old_numbered = len(known) - len(known.key_to_index)

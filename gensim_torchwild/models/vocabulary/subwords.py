@@ -15,11 +15,12 @@ from ...kernels.tables import Lists, Locks
 from ...system import machine
 from ...system.arrays import Array
 from ...system.threads import threaded_map
+from ..protocols import Vectors
 
 _WORDS_AT_ONCE = 8192
 
 
-def hashed(wv: Any) -> Lists:
+def hashed(wv: Vectors) -> Lists:
     words = [("<%s>" % word).encode() for word in wv.index_to_key]  # noqa: UP031 (as gensim spells a tuple)
     return hash_ngrams(words, int(wv.min_n), int(wv.max_n), int(wv.bucket))
 

@@ -11,12 +11,13 @@ from gensim.models.keyedvectors import KeyedVectors
 from ...kernels.traits import MODES
 from ...system.arrays import Array
 from .. import views
+from ..protocols import Model, Vectors
 from ..training.spec import mode_of
 
 logger = logging.getLogger("gensim_torchwild")
 
 
-def warm_start(model: Any, vectors: Any, freeze: bool) -> int:
+def warm_start(model: Model, vectors: Any, freeze: bool) -> int:
     wv = model.wv
     if not isinstance(vectors, KeyedVectors):
         raise TypeError(
@@ -50,7 +51,7 @@ def warm_start(model: Any, vectors: Any, freeze: bool) -> int:
     return len(rows)
 
 
-def _start_subwords(wv: Any, rows: Array, vectors: Any, theirs: Array) -> None:
+def _start_subwords(wv: Vectors, rows: Array, vectors: Any, theirs: Array) -> None:
     """Take the n-grams too if they are of the same kind. Each word's own row makes up the rest of its vector."""
     view, own = views.quick_view(wv), _writable(wv, "vectors_vocab")
     if wv.bucket and all(getattr(vectors, name, None) == getattr(wv, name) for name in ("bucket", "min_n", "max_n")):
@@ -77,7 +78,7 @@ def _lock(owner: Any, name: str, length: int, rows: Array, freeze: bool) -> None
         setattr(owner, name, locks)
 
 
-def unlock_new_words(model: Any, known: int) -> None:
+def unlock_new_words(model: Model, known: int) -> None:
     """Lock factors repeat, so words added after the first `known` would otherwise take those of the first."""
     for name in ("vectors_lockf", "vectors_vocab_lockf"):
         locks = getattr(model.wv, name, ())

@@ -1,5 +1,6 @@
 """`infer_vector` and `infer_vectors`."""
 
+import copy
 import functools
 import tracemalloc
 from concurrent.futures import ThreadPoolExecutor
@@ -95,3 +96,16 @@ def test_a_read_only_map_is_not_copied(tmp_path):
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert np.array_equal(found, expected) and np.array_equal(single, expected[0]) and peak < model.syn1neg.nbytes / 4
+
+
+def test_tables_that_are_edited_in_place_are_noticed():
+    model, text = make("dbow", tagged(lee(50))), lee(1)[0]
+    before = model.infer_vector(text)
+    model.cum_table[:] = model.cum_table[-1]
+    assert (model.infer_vector(text) != before).any()
+    np.testing.assert_array_equal(model.infer_vector(text), copy.deepcopy(model).infer_vector(text))
+
+
+def test_a_text_longer_than_a_job_is_inferred_whole():
+    model, texts = make("dm", tagged(lee(50))), [lee(1)[0], sum(lee(150), []), []]
+    np.testing.assert_array_equal(model.infer_vectors(texts), [model.infer_vector(text) for text in texts])

@@ -32,8 +32,8 @@ def test_a_small_update_of_a_large_model_moves_no_table(monkeypatch):
     monkeypatch.setattr(machine, "usable_cpus", lambda: 8)
     model = FastText(workers=8)
     settings = outline_of(model, Torchwild())
-    small, large = (planning.parallelism(model, Torchwild(), settings, words, True, 7 * 10**9) for words in (1e7, 1e11))
-    assert large.processes and not (small.processes or small.huge_pages)
+    small, large = (planning.parallelism(model, Torchwild(), settings, words, 7 * 10**9) for words in (1e7, 1e11))
+    assert large.processes and not (small.processes or small.long_run)
 
 
 @pytest.mark.parametrize("mode", ["cbow", "dm"])
