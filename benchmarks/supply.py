@@ -39,7 +39,7 @@ def main() -> None:
 
         def rate(model: Word2Vec, corpus: object, file: object = None) -> float:
             work = describe(model, Torchwild(), job_words=1e9)
-            source = source_for(model, Torchwild(), Input(model, corpus, file), 1e9, 1, False, None)
+            source = source_for(model, Torchwild(), Input(model, corpus, file), 1e9, 1, False)
             return model.corpus_total_words / timed(drain, source, ReadOptions(work.vocabulary, work.limits)) / 1e6
 
         corpora = {

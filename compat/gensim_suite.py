@@ -1,4 +1,4 @@
-"""gensim's own Word2Vec, Doc2Vec and FastText tests, unedited, on the engine.
+"""gensim's own tests of its models, vectors and phrases, unedited, on the engine.
 
 `run_suite` starts pytest on them with this module as a plugin.
 """
@@ -14,6 +14,7 @@ import warnings
 #: For each suite: pytest's arguments, how many tests pass on stock gensim, and the fewest epochs that they train.
 SUITES = {
     "word2vec and doc2vec": (["gensim.test.test_word2vec", "gensim.test.test_doc2vec"], 125, 1000),
+    "vectors and phrases": (["gensim.test.test_keyedvectors", "gensim.test.test_phrases"], 85, -1),
     # It imports the whole of Word2Vec's test class.
     "fasttext": (["gensim.test.test_fasttext", "-k", "not TestWord2VecModel"], 81, 100),
 }
@@ -83,9 +84,16 @@ def pytest_collection_finish():
         tests.word2vec = _look_alike(tests.word2vec, Word2Vec=ours.Word2Vec)
     if tests := sys.modules.get("gensim.test.test_doc2vec"):
         tests.doc2vec = _look_alike(tests.doc2vec, Doc2Vec=ours.Doc2Vec)
+    if tests := sys.modules.get("gensim.test.test_keyedvectors"):
+        tests.KeyedVectors = ours.KeyedVectors
+    if tests := sys.modules.get("gensim.test.test_phrases"):
+        tests.Phrases, tests.FrozenPhrases = ours.Phrases, type(ours.Phrases().freeze())
     if tests := sys.modules.get("gensim.test.test_fasttext"):
         fasttext = _look_alike(
-            gensim.models.fasttext, FastText=ours.FastText, load_facebook_model=ours.load_facebook_model
+            gensim.models.fasttext,
+            load_facebook_vectors=ours.load_facebook_vectors,
+            FastText=ours.FastText,
+            load_facebook_model=ours.load_facebook_model,
         )
         tests.FT_gensim, tests.gensim = (
             ours.FastText,

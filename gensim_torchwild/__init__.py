@@ -22,8 +22,10 @@ if TYPE_CHECKING:
     from .models.classes import Doc2Vec, Word2Vec
     from .models.corpus import Corpus
     from .models.embedding import to_embedding
-    from .models.fasttext import FastText, load_facebook_model
+    from .models.fasttext import FastText, load_facebook_model, load_facebook_vectors, save_facebook_model
     from .models.patching import is_patched
+    from .models.phrases import Phrases
+    from .models.vectors.classes import KeyedVectors
 
 
 __all__ = [
@@ -32,12 +34,16 @@ __all__ = [
     "Doc2Vec",
     "EarlyStopping",
     "FastText",
+    "KeyedVectors",
+    "Phrases",
     "Torchwild",
     "Word2Vec",
     "WorkerError",
     "is_patched",
     "load_facebook_model",
+    "load_facebook_vectors",
     "patch",
+    "save_facebook_model",
     "show_config",
     "to_embedding",
     "unpatch",
@@ -49,12 +55,16 @@ _HOMES = {
     "Doc2Vec": "models.classes",
     "EarlyStopping": "models.callbacks",
     "FastText": "models.fasttext",
+    "KeyedVectors": "models.vectors.classes",
+    "Phrases": "models.phrases",
     "Torchwild": "_options",
     "Word2Vec": "models.classes",
     "WorkerError": "engine.errors",
     "is_patched": "models.patching",
     "load_facebook_model": "models.fasttext",
+    "load_facebook_vectors": "models.fasttext",
     "patch": "_patch",
+    "save_facebook_model": "models.fasttext",
     "show_config": "_config",
     "to_embedding": "models.embedding",
     "unpatch": "_patch",

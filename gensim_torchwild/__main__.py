@@ -1,8 +1,11 @@
 """Run a Python program with gensim's Word2Vec, Doc2Vec and FastText on the engine.
 
-usage: python -m gensim_torchwild script.py [ARGS ...]
-       python -m gensim_torchwild -m module [ARGS ...]
-       python -m gensim_torchwild --compile     fill the kernel cache, for an image build
+usage: python -m gensim_torchwild [--workers N] script.py [ARGS ...]
+       python -m gensim_torchwild [--workers N] -m module [ARGS ...]
+       python -m gensim_torchwild --compile       fill the kernel cache, for an image build
+       python -m gensim_torchwild --show-config   print what a bug report needs
+
+--workers N takes the place of every model's own `workers`; -1 means all usable CPUs.
 """
 
 from __future__ import annotations
@@ -12,11 +15,13 @@ import importlib.machinery
 import importlib.util
 import os
 import pkgutil
+import re
 import runpy
 import sys
 import types
 
 from ._patch import patch_on_import
+from .system.machine import WORKERS_VARIABLE
 
 _USAGE = __doc__
 
@@ -36,6 +41,16 @@ def _run_script(path: str) -> None:
     exec(compile(source, path, "exec", dont_inherit=True), vars(module))
 
 
+def _set_workers(arguments: list[str]) -> list[str]:
+    """Gives the arguments after the option."""
+    _, count, *rest = [*arguments[0].split("=", 1), *arguments[1:], ""]
+    if not re.fullmatch("-1|[1-9][0-9]*", count):
+        print(f"--workers takes a number of at least 1, or -1 for all usable CPUs, not {count!r}", file=sys.stderr)
+        raise SystemExit(2)
+    os.environ[WORKERS_VARIABLE] = count
+    return rest[:-1]
+
+
 def _main(arguments: list[str]) -> None:
     if arguments[:1] in (["-h"], ["--help"]):
         print(_USAGE)
@@ -45,6 +60,15 @@ def _main(arguments: list[str]) -> None:
 
         print(f"kernels for this CPU are in {compile_all()}")
         return
+    while arguments and arguments[0].partition("=")[0] in ("--workers", "--show-config"):
+        if arguments[0] != "--show-config":
+            arguments = _set_workers(arguments)
+            continue
+        from ._config import show_config
+
+        show_config()
+        if not (arguments := arguments[1:]):
+            return
     as_module = arguments[:1] == ["-m"]
     if len(arguments) <= as_module or arguments[as_module].startswith("-"):
         print(_USAGE, file=sys.stderr)

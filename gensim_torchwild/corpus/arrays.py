@@ -19,6 +19,7 @@ from .recording import Recording, new_numbering
 from .spool import Spool
 
 _TOKENS_AT_ONCE, _ROWS_AT_ONCE = 1 << 16, 1 << 16
+_MOST_CHUNKS, _ROWS_COPIED = 16, 1 << 13
 
 
 @dataclass(frozen=True, eq=False)
@@ -89,13 +90,21 @@ def is_arrow(column: Any) -> bool:
 
 
 def arrow_texts(column: Any) -> IntegerTexts | Recording:
-    """For an Arrow column of lists of integers or of strings."""
+    """For an Arrow column of lists of integers, strings or bytes."""
     import pyarrow as arrow
 
     kinds = arrow.types
+    if len(getattr(column.type, "shape", ())) == 1:  # a fixed-shape tensor is a list underneath
+        parts = [chunk.storage for chunk in getattr(column, "chunks", [column])]
+        column = arrow.chunked_array(parts, column.type.storage_type)
     listed = column.type.value_type if hasattr(column.type, "value_field") else arrow.null()
     item = listed.value_type if kinds.is_dictionary(listed) else listed
-    if not (kinds.is_integer(item) or "string" in str(item)) or kinds.is_nested(item):
+    if kinds.is_decimal(item):
+        raise TypeError(
+            f"the Arrow column holds ids of type {item}; cast it with column.cast(pyarrow.list_(pyarrow.string())), "
+            "or to int64 if they fit"
+        )
+    if not (kinds.is_integer(item) or "string" in str(item) or "binary" in str(item)) or kinds.is_nested(item):
         raise TypeError(
             f"the Arrow column is of type {column.type}, and must hold a list of integers or of strings in each row; "
             "split each text into tokens first, for example with pyarrow.compute.utf8_split_whitespace"
@@ -105,7 +114,9 @@ def arrow_texts(column: Any) -> IntegerTexts | Recording:
         parts.append(part.cast(item).to_numpy() if kinds.is_integer(item) else part)
     word_bounds = bounds_of(np.concatenate(lengths))
     if not kinds.is_integer(item):
-        return _record_strings(parts, word_bounds)
+        return _record_strings(
+            parts, word_bounds, arrow.large_string() if "string" in str(item) else arrow.large_binary()
+        )
     return IntegerTexts(parts, bounds_of(list(map(len, parts))), word_bounds, kinds.is_unsigned_integer(item))
 
 
@@ -114,17 +125,25 @@ def _flattened(column: Any, lengths: list[Array]) -> Iterator[Any]:
     import pyarrow.compute as compute
 
     row = 0
-    for chunk in getattr(column, "chunks", [column]):
-        for start in range(0, len(chunk), _ROWS_AT_ONCE):
-            rows = chunk.slice(start, _ROWS_AT_ONCE)
-            if rows.null_count:
-                raise _null(row + compute.index(rows.is_null(), True).as_py(), "is null")
-            tokens = rows.flatten()
-            lengths.append(compute.list_value_length(rows).to_numpy())
-            if (place := compute.index(_nulls(tokens), True).as_py()) >= 0:
-                raise _null(row + int(lengths[-1].cumsum().searchsorted(place, "right")), "holds a null")
-            yield tokens
-            row += len(rows)
+    for rows in _slices(column):
+        if rows.null_count:
+            raise _null(row + compute.index(rows.is_null(), True).as_py(), "is null")
+        tokens = rows.flatten()
+        lengths.append(compute.list_value_length(rows).to_numpy())
+        if (place := compute.index(_nulls(tokens), True).as_py()) >= 0:
+            raise _null(row + int(lengths[-1].cumsum().searchsorted(place, "right")), "holds a null")
+        yield tokens
+        row += len(rows)
+
+
+def _slices(column: Any) -> Iterator[Any]:
+    """Small chunks are copied together: a shuffled dataset has one for each row."""
+    for start in range(0, len(column), _ROWS_AT_ONCE):
+        rows = column.slice(start, _ROWS_AT_ONCE)
+        if getattr(rows, "num_chunks", 1) > _MOST_CHUNKS:
+            yield from (rows.slice(at, _ROWS_COPIED).combine_chunks() for at in range(0, len(rows), _ROWS_COPIED))
+        else:
+            yield from getattr(rows, "chunks", [rows])
 
 
 def _nulls(tokens: Any) -> Any:
@@ -137,16 +156,14 @@ def _null(row: int, what: str) -> ValueError:
     return ValueError(f"row {row} of the Arrow column (counting from 0) {what}; drop or fill the nulls first")
 
 
-def _record_strings(parts: list[Any], word_bounds: Array) -> Recording:
-    import pyarrow as arrow
-
+def _record_strings(parts: list[Any], word_bounds: Array, kind: Any) -> Recording:
     numbering, codes, counts = new_numbering([]), Spool(np.int32), np.zeros(0, np.int64)
     for part in parts:
-        coded = part if hasattr(part, "dictionary") else part.cast(arrow.large_string()).dictionary_encode()
+        coded = part if hasattr(part, "dictionary") else part.cast(kind).dictionary_encode()
         counter = IntegerCounter()  # a dictionary may be in any order, and hold words that are not used
         indices = coded.indices.to_numpy()
         own = [counter.add(indices[at : at + _TOKENS_AT_ONCE]) for at in range(0, len(indices), _TOKENS_AT_ONCE)]
-        words = coded.dictionary.cast(arrow.large_string()).take(counter.tokens).to_pylist()
+        words = coded.dictionary.cast(kind).take(counter.tokens).to_pylist()
         common = np.fromiter(map(numbering.__getitem__, words), np.int32, len(words))
         counts = np.pad(counts, (0, len(numbering) - len(counts)))
         np.add.at(counts, common, counter.counts)

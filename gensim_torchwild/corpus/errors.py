@@ -8,6 +8,11 @@ import os
 from collections.abc import Iterable, Iterator
 from typing import Any
 
+HALF_A_CHARACTER = (
+    "holds half of a character, as an emoji that was cut in two does; "
+    "clean the texts with text.encode('utf-8', 'ignore').decode()"
+)
+
 
 def fault_of(text: Any, position: int, tagged: bool) -> Exception | None:
     """What is wrong with one item of a corpus, as the type of error that gensim raises for it."""

@@ -7,6 +7,7 @@ the methods reach gensim's originals through `gensim_api`, never through `super(
 from __future__ import annotations
 
 import functools
+import importlib
 import inspect
 import logging
 from collections.abc import Callable, Iterable
@@ -16,13 +17,15 @@ import numpy as np
 
 from .._options import Backend, Torchwild, options_of
 from ..system.arrays import Array
-from . import gensim_api, mapfile, saving, views
+from . import disguise, gensim_api, mapfile, saving
 from .protocols import Model
-from .reading import inputs
+from .reading import inputs, mistakes
 from .training import arguments, inference
 from .training.history import History
-from .training.planning import worker_count
+from .training.planning import engine_bytes, worker_count
+from .training.spec import outline_of
 from .training.state import Construction, backend_of, engine_options, set_backend, state_of, why_not_engine
+from .vectors.classes import KeyedVectors
 from .vocabulary import count_tables, grow, warm_start
 from .vocabulary.scan import Scan
 
@@ -57,25 +60,31 @@ def _named(original: Callable[..., Any], model: Model, args: Any, kwargs: Any) -
 
 
 def _train(model: Model, options: Torchwild, named: dict[str, Any]) -> tuple[int, int]:
-    unused = {"word_count", "queue_factor"}
-    if named.get("corpus_file") is not None:  # gensim lets unknown keywords pass in this mode
-        unused |= named.keys() - _signature(arguments.train).parameters.keys()
+    unused = named.keys() - _signature(arguments.train).parameters.keys()
+    if unknown := sorted(unused - {"word_count", "queue_factor"}):
+        fault = f"train() takes no {', '.join(unknown)}: give a model's settings to its constructor"
+        if named.get("corpus_file") is None:
+            raise TypeError(fault)
+        logger.warning("%s. This run ignores them, as gensim does with a corpus_file", fault)
     return arguments.train(model, options, **{name: value for name, value in named.items() if name not in unused})
 
 
-def _is_ours(model: Model, *names: str) -> bool:
-    """Whether none of these methods is a subclass's own."""
-    homes = (getattr(getattr(model, name), "__globals__", {}).get("__name__", "") for name in names)
-    return all(home.partition(".")[0] in ("gensim", "gensim_torchwild") for home in homes)
+def with_engine(model: Model, report: dict[str, int], more: int = 0) -> dict[str, int]:
+    if options := engine_options(model):
+        report["engine"] = more + engine_bytes(model, options, outline_of(model, options), report["total"])
+        report["peak"] = report["total"] + report["engine"]
+        logger.info("with the engine, training will take about %i bytes", report["peak"])
+    return report
 
 
 def _scan(model: Model, gensims: Callable[..., Any], corpus: Any, progress_per: int, trim_rule: Any) -> Any:
     if options := engine_options(model):
-        subclassed = not _is_ours(model, "_scan_vocab", "scan_vocab")
+        subclassed = not gensim_api.is_stock(model, "_scan_vocab", "scan_vocab")
         return Scan(model, options, gensims, corpus, progress_per).run(trim_rule, subclassed)
     return gensims(model, corpus, progress_per, trim_rule)
 
 
+@disguise.stands_for(gensim_api.Word2Vec)
 class Word2Vec(gensim_api.Word2Vec):
     """gensim's `Word2Vec`, with one more argument: `backend` is `"torchwild"`, `"gensim"` or a `Torchwild(...)`."""
 
@@ -92,12 +101,21 @@ class Word2Vec(gensim_api.Word2Vec):
             named.setdefault("compute_loss", self.compute_loss)
         if "workers" in named:
             named["workers"] = worker_count(named["workers"])
-        disturbed = bool(named.get("callbacks")) or not _is_ours(self, "build_vocab", "train", "prepare_vocab")
+        if isinstance(self, Word2Vec):  # under the patch, gensim's own vectors have the same methods
+            self.__dict__.setdefault("wv", KeyedVectors(named.get("vector_size", 100)))
+            saving.adopt_vectors(self)
+        disturbed = bool(named.get("callbacks")) or not gensim_api.is_stock(
+            self, "build_vocab", "train", "prepare_vocab"
+        )
         try:
             state_of(self).constructing = Construction(disturbed)
             gensim_api.word2vec["__init__"](self, **named)
         finally:
             state_of(self).constructing = None
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        self.__dict__.update(state)
+        saving.adopt_vectors(self)
 
     @property
     def backend(self) -> Backend:
@@ -157,7 +175,8 @@ class Word2Vec(gensim_api.Word2Vec):
     @like(gensim_api.word2vec["load"].__func__)
     def load(cls, *args: Any, **kwargs: Any) -> Any:
         """As in gensim, but the model comes back as this package's class."""
-        return saving.load(cls, OURS, *args, **kwargs)
+        importlib.import_module(".fasttext", __package__)  # the file may hold one
+        return saving.load(cls, *args, **kwargs)
 
     def _check_corpus_sanity(self, corpus_iterable: Any = None, corpus_file: Any = None, passes: int = 1) -> None:
         check = inputs.check_corpus if engine_options(self) else gensim_api.word2vec["_check_corpus_sanity"]
@@ -166,17 +185,33 @@ class Word2Vec(gensim_api.Word2Vec):
     @like(gensim_api.word2vec["prepare_vocab"])
     def prepare_vocab(self, *args: Any, **kwargs: Any) -> Any:
         """As in gensim."""
-        with views.quickened(self, engine_options(self)):
-            return gensim_api.word2vec["prepare_vocab"](self, *args, **kwargs)
+        try:
+            # An update asks this of each word, and a new id must not pass for a row.
+            self.wv.has_index_for = self.wv.key_to_index.__contains__
+            known, report = len(self.wv), gensim_api.word2vec["prepare_vocab"](self, *args, **kwargs)
+        finally:
+            self.wv.__dict__.pop("has_index_for", None)
+        if engine_options(self) and not getattr(self.wv, "bucket", 0):  # with n-grams, it is an error
+            mistakes.check_keys(self.wv.index_to_key[known:])
+        return report
+
+    def init_weights(self) -> None:
+        """As in gensim."""
+        if isinstance(self, Word2Vec):  # `reset_from` has made new vectors
+            saving.adopt_vectors(self)
+        gensim_api.word2vec["init_weights"](self)
+
+    def estimate_memory(self, vocab_size: Any = None, report: Any = None) -> Any:
+        """As in gensim, with two more entries: what the `"engine"` adds while it trains, and the `"peak"` of both."""
+        return with_engine(self, gensim_api.word2vec["estimate_memory"](self, vocab_size, report))
 
     def make_cum_table(self, domain: int = 2**31 - 1) -> None:
         """As in gensim."""
-        if not (engine_options(self) and count_tables.fill_cum_table(self, domain)):
-            gensim_api.word2vec["make_cum_table"](self, domain)
+        count_tables.fill_cum_table(self, domain)
 
     def create_binary_tree(self) -> None:
         """As in gensim."""
-        (count_tables.build_tree if engine_options(self) else gensim_api.word2vec["create_binary_tree"])(self)
+        count_tables.build_tree(self)
 
     def update_weights(self) -> None:
         """As in gensim. Where each word has a lock factor of its own, new words get a factor of 1."""
@@ -189,6 +224,7 @@ class Word2Vec(gensim_api.Word2Vec):
         return _scan(self, gensim_api.word2vec["_scan_vocab"], sentences, progress_per, trim_rule)
 
 
+@disguise.stands_for(gensim_api.Doc2Vec)
 class Doc2Vec(gensim_api.Doc2Vec, Word2Vec):
     """gensim's `Doc2Vec`, with one more argument: `backend` is `"torchwild"`, `"gensim"` or a `Torchwild(...)`."""
 
@@ -253,7 +289,3 @@ class Doc2Vec(gensim_api.Doc2Vec, Word2Vec):
 
     def _scan_vocab(self, corpus_iterable: Any, progress_per: int, trim_rule: Any) -> Any:
         return _scan(self, gensim_api.doc2vec["_scan_vocab"], corpus_iterable, progress_per, trim_rule)
-
-
-#: gensim's classes, and this package's for each. `fasttext` adds the third.
-OURS: dict[type, type] = {gensim_api.Word2Vec: Word2Vec, gensim_api.Doc2Vec: Doc2Vec}

@@ -13,20 +13,22 @@ from ..corpus import storage
 from ..corpus.arrays import IntegerTexts
 from ..corpus.recording import Recording, record
 from ..system.atomic_file import local_path, replacing
-from .reading import columns, mistakes, readers
+from .reading import columns, mistakes, phrased, readers
 
 
 class Corpus:
     """Texts read once and held as ids, at about 4 bytes a token, for any number of models.
 
     `texts` is any iterable of token lists or of tagged documents, a 2-D array of integers, a list of 1-D ones, or an
-    Arrow column of lists. A `Corpus` has a length, and iterates as those texts.
+    Arrow column of lists. `tags` makes documents of them: it has a tag, or a list of tags, for each text.
+    A `Corpus` has a length, and iterates as those texts.
     """
 
     __module__ = "gensim_torchwild"
 
-    def __init__(self, texts: Iterable[Any]) -> None:
-        self._recording: Recording = texts._recording if isinstance(texts, Corpus) else _record(texts)
+    def __init__(self, texts: Iterable[Any], tags: Iterable[Any] | None = None) -> None:
+        recording = texts._recording if isinstance(texts, Corpus) else _record(columns.unmasked(texts))
+        self._recording: Recording = recording if tags is None else columns.with_tags(recording, tags)
         #: The file that holds the same, and its checksum.
         self._stored: tuple[str, int] | None = None
 
@@ -79,6 +81,8 @@ def _record(texts: Any) -> Recording:
     mistakes.check_type(texts)
     if (stored := columns.as_numbers(texts)) is not None:
         return stored.record() if isinstance(stored, IntegerTexts) else stored
+    if phrased.is_phrased(texts):
+        return phrased.phraser(texts.obj).record(phrased.texts(texts.corpus))
     texts = columns.as_list(texts)
     items = iter(readers.cleaned(texts))
     first = list(itertools.islice(items, 1))

@@ -1,16 +1,18 @@
-"""`FastText` and `load_facebook_model`. See `classes` for how these methods reach gensim's."""
+"""`FastText`, and Facebook's files. See `classes` for how these methods reach gensim's."""
 
 from __future__ import annotations
 
 import logging
+import types
 from typing import Any
 
 import gensim
 import numpy as np
+from gensim import utils
 
 from .._options import Backend
-from . import gensim_api, views
-from .classes import OURS, UNSET, Word2Vec, like
+from . import disguise, facebook, gensim_api
+from .classes import UNSET, Word2Vec, like, with_engine
 from .training.state import engine_options, set_backend
 from .vocabulary import subwords
 
@@ -20,6 +22,7 @@ _gensim_logger = logging.getLogger("gensim.models.fasttext")
 _BYTES_A_WORD, _BYTES_A_LIST, _BYTES_AN_ARRAY = (500, 700), 64, 100
 
 
+@disguise.stands_for(gensim_api.FastText)
 class FastText(gensim_api.FastText, Word2Vec):
     """gensim's `FastText`, with two more arguments: `backend`, and `compute_loss` as for `Word2Vec`."""
 
@@ -34,16 +37,6 @@ class FastText(gensim_api.FastText, Word2Vec):
             self.compute_loss = compute_loss  # where `Word2Vec.__init__` finds it
         gensim_api.fasttext["__init__"](self, *args, **kwargs)
 
-    def init_weights(self) -> None:
-        """As in gensim."""
-        with views.quickened(self, engine_options(self)):
-            gensim_api.word2vec["init_weights"](self)
-
-    def update_weights(self) -> None:
-        """As for `Word2Vec`."""
-        with views.quickened(self, engine_options(self)):
-            Word2Vec.update_weights(self)
-
     def reset_from(self, other_model: Any) -> None:
         """Take another model's vocabulary, and start from fresh weights. Unlike gensim's, it keeps the subwords."""
         theirs, wv = other_model.wv, type(self.wv)(self.vector_size, self.wv.min_n, self.wv.max_n, self.wv.bucket)
@@ -56,7 +49,7 @@ class FastText(gensim_api.FastText, Word2Vec):
         """As in gensim."""
         wv: Any = self.wv
         if not (engine_options(self) and wv.bucket > 0):
-            return gensim_api.fasttext["estimate_memory"](self, vocab_size, report)
+            return with_engine(self, gensim_api.fasttext["estimate_memory"](self, vocab_size, report))
         row, outputs = 4 * self.vector_size, 4 * self.layer1_size * len(wv)
         report = report or {}
         report |= {"vocab": len(wv) * _BYTES_A_WORD[bool(self.hs)], "syn0_vocab": len(wv) * row}
@@ -67,25 +60,42 @@ class FastText(gensim_api.FastText, Word2Vec):
         }
         report["total"] = sum(report.values())
         _gensim_logger.info("%i words and %i buckets will take about %i bytes", len(wv), wv.bucket, report["total"])
-        return report
-
-    def _load_specials(self, *args: Any, **kwargs: Any) -> None:
-        with views.quickened(self, engine_options(self)):
-            gensim_api.fasttext["_load_specials"](self, *args, **kwargs)
+        return with_engine(self, report, more=len(wv) * row)  # gensim leaves out `wv.vectors`
 
     def _clear_post_train(self) -> None:
         if engine_options(self):
-            views.quick_view(self.wv).adjust_vectors()
+            self.wv.adjust_vectors()
             gensim_api.word2vec["_clear_post_train"](self)
         else:
             gensim_api.fasttext["_clear_post_train"](self)
 
+    def predict_output_word(self, context_words_list: Any, topn: int = 10) -> Any:
+        """As in gensim. A word that is not in the vocabulary takes part through its n-grams."""
+        words = [word for word in context_words_list if word in self.wv]
+        context = gensim_api.KeyedVectors(self.vector_size)
+        context.index_to_key, context.key_to_index = self.wv.index_to_key, {word: n for n, word in enumerate(words)}
+        context.vectors = np.array([self.wv.get_vector(word) for word in words])
+        stand_in = types.SimpleNamespace(**{**vars(self), "wv": context})
+        return gensim_api.word2vec["predict_output_word"](stand_in, words, topn)
 
-OURS[gensim_api.FastText] = FastText
+    @classmethod
+    @utils.deprecated("use load_facebook_vectors or load_facebook_model instead")
+    def load_fasttext_format(cls, model_file: Any, encoding: str = "utf8") -> Any:
+        """As in gensim."""
+        return facebook.load(cls, model_file, encoding)
 
 
 def load_facebook_model(path: Any, encoding: str = "utf-8") -> FastText:
     """As in gensim: a model that Facebook's fastText wrote, ready for further training, here on the engine."""
-    model: FastText = gensim.models.fasttext.load_facebook_model(path, encoding=encoding)
-    model.__class__ = FastText
+    model: FastText = facebook.load(FastText, path, encoding)
     return model
+
+
+def load_facebook_vectors(path: Any, encoding: str = "utf-8", *, mmap: str | None = None) -> Any:
+    """As in gensim, in less memory. With `mmap="r"` the table of n-grams stays in the file."""
+    return facebook.load(FastText, path, encoding, whole=False, mmap=mmap).wv
+
+
+def save_facebook_model(model: Any, path: Any, *args: Any, **kwargs: Any) -> None:
+    """As in gensim, and `path` may be a `Path`."""
+    gensim.models.fasttext.save_facebook_model(model, facebook.as_name(path), *args, **kwargs)

@@ -8,7 +8,9 @@ from typing import Any
 
 import gensim
 from gensim.models.doc2vec import Doc2Vec
-from gensim.models.fasttext import FastText
+from gensim.models.fasttext import FastText, FastTextKeyedVectors
+from gensim.models.keyedvectors import KeyedVectors
+from gensim.models.phrases import FrozenPhrases, Phrases
 from gensim.models.word2vec import Word2Vec
 
 from .protocols import Model
@@ -16,6 +18,10 @@ from .protocols import Model
 word2vec: dict[str, Any] = dict(vars(Word2Vec))
 doc2vec: dict[str, Any] = dict(vars(Doc2Vec))
 fasttext: dict[str, Any] = dict(vars(FastText))
+vectors: dict[str, Any] = dict(vars(KeyedVectors))
+subword_vectors: dict[str, Any] = dict(vars(FastTextKeyedVectors))
+phrases: dict[str, Any] = dict(vars(Phrases))
+frozen_phrases: dict[str, Any] = dict(vars(FrozenPhrases))
 
 #: The private methods that this package calls or replaces, and their parameters.
 _RELIED_ON = {
@@ -69,3 +75,9 @@ def own_part_of_the_loop(model: Model) -> str | None:
         if getattr(getattr(model, name, None), "__func__", None) is not own.get(name, word2vec.get(name)):
             return name
     return None
+
+
+def is_stock(model: object, *names: str) -> bool:
+    """Whether none of these methods is a subclass's own."""
+    homes = (getattr(getattr(model, name), "__globals__", {}).get("__name__", "") for name in names)
+    return all(home.partition(".")[0] in ("gensim", "gensim_torchwild") for home in homes)

@@ -9,13 +9,18 @@ from __future__ import annotations
 import types
 from typing import Any
 
+import gensim
+from gensim.models import _fasttext_bin
+
 from .._options import Backend
-from . import fasttext
+from . import disguise, facebook, phrases
+from . import fasttext as fasttext  # for its class to be among `disguise.OURS`
 from .training import state
+from .vectors.classes import KeyedVectors
 
 _MISSING = object()
 #: (class, name) -> what was there before.
-_replaced: dict[tuple[type, str], Any] = {}
+_replaced: dict[tuple[Any, str], Any] = {}
 
 
 def _as_method_of(kind: type, name: str, member: Any) -> Any:
@@ -34,11 +39,27 @@ def install(backend: Backend) -> None:
     state.patched_backend = backend
     if _replaced:
         return
-    for theirs, ours in fasttext.OURS.items():
-        for name, member in vars(ours).items():
-            if name == "__init__" or not (name.startswith("__") or name in ("load", "_default_backend")):
-                _replaced[theirs, name] = vars(theirs).get(name, _MISSING)
-                setattr(theirs, name, _as_method_of(theirs, name, member))
+    for theirs, ours in disguise.OURS.items():
+        for name, member in vars(ours).items() if theirs is not phrases.phrased.TransformedCorpus else ():
+            if name in ("__init__", "__getitem__") or not (name.startswith("__") or _is_ours_alone(ours, name)):
+                _replace(theirs, name, _as_method_of(theirs, name, member))
+    # gensim's functions for Facebook's files look these up at each call, so earlier imports get them too.
+    save = _fasttext_bin.save
+    _replace(gensim.models.fasttext, "_load_fasttext_format", _load_facebook)
+    _replace(_fasttext_bin, "save", lambda model, path, *more: save(model, facebook.as_name(path), *more))
+
+
+def _is_ours_alone(ours: type, name: str) -> bool:
+    return name == "_default_backend" or (name == "load" and ours is not KeyedVectors)
+
+
+def _replace(owner: Any, name: str, member: Any) -> None:
+    _replaced[owner, name] = vars(owner).get(name, _MISSING)
+    setattr(owner, name, member)
+
+
+def _load_facebook(model_file: Any, encoding: str = "utf-8", full_model: bool = True) -> Any:
+    return facebook.load(gensim.models.FastText, model_file, encoding, full_model)
 
 
 def remove() -> None:

@@ -14,11 +14,12 @@ from ..kernels.traits import MODES
 from ..native import cache, jit
 from .classes import Word2Vec
 from .fasttext import FastText
+from .phrases import Phrases
 from .training.planning import FEW_WORDS
 
 
 def compile_all() -> Path:
-    """Gives the cache's folder. The torch kernel and merges between machines compile a little more on first use."""
+    """Gives the cache's folder. Another length of row, the torch kernel and several machines compile a little more."""
     if jit.DISABLED:
         raise SystemExit("nothing can be compiled while NUMBA_DISABLE_JIT is set; unset it")
     if (folder := cache.root()) is None:
@@ -36,5 +37,8 @@ def compile_all() -> Path:
             model = Word2Vec(vector_size=1, workers=1, backend=Torchwild(progress=False))
             model.build_vocab(**corpus)
             model.train(**corpus, total_examples=len(texts), epochs=1)
-    FastText(texts[:9], vector_size=1, bucket=9, workers=1, epochs=1)
+        model.wv.save_word2vec_format(file)
+    FastText(
+        Phrases(texts, threshold=0.01)[texts], vector_size=1, bucket=9, workers=1, epochs=1
+    ).wv.most_similar_batch()
     return folder

@@ -3,13 +3,12 @@
 from __future__ import annotations
 
 import logging
-from collections.abc import Mapping
 from typing import IO, Any
 
 import numpy as np
 from gensim import utils
 
-from . import gensim_api, mapfile
+from . import disguise, gensim_api, mapfile, wrong_files
 from .protocols import Model
 from .training.state import KEY
 
@@ -34,6 +33,7 @@ def _twin(value: Any, kind: type, *without: str) -> Any:
 
 def to_gensim(model: Model) -> Any:
     twin = _twin(model, gensim_api.kind_of(model), KEY)
+    vars(twin).update({name: disguise.plain(vars(twin)[name]) for name in vars(twin).keys() & {"wv", "dv"}})
     if isinstance(callbacks := vars(twin).get("callbacks"), (list, tuple)):  # gensim's FastText keeps them
         twin.callbacks = type(callbacks)(each for each in callbacks if type(each).__module__ != "gensim_torchwild")
     return twin
@@ -79,8 +79,13 @@ def save(model: Model, own_class: bool, *args: Any, **kwargs: Any) -> None:
             vars(model)[KEY] = state
 
 
-def load(cls: type, ours: Mapping[type, type], fname: Any, mmap: Any = None, rethrow: bool = False) -> Any:
-    """gensim's `load`, but the model takes its class from `ours` before it rebuilds the tables that were not saved."""
+def adopt_vectors(model: Model) -> None:
+    for name in ("wv", "dv"):
+        disguise.adopt(vars(model).get(name))
+
+
+def load(cls: type, fname: Any, mmap: Any = None, rethrow: bool = False) -> Any:
+    """gensim's `load`, but the model takes this package's class before it rebuilds the tables that were not saved."""
 
     class Loading(utils.SaveLoad):
         """Comes between gensim's `Word2Vec.load` and the `SaveLoad.load` that it calls."""
@@ -88,8 +93,11 @@ def load(cls: type, ours: Mapping[type, type], fname: Any, mmap: Any = None, ret
         @classmethod
         def load(cls, fname: Any, mmap: Any = None) -> Any:
             logger.info("loading a model from %s", fname)
-            model = utils.unpickle(fname)
-            model.__class__ = ours.get(type(model), type(model))
+            with wrong_files.unpickling(fname):
+                model = utils.unpickle(fname)
+            if isinstance(model, gensim_api.KeyedVectors):
+                raise AttributeError(f"{fname} holds vectors alone, and no model: use KeyedVectors.load(path)")
+            adopt_vectors(disguise.adopt(model))
             model._load_specials(fname, mmap, *utils.SaveLoad._adapt_by_suffix(fname))
             model.add_lifecycle_event("loaded", fname=fname)
             return model

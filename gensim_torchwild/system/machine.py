@@ -15,6 +15,8 @@ from pathlib import Path
 _CGROUPS = Path("/sys/fs/cgroup")
 _MEMBERSHIP = Path("/proc/self/cgroup")
 _NODES = Path("/sys/devices/system/node")
+#: How `python -m gensim_torchwild --workers N` reaches the models of a program and of its children.
+WORKERS_VARIABLE = "_GENSIM_TORCHWILD_WORKERS"
 #: These make an OpenMP runtime bind threads to CPUs.
 OPENMP_BINDING = ("OMP_PROC_BIND", "OMP_PLACES", "GOMP_CPU_AFFINITY", "KMP_AFFINITY")
 

@@ -94,7 +94,7 @@ def test_ngrams_and_word_vectors_are_gensims(words, min_n, max_n):
         model.build_vocab([["more", *words]], update=True)
     np.testing.assert_equal(*(model.wv.buckets_word for model in pair))
     assert_same(*map(tables, pair))
-    assert pair[0].estimate_memory() == pair[1].estimate_memory() and type(pair[0].wv) is type(pair[1].wv)
+    assert pair[0].estimate_memory().items() > pair[1].estimate_memory().items()
 
 
 @pytest.mark.parametrize("sg", [0, 1])

@@ -52,6 +52,8 @@ def test_pinning_prefers_physical_cores(tmp_path):
         ("0::/a/b", {"a/cpu.max": "50000 100000", "a/b/cpu.max": "max 100000"}, 1),
         ("0::/", {"cpu.max": "250000 100000"}, 3),
         ("4:cpu,cpuacct:/docker/x", {"cpu,cpuacct/cpu.cfs_quota_us": "100", "cpu,cpuacct/cpu.cfs_period_us": "100"}, 1),
+        ("4:cpuacct,cpu:/", {"cpu,cpuacct/cpu.cfs_quota_us": "100", "cpu,cpuacct/cpu.cfs_period_us": "100"}, 1),
+        ("4:cpu,cpuacct:/", {"cpuacct,cpu/cpu.cfs_quota_us": "100", "cpuacct,cpu/cpu.cfs_period_us": "100"}, 1),
         ("4:cpu:/", {"cpu/cpu.cfs_quota_us": "-1", "cpu/cpu.cfs_period_us": "100"}, None),
     ],
 )

@@ -179,7 +179,8 @@ class WordCounter:
         count, known = len(words.starts), self._distinct
         if len(times) not in (0, count):
             raise ValueError("one count is needed for each word")
-        room, size = known + count, self._used + len(words.data) + PADDING
+        room = known + count
+        size = self._used + int(words.edges[1::2].sum() - words.starts.sum()) + count + PADDING  # spans may overlap
         if room > len(self._counts):
             room = (1 << room.bit_length()) - 1  # the most that a table of that size takes
             spelt = split_joined(self._lexicon.spellings[: self._used])
@@ -191,9 +192,9 @@ class WordCounter:
         self._distinct, self._used = _count(self._lexicon, words, times, self._counts, codes, firsts, known, self._used)
         return codes, firsts[: self._distinct - known]
 
-    def spellings(self) -> bytes:
-        """The distinct words, each ending in a newline."""
-        return self._lexicon.spellings[: self._used].tobytes()
+    def spellings(self, start: int = 0) -> bytes:
+        """The distinct words, each ending in a newline, from that byte on."""
+        return self._lexicon.spellings[start : self._used].tobytes()
 
     @property
     def counts(self) -> Array:

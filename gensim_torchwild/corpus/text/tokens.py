@@ -103,7 +103,7 @@ def count_newlines(text: bytes) -> int:
     return count
 
 
-def _padded(text: Any) -> Array:
+def padded(text: Any) -> Array:
     data = np.empty(len(text) + PADDING, np.uint8)
     data[:-PADDING], data[-PADDING:] = np.frombuffer(text, np.uint8), SPACE
     return data
@@ -111,13 +111,13 @@ def _padded(text: Any) -> Array:
 
 def split_joined(text: Any) -> Words:
     """Split words that each end in a newline. They may be empty or hold spaces."""
-    data, edges = _padded(text), np.empty(2 * len(text) + 1, np.int64)
+    data, edges = padded(text), np.empty(2 * len(text) + 1, np.int64)
     return Words(data, edges[: _find_joined(data, edges)])
 
 
 def split_lines(text: bytes) -> tuple[Words, Array]:
     """Split on whitespace. Also gives the number of words before each newline."""
-    data = _padded(text)
+    data = padded(text)
     if not text.isascii():
         _blank_wide_spaces(data)
     edges, line_ends = np.empty(len(text) + 1 + _BURST, np.int64), np.empty(len(text), np.int64)

@@ -2,12 +2,16 @@
 
 from __future__ import annotations
 
+import dataclasses
+import itertools
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
 
 from ...corpus.arrays import IntegerTexts, arrow_texts, integer_texts, is_arrow
-from ...corpus.recording import Recording
+from ...corpus.jobs import bounds_of
+from ...corpus.recording import Recording, new_numbering, tag_codes
 
 
 def is_a(value: Any, *names: str) -> bool:
@@ -25,6 +29,8 @@ def as_list(corpus: Any) -> Any:
 
 def _as_arrow(corpus: Any) -> Any:
     if is_a(corpus, "polars.Series") and corpus.dtype.is_nested():
+        if "Int128" in str(corpus.dtype):
+            raise TypeError("Arrow cannot hold 128-bit integers; use column.cast(polars.List(polars.String)), or Int64")
         try:
             return corpus.to_arrow()
         except ImportError as error:
@@ -42,3 +48,37 @@ def as_numbers(corpus: Any) -> IntegerTexts | Recording | None:
     if type(corpus) not in (list, tuple) and is_arrow(column := _as_arrow(corpus)):
         return arrow_texts(column)
     return integer_texts(as_list(corpus))
+
+
+def unmasked(corpus: Any) -> Any:
+    """A masked array, or a list of masked rows, as its rows without their masked cells. Anything else as it is."""
+    if isinstance(corpus, np.ma.MaskedArray) and corpus.ndim == 2:
+        ends = (~np.ma.getmaskarray(corpus)).sum(axis=1).cumsum()
+        return np.split(corpus.compressed(), ends[:-1]) if len(corpus) else []
+    if type(corpus) in (list, tuple) and corpus and isinstance(corpus[0], np.ma.MaskedArray):
+        return [np.ma.compressed(row) for row in corpus]
+    return corpus
+
+
+def with_tags(recording: Recording, column: Any) -> Recording:
+    """`column` has a tag, or a list of tags, for each text."""
+    if recording.tagged:
+        raise ValueError("the texts are documents that have tags already; pass their words, or leave tags out")
+    if isinstance(column, (str, bytes)) or not isinstance(column, Iterable):
+        raise TypeError(f"tags must have an item for each text, and not be {column!r:.60}; pass the column itself")
+    array = np.asarray(column) if hasattr(column, "__array__") else np.fromiter(column, object)
+    if array.ndim not in (1, 2) or len(array) != len(recording):
+        raise ValueError(f"there are {len(recording)} texts, and tags of shape {array.shape}; give each text one item")
+    if array.dtype.kind in "iu" and (not array.size or 0 <= array.min() <= array.max() < 2**63):
+        bounds = np.arange(len(array) + 1) * (array.shape[1] if array.ndim == 2 else 1)
+        return dataclasses.replace(recording, tag_bounds=bounds, tags=array.astype(np.int64).ravel())
+    lists = [each.tolist() if isinstance(each, np.ndarray) else each for each in array.tolist()]
+    lists = [each if isinstance(each, (list, tuple)) else [each] for each in lists]
+    for row, tags in enumerate(lists):
+        if any(tag is None or type(tag).__name__ == "NAType" or tag != tag for tag in tags):
+            raise ValueError(f"the tag of text {row} (counting from 0) is missing; drop or fill the nulls first")
+    names = new_numbering([])
+    codes = np.array(tag_codes(itertools.chain.from_iterable(lists), names), np.int64)
+    return dataclasses.replace(
+        recording, tag_bounds=bounds_of(list(map(len, lists))), tags=codes, tag_names=list(names)
+    )

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import contextlib
 import functools
 import inspect
+import itertools
 import operator
 import os
 import types
@@ -16,11 +18,12 @@ from gensim.models.word2vec import LineSentence
 from ..._memo import Same
 from ...corpus.arrays import IntegerTexts
 from ...corpus.recording import Recording
+from ...corpus.spool import NoRoomError
 from ...corpus.text.files import TextFiles
 from .. import gensim_api
 from ..corpus import Corpus
 from ..protocols import Model
-from . import columns, mistakes, readers
+from . import columns, mistakes, phrased, readers
 
 _ONE_SHOT = (
     "Pass a list, Corpus(texts), or an object whose __iter__ starts again from the first text, "
@@ -61,7 +64,9 @@ class Input:
         reader = TaggedLineDocument if self.tagged else LineSentence
         self.given: Any = reader(corpus_file) if corpus_iterable is None else corpus_iterable
         self._as_passed = self.given
+        self.given = columns.unmasked(self.given)
         self.origins = readers.origins(self.given)
+        self.phrased = phrased.is_phrased(self.given)
 
     @functools.cached_property
     def files(self) -> TextFiles | None:
@@ -72,6 +77,9 @@ class Input:
         """The texts, if they are held as numbers and are of the model's kind."""
         if isinstance(self.given, Corpus):
             return self.given._recording if self.given._recording.tagged == self.tagged else None
+        if self.phrased and not self.tagged and phrased.is_at_rest(self.given):
+            with contextlib.suppress(NoRoomError):
+                return phrased.phraser(self.given.obj).record(phrased.texts(self.given.corpus))
         return None if self.tagged or self.origins else columns.as_numbers(self.given)
 
     def identity(self) -> Any:
@@ -81,7 +89,7 @@ class Input:
     def texts(self) -> Iterable[Any]:
         """The texts as Python objects."""
         if self.numbers is None or isinstance(self.given, Corpus):
-            return readers.cleaned(self.given)
+            return phrased.texts(self.given)
         return self.numbers.texts() if isinstance(self.numbers, Recording) else self.numbers
 
     @functools.cached_property
@@ -101,6 +109,15 @@ class Input:
             except AttributeError:
                 return None
         return texts if all(kind in (list, tuple) or kind.__module__ == "numpy" for kind in kinds) else None
+
+    def sample(self, count: int) -> Iterable[Any]:
+        """Some texts of a corpus that is not read as Python objects."""
+        if self.numbers is None:
+            return itertools.islice(self.texts(), count)
+        bounds, found = self.numbers.word_bounds, self.numbers
+        spans = ((bounds[text], bounds[text + 1]) for text in range(0, len(found), len(found) // count + 1))
+        texts = (found.values(*span).tolist() for span in spans)
+        return ([found.words[code] for code in text] for text in texts) if isinstance(found, Recording) else texts
 
     def guess_words(self, total_examples: Any = None, total_words: Any = None) -> float:
         """Of one epoch, for choosing how to run it."""

@@ -146,7 +146,7 @@ def _jobs(source: Source, frozen: _Frozen) -> Iterator[Parcel]:
 def infer_vectors(
     model: Model, options: Torchwild, documents: Iterable[Any], alpha: Any, min_alpha: Any, epochs: Any
 ) -> Array:
-    mistakes.check_type(documents)
+    mistakes.check_type(documents := columns.unmasked(documents))
     frozen, schedule = _frozen(model, options), _schedule(model, alpha, min_alpha, epochs)
     stored = documents._recording if isinstance(documents, Corpus) else columns.as_numbers(documents)
     checked = (_tokens(document, position) for position, document in enumerate(documents))

@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import logging
 import math
+import os
 from collections.abc import Iterator
 from typing import Any
 
@@ -52,7 +53,7 @@ _ASSUMED_MEMORY = 32e9
 
 def worker_count(workers: Any) -> int:
     """A positive count, since gensim trains nothing with any other."""
-    count = int(workers)
+    count = int(os.environ.get(machine.WORKERS_VARIABLE) or workers)
     if count == -1:
         return machine.usable_cpus()
     if count < 1:
@@ -164,7 +165,7 @@ def keeps_ids(options: Torchwild, corpus: Input, disturbed: bool) -> bool:
 
 
 class _DescribedAnew:
-    """A list of arrays, which a callback may shuffle or change between epochs."""
+    """A list of arrays, or a list behind phrases, which a callback may shuffle or change between epochs."""
 
     files: TextFiles | None = None
     remedy = StoredSource.remedy
@@ -184,17 +185,14 @@ def source_for(
     words: float,
     epochs: int,
     disturbed: bool,
-    scanned: Recording | None,
 ) -> Source:
-    """`words` is for all epochs. `scanned` is the corpus as the constructor has just recorded it."""
-    if scanned is not None:
-        return StoredSource(scanned)
+    """`words` is for all epochs."""
+    if disturbed and corpus.numbers is not None and (corpus.plain is not None or corpus.phrased):
+        return _DescribedAnew(model, corpus.given)
     repays = words >= max(FEW_WORDS, len(model.wv)) or options.processes == "always"
     if isinstance(corpus.numbers, Recording):
         return StoredSource(corpus.numbers)
     if corpus.numbers is not None:
-        if disturbed and corpus.plain is not None:
-            return _DescribedAnew(model, corpus.given)
         return StoredSource(corpus.numbers if repays else corpus.numbers.record())
     if repays and (files := corpus.files):
         # A compressed file can only be read through by one reader, so there must be enough to go round.

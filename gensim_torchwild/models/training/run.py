@@ -49,6 +49,11 @@ class Run:
     def __init__(self, model: Model, options: Torchwild, position: Position, corpus: Input, from_file: bool) -> None:
         self._model, self._options, self._corpus, self._from_file = model, options, corpus, from_file
         self._view = RunView(position)
+        constructing = state_of(model).constructing
+        if constructing and constructing.scanned:
+            (identity, recording), constructing.scanned = constructing.scanned, None
+            if identity == corpus.identity():
+                corpus.numbers = recording
         self._words = corpus.guess_words(position["total_examples"], position["total_words"])
         self._key, self.thread = (os.getpid(), id(model.wv)), threading.get_ident()
         self._outer = state_of(model).run
@@ -106,6 +111,11 @@ class Run:
             done, epochs = self._view.position["next_epoch"], self._view.position["epochs"]
             solo = planning.solo_words(model, self._words, epochs - done, done)
             self._cluster = TorchCluster(planning.worker_count(model.workers), self._words, solo)
+            if model.hs and self._cluster.shard.rank == 0 and self._cluster.shard.size > 1:
+                logger.warning(
+                    "across ranks, hierarchical softmax loses up to three points of accuracy in a run of one or two "
+                    "epochs, and about one in a longer run; use negative sampling (hs=0), or one machine"
+                )
         self._view.rank = self._cluster.shard.rank
         state_of(model).run = self._view
         vars(model)[POSITION_KEY] = self._view.position
@@ -134,11 +144,7 @@ class Run:
 
     def _new_trainer(self, epochs: int, disturbed: bool) -> Trainer:
         model, options, words = self._model, self._options, self._words * epochs
-        constructing, scanned = state_of(model).constructing, None
-        if constructing and constructing.scanned:
-            (identity, recording), constructing.scanned = constructing.scanned, None
-            scanned = recording if identity == self._corpus.identity() else None
-        source = planning.source_for(model, options, self._corpus, words, epochs, disturbed, scanned)
+        source = planning.source_for(model, options, self._corpus, words, epochs, disturbed)
         parallelism = planning.parallelism(
             model, options, outline_of(model, options), words, planning.table_bytes(model)
         )

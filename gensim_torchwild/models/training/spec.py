@@ -196,7 +196,7 @@ def tables_of(model: Model, settings: Settings, words: int, only_job: Array | No
         alias = tables.alias if short else memo.get("alias", [model.cum_table], lambda: _alias(model.cum_table))
         tables = tables._replace(cumulative=for_reading(model.cum_table, np.uint32), alias=alias)
     if settings.hs:
-        tree = [model.wv.expandos.get(name, []) for name in ("code", "point")]
+        tree = [model.wv.expandos.get(name, np.zeros(0)) for name in ("code", "point")]
         paths = memo.get("paths", [*tree, words], lambda: _paths(tree[0], tree[1], words), rows)
         if paths.limit > 2 * len(model.syn1):
             raise ValueError("the Huffman tree does not fit syn1; call create_binary_tree()")

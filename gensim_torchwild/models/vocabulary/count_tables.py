@@ -9,27 +9,31 @@ import types
 from typing import Any
 
 import numpy as np
-from gensim.models.keyedvectors import KeyedVectors
 
-from .. import gensim_api, views
+from .. import gensim_api
 from ..protocols import Model
+from ..vectors.classes import KeyedVectors
 
 
-def fill_cum_table(model: Model, domain: int) -> bool:
-    """False if the counts are so odd that it is left to gensim."""
-    counts: Any = getattr(model.wv, "expandos", {}).get("count", ())
+def _by_row(model: Model) -> Any:
+    """A stand-in for the model, in whose vocabulary no key can be taken for a row."""
+    wv = KeyedVectors(0)
+    wv.index_to_key, wv.expandos = model.wv.index_to_key, model.wv.expandos
+    return types.SimpleNamespace(wv=wv, ns_exponent=model.ns_exponent)
+
+
+def fill_cum_table(model: Model, domain: int) -> None:
+    counts: Any = model.wv.expandos.get("count", ())
     if not len(counts) or len(counts) != len(model.wv) or counts.dtype.kind not in "iu" or counts.min() < 1:
-        return False
+        gensim_api.word2vec["make_cum_table"](stand_in := _by_row(model), domain)
+        model.cum_table = stand_in.cum_table
+        return
     distinct = np.unique(counts)
     # One at a time, because NumPy's power of a whole array may round otherwise.
     powers = np.array([count ** float(model.ns_exponent) for count in distinct])
     totals = powers[distinct.searchsorted(counts)].cumsum()
     model.cum_table = np.rint(totals / totals[-1] * domain).astype(np.uint32)
-    return True
 
 
 def build_tree(model: Model) -> None:
-    """gensim's Huffman tree, built on a view of the vocabulary in which no key can be taken for a row."""
-    by_row = KeyedVectors(0)
-    by_row.index_to_key, by_row.expandos = model.wv.index_to_key, model.wv.expandos
-    gensim_api.word2vec["create_binary_tree"](types.SimpleNamespace(wv=views.quick_view(by_row)))
+    gensim_api.word2vec["create_binary_tree"](_by_row(model))

@@ -26,6 +26,7 @@ from .. import bars
 from ..protocols import Model
 from ..reading import mistakes
 from ..reading.inputs import Input
+from ..reading.padding import TEXTS_JUDGED
 from ..training import planning
 from ..training.spec import outline_of
 from ..training.state import state_of
@@ -72,13 +73,16 @@ class Scan:
         mistakes.check_type(corpus.given)
         with bars.counting(self._options.progress, "vocabulary", "words") as self._advance:
             if subclassed or not planning.counts_fast(model, self._options, corpus):
-                words, count = self._by_gensim(corpus.texts(), trim_rule)
+                pruning = mistakes.Pruning(model, trim_rule)
+                words, count = self._by_gensim(corpus.texts(), pruning if model.max_vocab_size else trim_rule)
+                pruning.warn()
             else:
                 keep = constructing is not None and planning.keeps_ids(self._options, corpus, constructing.disturbed)
                 recording = self._fast(keep)
                 words, count = int(recording.word_bounds[-1]), len(recording)
                 if constructing and keep and recording.has_codes:
                     constructing.scanned = corpus.identity(), recording
+        self._watch.padding.warn()
         mistakes.check_words(model.raw_vocab, count, corpus.origins)
         return words, count
 
@@ -119,6 +123,8 @@ class Scan:
             self._has_read(int(corpus.numbers.word_bounds[-1]))
             # Workers look integers up as quickly as codes, so those are never kept.
             recording = corpus.numbers.record(False) if isinstance(corpus.numbers, IntegerTexts) else corpus.numbers
+        if corpus.files or corpus.numbers is not None:
+            self._watch.padding.look_over(corpus.sample(TEXTS_JUDGED))
         if corpus.tagged:
             self._count_tags(recording, watched=corpus.numbers is None)
         self._model.raw_vocab = defaultdict(int, zip(recording.words, recording.counts.tolist(), strict=True))

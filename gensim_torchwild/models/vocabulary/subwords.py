@@ -8,10 +8,11 @@ from typing import Any
 import numpy as np
 from gensim.models.fasttext import FastTextKeyedVectors
 
+from ...corpus.errors import HALF_A_CHARACTER
 from ...corpus.jobs import bounds_of
-from ...engine.weights import kernel_ready
 from ...kernels.ngrams import compose, hash_ngrams
 from ...kernels.tables import Lists, Locks
+from ...native import jit
 from ...system import machine
 from ...system.arrays import Array
 from ...system.threads import threaded_map
@@ -21,7 +22,11 @@ _WORDS_AT_ONCE = 8192
 
 
 def hashed(wv: Vectors) -> Lists:
-    words = [("<%s>" % word).encode() for word in wv.index_to_key]  # noqa: UP031 (as gensim spells a tuple)
+    try:
+        words = [("<%s>" % word).encode() for word in wv.index_to_key]  # noqa: UP031 (as gensim spells a tuple)
+    except UnicodeEncodeError as error:
+        error.reason = f"the token {error.object[1:-1]!a} {HALF_A_CHARACTER}"
+        raise
     return hash_ngrams(words, int(wv.min_n), int(wv.max_n), int(wv.bucket))
 
 
@@ -52,25 +57,47 @@ def with_whole_word_locks(locks: Locks, whole: Array, lists: Lists) -> Locks:
     )
 
 
-class CompiledNgrams(FastTextKeyedVectors):
-    """The same results, bit for bit."""
+def list_buckets(wv: Vectors) -> bool:
+    """Set `buckets_word`. False if it is left to gensim."""
+    if jit.DISABLED or not (wv.bucket > 0 and min(wv.min_n, wv.max_n) >= 0):
+        return False
+    lists = hashed(wv)
+    ends = lists.ends.tolist()
+    wv.buckets_word = list(map(lists.values.__getitem__, map(slice, ends, ends[1:])))
+    return True
 
-    def recalc_char_ngram_buckets(self) -> None:
-        if not (self.bucket > 0 and min(self.min_n, self.max_n) >= 0):
-            super().recalc_char_ngram_buckets()
-            return
-        lists = hashed(self)
-        ends = lists.ends.tolist()
-        self.buckets_word = list(map(lists.values.__getitem__, map(slice, ends, ends[1:])))
 
-    def adjust_vectors(self) -> None:
-        own, ngrams = self.vectors_vocab, self.vectors_ngrams
-        if not self.bucket or not (kernel_ready(own) and kernel_ready(ngrams) and len(own) == len(self.buckets_word)):
-            super().adjust_vectors()
-            return
-        lists, vectors = _as_lists(self.buckets_word), np.empty(own.shape, np.float32)
-        parts = [slice(first, first + _WORDS_AT_ONCE) for first in range(0, len(own), _WORDS_AT_ONCE)]
-        threads = machine.usable_cpus() if len(parts) > 1 else 1
-        for _ in threaded_map(lambda rows: compose(own, ngrams, lists, rows, vectors), parts, threads):
-            pass
-        self.vectors = vectors
+def compose_vectors(wv: Vectors) -> bool:
+    """Set `vectors`. False if it is left to gensim."""
+    own, ngrams = wv.vectors_vocab, wv.vectors_ngrams
+    if jit.DISABLED or not wv.bucket or len(own) != len(wv.buckets_word):
+        return False
+    if not all(table.dtype == np.float32 and table.flags.c_contiguous for table in (own, ngrams)):
+        return False
+    lists, vectors = _as_lists(wv.buckets_word), np.empty(own.shape, np.float32)
+    parts = [slice(first, first + _WORDS_AT_ONCE) for first in range(0, len(own), _WORDS_AT_ONCE)]
+    threads = machine.usable_cpus() if len(parts) > 1 else 1
+    for _ in threaded_map(lambda rows: compose(own, ngrams, lists, rows, vectors), parts, threads):
+        pass
+    wv.vectors = vectors
+    return True
+
+
+def writable(wv: Vectors, name: str) -> Array:
+    if not getattr(wv, name).flags.writeable:
+        setattr(wv, name, np.array(getattr(wv, name)))
+    table: Array = getattr(wv, name)
+    return table
+
+
+def set_vectors(wv: Vectors, rows: Array, wanted: Array) -> None:
+    """Give words these vectors. Where they have n-grams, each word's own row makes up what those lack."""
+    wv.norms = None
+    if not isinstance(wv, FastTextKeyedVectors):
+        writable(wv, "vectors")[rows] = wanted
+        return
+    own = writable(wv, "vectors_vocab")
+    own[rows] = 0
+    wv.adjust_vectors()
+    own[rows] = (wanted - wv.vectors[rows]) * np.array([[1 + len(wv.buckets_word[row])] for row in rows], np.float32)
+    wv.adjust_vectors()

@@ -10,9 +10,9 @@ from gensim.models.keyedvectors import KeyedVectors
 
 from ...kernels.traits import MODES
 from ...system.arrays import Array
-from .. import views
-from ..protocols import Model, Vectors
+from ..protocols import Model
 from ..training.spec import mode_of
+from . import subwords
 
 logger = logging.getLogger("gensim_torchwild")
 
@@ -42,32 +42,12 @@ def warm_start(model: Model, vectors: Any, freeze: bool) -> int:
     rows, theirs = np.array(common).T
     if not MODES[mode_of(model)].reads_words:
         logger.warning("PV-DBOW reads no word vectors, so these will not affect the documents; pass dbow_words=1")
-    if MODES[mode_of(model)].subwords:
-        _start_subwords(wv, rows, vectors, theirs)
-    else:
-        _writable(wv, "vectors")[rows] = vectors.vectors[theirs]
+    shape = "bucket", "min_n", "max_n"
+    if getattr(wv, "bucket", 0) and all(getattr(vectors, name, None) == getattr(wv, name) for name in shape):
+        subwords.writable(wv, "vectors_ngrams")[:] = vectors.vectors_ngrams
+    subwords.set_vectors(wv, rows, vectors.vectors[theirs])
     _lock(wv, "vectors_lockf", len(wv), rows, freeze)
-    wv.norms = None
     return len(rows)
-
-
-def _start_subwords(wv: Vectors, rows: Array, vectors: Any, theirs: Array) -> None:
-    """Take the n-grams too if they are of the same kind. Each word's own row makes up the rest of its vector."""
-    view, own = views.quick_view(wv), _writable(wv, "vectors_vocab")
-    if wv.bucket and all(getattr(vectors, name, None) == getattr(wv, name) for name in ("bucket", "min_n", "max_n")):
-        _writable(wv, "vectors_ngrams")[:] = vectors.vectors_ngrams
-    wanted, own[rows] = vectors.vectors[theirs], 0
-    view.adjust_vectors()
-    inputs = np.array([[1 + len(wv.buckets_word[row])] for row in rows], np.float32)
-    own[rows] = (wanted - wv.vectors[rows]) * inputs
-    view.adjust_vectors()
-
-
-def _writable(owner: Any, name: str) -> Array:
-    if not getattr(owner, name).flags.writeable:
-        setattr(owner, name, np.array(getattr(owner, name)))
-    table: Array = getattr(owner, name)
-    return table
 
 
 def _lock(owner: Any, name: str, length: int, rows: Array, freeze: bool) -> None:

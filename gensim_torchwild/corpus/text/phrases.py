@@ -1,0 +1,210 @@
+"""Counting and joining phrases, by the rules of gensim's `Phrases`, without making a string for each.
+
+A chunk's tokens are laid end to end with the delimiter between them, so every candidate is a span of those bytes:
+a word that is not a connector, any connectors after it, and the next word that is not one. Spans are counted and
+looked up by their bytes, so a token that holds the delimiter meets the phrase that is spelt alike.
+"""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Callable, Collection, Iterable, Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ...native.jit import Entry
+from ...system.arrays import Array
+from ..integers import IntegerCounter
+from ..iterables import Chunk, chunks
+from ..jobs import LARGE_CHUNKS
+from ..recording import Recording
+from ..spool import Spool
+from .lexicon import Lexicon, WordCounter
+from .tokens import Words, padded, split_joined
+
+#: Stands for a line break inside a token. UTF-8 has no such byte.
+_BREAK = b"\xff"
+#: Says whether a first word, the connectors and a last word make a phrase.
+Judge = Callable[[str, list[str], str], bool]
+
+
+def _encoded(token: str) -> bytes:
+    return token.encode("utf-8", "surrogatepass").replace(b"\n", _BREAK)
+
+
+def _decoded(spellings: bytes) -> list[str]:
+    if _BREAK in spellings:
+        return [each.replace(_BREAK, b"\n").decode("utf-8", "surrogatepass") for each in spellings.split(b"\n")[:-1]]
+    return spellings.decode("utf-8", "surrogatepass").split("\n")[:-1]
+
+
+def _lexicon(words: Iterable[Any]) -> Lexicon:
+    found = split_joined(b"".join(_encoded(word) + b"\n" for word in words if isinstance(word, str)))
+    return Lexicon.of(found, np.arange(len(found.starts)))
+
+
+class _Laid(NamedTuple):
+    """A chunk's tokens, and for each that is not a connector, the last such token before it in its text, or -1."""
+
+    chunk: Chunk
+    words: Words
+    connectors: Array
+    before: Array
+
+    def spans(self, firsts: Array, lasts: Array) -> Words:
+        edges = np.empty(2 * len(firsts), np.int64)
+        edges[0::2], edges[1::2] = self.words.edges[0::2][firsts], self.words.edges[1::2][lasts]
+        return Words(self.words.data, edges)
+
+
+@Entry
+def _link(connectors: Array, bounds: Array, before: Array) -> None:
+    for text in range(len(bounds) - 1):
+        last = -1
+        for at in range(bounds[text], bounds[text + 1]):
+            before[at] = -1 if connectors[at] else last
+            last = last if connectors[at] else at
+
+
+def _laid_out(texts: Iterable[Any], delimiter: str, connectors: Collection[Any]) -> Iterator[_Laid]:
+    known, between = _lexicon(connectors), _encoded(delimiter)
+    if type(texts) not in (list, tuple) or set(map(type, texts)) != {list}:
+        texts = (text if type(text) is list or not isinstance(text, Iterable) else list(text) for text in texts)
+    for chunk in filter(None, chunks(texts, False, LARGE_CHUNKS)):
+        if (joined := chunk.joined()) is None:
+            for position, text in enumerate(chunk.texts, chunk.position):
+                for token in itertools.filterfalse(lambda each: isinstance(each, str), text):
+                    raise TypeError(
+                        f"text {position} holds {token!r:.40}, and phrases are made of strings; use str(token)"
+                    )
+            joined = b"".join(_encoded(token) + b"\n" for text in chunk.texts for token in text)
+        words = split_joined(joined)
+        flags = known.encode(words) >= 0 if connectors else np.zeros(chunk.words, np.bool_)
+        shift = (len(between) - 1) * (np.arange(len(words.edges)) >> 1) if len(between) != 1 else 0
+        before = np.empty(chunk.words, np.int64)
+        _link(flags, chunk.word_bounds, before)
+        yield _Laid(chunk, Words(padded(joined.replace(b"\n", between)), words.edges + shift), flags, before)
+
+
+@Entry
+def _list_counted(edges: Array, connectors: Array, before: Array, spans: Array, ends: Array) -> int:
+    """Each word, and then the candidate that it ends. `ends` is how many spans there are up to each token."""
+    count = ends[0] = 0
+    for at in range(len(before)):
+        if not connectors[at]:
+            spans[2 * count], spans[2 * count + 1], count = edges[2 * at], edges[2 * at + 1], count + 1
+        if before[at] >= 0:
+            spans[2 * count], spans[2 * count + 1], count = edges[2 * before[at]], edges[2 * at + 1], count + 1
+        ends[at + 1] = count
+    return count
+
+
+def _pruned(counter: WordCounter, least: int) -> WordCounter:
+    kept, words, fresh = counter.counts >= least, split_joined(counter.spellings()), WordCounter()
+    fresh.add(Words(words.data, words.edges.reshape(-1, 2)[kept].ravel()), counter.counts[kept])
+    return fresh
+
+
+def count(
+    texts: Iterable[Any], delimiter: str, connectors: Collection[Any], most: float, seen: Callable[[int], None]
+) -> tuple[int, dict[str, int], int]:
+    """The least count that the next pruning would keep, the counts in order of appearance, and the number of words.
+
+    Whenever a text leaves more than `most` entries, those below the least count go, and that rises by one.
+    """
+    counter, least, words = WordCounter(), 1, 0
+    for laid in _laid_out(texts, delimiter, connectors):
+        spans, ends = np.empty(4 * laid.chunk.words, np.int64), np.empty(laid.chunk.words + 1, np.int64)
+        total, done = _list_counted(laid.words.edges, laid.connectors, laid.before, spans, ends), 0
+        ends = ends[laid.chunk.word_bounds[1:]]
+        while len(ends):
+            known = len(counter.counts)
+            codes, firsts = counter.add(Words(laid.words.data, spans[2 * done : 2 * total]))
+            if len(counter.counts) <= most:
+                break
+            last = int((known + firsts.searchsorted(ends - done) > most).argmax())
+            np.subtract.at(counter.counts, codes[ends[last] - done :], 1)
+            counter, least, done, ends = _pruned(counter, least), least + 1, ends[last], ends[last + 1 :]
+        words += laid.chunk.words
+        seen(laid.chunk.words)
+    spellings, counts = counter.spellings(), counter.counts.copy()
+    del counter  # before the dictionary, which is larger
+    return least, dict(zip(_decoded(spellings), counts.tolist(), strict=True)), words
+
+
+@Entry
+def _join(edges: Array, connectors: Array, accepted: Array, bounds: Array, spans: Array, ends: Array) -> int:
+    """From left to right. As in gensim, an empty token that does not end a phrase is dropped."""
+    count = ends[0] = 0
+    for text in range(len(bounds) - 1):
+        open_ = -1  # the place among the spans of a word that could begin a phrase
+        for at in range(bounds[text], bounds[text + 1]):
+            if accepted[at] and open_ >= 0:
+                spans[2 * open_ + 1], count, open_ = edges[2 * at + 1], open_ + 1, -1
+            elif connectors[at] or edges[2 * at] < edges[2 * at + 1]:
+                spans[2 * count], spans[2 * count + 1] = edges[2 * at], edges[2 * at + 1]
+                count, open_ = count + 1, open_ if connectors[at] else count
+            else:
+                open_ = -1
+        ends[text + 1] = count
+    return count
+
+
+class Phraser:
+    """Joins the candidates that are spelt as one of `possible`, and that a `judge`, if there is one, accepts."""
+
+    def __init__(
+        self, possible: Iterable[Any], judge: Judge | None, delimiter: str, connectors: Collection[Any]
+    ) -> None:
+        self._possible, self._judge, self._delimiter, self._connectors = (
+            _lexicon(possible),
+            judge,
+            delimiter,
+            connectors,
+        )
+        self._judged, self._verdicts = IntegerCounter(), bytearray()
+
+    def _accepted(self, laid: _Laid) -> Array:
+        lasts = np.flatnonzero(laid.before >= 0)
+        found = self._possible.encode(laid.spans(laid.before[lasts], lasts)).astype(np.int64)
+        lasts, found, accepted = lasts[found >= 0], found[found >= 0], np.zeros(laid.chunk.words, np.bool_)
+        accepted[lasts] = True
+        if self._judge and len(lasts):
+            # The lengths of its first and last words tell the ways in which one spelling can be split.
+            lengths, firsts = laid.words.edges[1::2] - laid.words.starts, laid.before[lasts]
+            codes = self._judged.add(found << 32 | (lengths[firsts] << 16 ^ lengths[lasts]) & 0xFFFFFFFF)
+            new = np.flatnonzero(codes >= len(self._verdicts))
+            tokens = list(itertools.chain.from_iterable(laid.chunk.texts)) if len(new) else []
+            new = new[np.unique(codes[new], return_index=True)[1]]
+            for first, last in zip(firsts[new].tolist(), lasts[new].tolist(), strict=True):
+                self._verdicts.append(self._judge(tokens[first], tokens[first + 1 : last], tokens[last]))
+            accepted[lasts] = np.frombuffer(self._verdicts, np.bool_)[codes]
+        return accepted
+
+    def _codes(self, texts: Iterable[Any], counter: WordCounter) -> Iterator[tuple[Array, Array]]:
+        """For each chunk, the codes of its phrased tokens and the bounds of its texts."""
+        for laid in _laid_out(texts, self._delimiter, self._connectors):
+            bounds = laid.chunk.word_bounds
+            spans, ends = np.empty(2 * laid.chunk.words, np.int64), np.empty(len(bounds), np.int64)
+            total = _join(laid.words.edges, laid.connectors, self._accepted(laid), bounds, spans, ends)
+            yield counter.add(Words(laid.words.data, spans[: 2 * total]))[0], ends
+
+    def record(self, texts: Iterable[Any]) -> Recording:
+        counter, codes, bounds = WordCounter(), Spool(np.int32), Spool(np.int64)
+        bounds.append([0])
+        for found, ends in self._codes(texts, counter):
+            bounds.append(ends[1:] + codes.length)
+            codes.append(found)
+        return Recording(_decoded(counter.spellings()), counter.counts.copy(), bounds.finish(), codes.finish())
+
+    def texts(self, texts: Iterable[Any]) -> Iterator[list[str]]:
+        counter, words, known, used = WordCounter(), np.empty(0, object), 0, 0
+        for codes, ends in self._codes(texts, counter):
+            spellings = counter.spellings(used)
+            fresh = _decoded(spellings)
+            if known + len(fresh) > len(words):
+                words = np.concatenate([words, np.empty(len(words) + len(fresh), object)])
+            words[known : known + len(fresh)], known, used = fresh, known + len(fresh), used + len(spellings)
+            tokens = words[codes].tolist()
+            yield from (tokens[start:stop] for start, stop in itertools.pairwise(ends.tolist()))

@@ -1,0 +1,131 @@
+"""Reading the `.bin` files of Facebook's fastText: settings, a dictionary, the input rows, and the output rows."""
+
+from __future__ import annotations
+
+import collections
+import logging
+import os
+import struct
+from typing import IO, Any
+
+import numpy as np
+from gensim import utils
+from smart_open.compression import get_supported_extensions
+
+from ..system.arrays import Array
+from . import wrong_files
+
+logger = logging.getLogger("gensim_torchwild")
+
+_TREE, _SKIP_GRAM = 1, 2
+_BYTES_AT_ONCE = 1 << 22
+_LONGEST_WORD = 1 << 20
+
+
+def as_name(path: Any) -> Any:
+    return os.fspath(path) if isinstance(path, os.PathLike) else path
+
+
+class _File:
+    def __init__(self, file: IO[bytes], path: Any) -> None:
+        self._file, self._path = file, path
+        self._held, self._at, self.position = b"", 0, 0
+
+    def damaged(self) -> ValueError:
+        return ValueError(f"{self._path} is cut short, or is no model from fastText; download or copy it again")
+
+    def _read_on(self) -> None:
+        if not (more := self._file.read(1 << 16)) or len(self._held) - self._at > _LONGEST_WORD:
+            raise self.damaged()
+        self._held, self._at = self._held[self._at :] + more, 0
+
+    def _take(self, count: int) -> bytes:
+        self._at, self.position = self._at + count, self.position + count
+        return self._held[self._at - count : self._at]
+
+    def numbers(self, layout: str) -> tuple[Any, ...]:
+        while len(self._held) - self._at < struct.calcsize(layout):
+            self._read_on()
+        return struct.unpack(layout, self._take(struct.calcsize(layout)))
+
+    def word(self) -> bytes:
+        while (end := self._held.find(0, self._at)) < 0:
+            self._read_on()
+        return self._take(end + 1 - self._at)[:-1]
+
+    def rows(self, count: int, size: int) -> Array:
+        table = np.empty((count, size), np.float32)
+        room, at = table.reshape(-1).view(np.uint8), 0
+        part = self._take(min(table.nbytes, len(self._held) - self._at))
+        while True:
+            room[at : at + len(part)], at = np.frombuffer(part, np.uint8), at + len(part)
+            if at == len(room):
+                return table
+            if not (part := self._file.read(min(_BYTES_AT_ONCE, len(room) - at))):
+                raise self.damaged()
+
+    def mapped_rows(self, count: int, size: int, mode: Any) -> Array:
+        start, self.position = self.position, self.position + 4 * count * size
+        if os.path.getsize(self._path) < self.position:
+            raise self.damaged()
+        return (
+            np.memmap(self._path, np.float32, mode, start, (count, size)) if count else np.zeros((0, size), np.float32)
+        )
+
+
+def _words(file: _File, count: int, encoding: str) -> dict[str, int]:
+    counts = collections.OrderedDict()
+    for _ in range(count):
+        spelling = file.word()
+        try:
+            word = spelling.decode(encoding)
+        except UnicodeDecodeError:
+            word = spelling.decode(encoding, "backslashreplace")
+            logger.warning("the word %r is not valid %s, and becomes %r", spelling, encoding, word)
+        counts[word] = file.numbers("<qb")[0]
+    return counts
+
+
+def load(kind: Any, path: Any, encoding: str, whole: bool = True, mmap: str | None = None) -> Any:
+    """A model of that class. Unless it is `whole`, only its `wv` is of use."""
+    path = as_name(path)
+    wrong_files.refuse_unless(path, wrong_files.FACEBOOK)
+    if mmap and (str(path).endswith(tuple(get_supported_extensions())) or "://" in str(path)):
+        raise ValueError(f"{path} cannot be mapped; unpack it into a local file, or leave mmap out")
+    with utils.open(path, "rb") as opened:
+        file = _File(opened, path)
+        start = file.numbers("<2i")
+        versioned = struct.pack("<i", start[0]) == wrong_files.FASTTEXT_MAGIC  # the oldest files have no such mark
+        size, window = file.numbers("<2i") if versioned else start
+        epochs, min_count, negative, _, loss, mode, bucket, min_n, max_n, _, sample = file.numbers("<10id")
+        entries, words, labels, tokens = file.numbers("<3iq")
+        if min(size - 1, bucket, words - 1, labels) < 0 or entries != words + labels:
+            raise file.damaged()
+        pruned = file.numbers("<q")[0] if versioned else -1
+        counts = _words(file, entries, encoding)
+        if labels or (versioned and file.numbers(f"<{8 * max(pruned, 0)}x?")[0]):
+            raise NotImplementedError(
+                f"{path} is a supervised or a quantised (.ftz) model, which only fastText itself reads: "
+                "use fasttext.load_model(path)"
+            )
+        bucket *= max_n >= min_n
+        if file.numbers("<2q") != (words + bucket, size) or len(counts) != words:
+            raise file.damaged()
+        model = kind(
+            vector_size=size, window=window, epochs=epochs, sg=int(mode == _SKIP_GRAM), bucket=bucket, sample=sample,
+            hs=int(whole and loss == _TREE), negative=negative * (loss != _TREE or not whole), min_count=min_count,
+            min_n=min_n, max_n=max_n,
+        )  # fmt: skip
+        tables = [file.mapped_rows(n, size, mmap) if mmap else file.rows(n, size) for n in (words, bucket)]
+        model.wv.vectors_vocab, model.wv.vectors_ngrams = tables
+        if whole:
+            if file.numbers("<x2q" if versioned else "<2q") != (words, size):
+                raise file.damaged()
+            setattr(model, "syn1" if model.hs else "syn1neg", file.rows(words, size))
+    model.corpus_total_words, model.raw_vocab, model.nwords, model.vocab_size = tokens, counts, words, entries
+    model.num_original_vectors = words + bucket
+    model.prepare_vocab(update=True, min_count=1)
+    model.wv.recalc_char_ngram_buckets()
+    model.wv.adjust_vectors()
+    model.add_lifecycle_event("load_fasttext_format", msg=f"loaded {words} words and {bucket} buckets from {path}")
+    return model

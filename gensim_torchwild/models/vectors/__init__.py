@@ -1,0 +1,1 @@
+"""`KeyedVectors`: keys, neighbours and files."""

@@ -1,0 +1,94 @@
+"""Phrases give gensim's results exactly."""
+
+import copy
+import pickle
+
+import gensim
+import pytest
+from gensim.models.phrases import ENGLISH_CONNECTOR_WORDS
+from helpers import Counted, Hook, assert_same, lee, make
+from hypothesis import given
+from hypothesis import strategies as st
+
+from gensim_torchwild import Corpus, Phrases, Torchwild
+from gensim_torchwild.corpus import spool
+
+STOCK = gensim.models.Phrases
+SETTINGS = {"min_count": 2, "threshold": 3, "connector_words": ENGLISH_CONNECTOR_WORDS}
+TOKENS = st.sampled_from(["a", "b", "c", "a_b", "b_c", "of", "the", "", "é", "a\nb", "a b", "\ud83d", "long" * 9])
+TEXTS = st.lists(st.lists(TOKENS, max_size=12), min_size=1, max_size=25)
+
+
+def lopsided(worda_count, wordb_count, bigram_count, len_vocab, min_count, corpus_word_count):
+    return (3 * worda_count + wordb_count + bigram_count + len_vocab + corpus_word_count) % 3
+
+
+@given(
+    TEXTS,
+    TEXTS,
+    st.sampled_from(["_", "", " ", "\n", "→-"]),
+    st.sampled_from(["default", "npmi", lopsided]),
+    st.sampled_from([(), ("of", "the"), ("", "a_b")]),
+    st.sampled_from([10**6, 9, 30]),
+)
+def test_any_texts_and_settings(first, more, delimiter, scoring, connectors, most):
+    pair = [kind(first, 1, 0.1, most, delimiter, 10, scoring, connectors) for kind in (Phrases, STOCK)]
+    for model in pair:
+        model.add_vocab(more + [["a", "b"]])
+    ours, theirs = pair
+    assert list(ours.vocab.items()) == list(theirs.vocab.items()) and vars(ours).keys() == vars(theirs).keys()
+    assert (ours.min_reduce, ours.corpus_word_count) == (theirs.min_reduce, theirs.corpus_word_count)
+    texts = first + more
+    assert list(Corpus(ours[texts])) == list(theirs[texts])
+    if delimiter:  # gensim cannot freeze without one
+        assert list(ours.freeze().phrasegrams.items()) == list(theirs.freeze().phrasegrams.items())
+        assert list(Corpus(ours.freeze()[texts])) == list(theirs.freeze()[texts])
+
+
+@pytest.mark.parametrize("most", [10**7, 20_000])
+def test_a_second_model_on_the_output_of_the_first(most):
+    def trigrams(kind):
+        first = kind(iter(lee()), max_vocab_size=most, **SETTINGS)
+        second = kind(first[lee()], **SETTINGS)
+        return first.vocab, second.vocab, list(second.freeze()[first[lee()]])
+
+    assert trigrams(Phrases) == trigrams(STOCK)
+
+
+@pytest.mark.parametrize("kind", [Phrases, STOCK])
+def test_a_model_trains_on_phrases_without_python_applying_them(monkeypatch, kind):
+    frozen = kind(lee(), **SETTINGS).freeze()
+    expected, calls = make("cbow", [frozen[text] for text in lee()]), []
+    monkeypatch.setattr(gensim.models.phrases, "_is_single", lambda texts: calls.append(1) or (False, texts))
+    monkeypatch.setattr(spool, "IN_MEMORY_BYTES", 1000)
+    for corpus in (lee(), Corpus(lee()), streamed := Counted(lee())):
+        assert_same(make("cbow", frozen[corpus]), expected)
+    assert len(calls) == 3 and streamed.passes == 3
+
+
+def test_a_callback_may_change_the_texts_behind_phrases():
+    texts, phrases = lee(), Phrases(lee(), **SETTINGS)
+    model = make("cbow", phrases[texts], callbacks=[Hook(on_epoch_end=lambda model: texts.pop())])
+    assert model.history[1]["raw_words"] == sum(len(phrases[text]) for text in lee(299))
+
+
+def test_files_and_pickles_are_gensims(tmp_path):
+    model = Phrases(lee(), backend=Torchwild(progress=False), **SETTINGS)
+    for ours in (model, model.freeze()):
+        ours.save(str(tmp_path / "phrases"))
+        assert b"torchwild" not in pickle.dumps(ours[lee(2)]).replace(bytes(tmp_path), b"")
+        assert type(STOCK.load(str(tmp_path / "phrases"))) is type(ours).__bases__[0]
+        for back in (Phrases.load(str(tmp_path / "phrases")), copy.deepcopy(ours)):
+            assert type(back) is type(ours) and list(back[lee()]) == list(ours[lee()])
+
+
+def test_under_the_patch_and_with_a_subclass(patched, capsys):
+    class Never(STOCK):
+        def score_candidate(self, word_a, word_b, in_between):
+            return None, None
+
+    assert list(Corpus(Never(lee(), **SETTINGS)[lee()])) == lee()
+    assert STOCK(lee(), backend=Torchwild(progress=True)).vocab == STOCK(lee(), backend="gensim").vocab
+    assert capsys.readouterr().err.startswith("\rphrases")
+    with pytest.raises(TypeError, match="text 1 holds 7"):
+        STOCK([["a"], ["a", 7]])
