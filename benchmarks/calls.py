@@ -11,10 +11,12 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from . import chart, jobs
 from .common import cpu_name, in_process, parser, plain_file, read, row, timed
 from .corpora import item_sessions
 from .tasks import as_texts
@@ -75,6 +77,9 @@ def _constructor(*what: str, **settings: Any) -> Callable[..., float]:
 
 
 CALLS: dict[str, tuple[str, Callable[..., float]]] = {
+    "job_phrases": ("phrases, CBOW, neighbours of 5,000 words", jobs.phrases_to_neighbours),
+    "job_sessions": ("200,000 sessions, skip-gram, neighbours of all", jobs.sessions_to_neighbours),
+    "job_documents": ("PV-DBOW, infer 5,000, their neighbours", jobs.documents_to_neighbours),
     "dbow": ("`Doc2Vec(list, dm=0)`", _constructor("Doc2Vec", "imdb", "list", dm=0)),
     "dbow_file": ("`Doc2Vec(corpus_file=..., dm=0)`", _constructor("Doc2Vec", "imdb", "file", dm=0)),
     "cbow": ("`Word2Vec(list)`", _constructor("Word2Vec", "mix", "list")),
@@ -87,6 +92,15 @@ CALLS: dict[str, tuple[str, Callable[..., float]]] = {
     "load": ("`load()` of a million words", load),
     "nightly": ("load a million items, update and train on 30,000 sessions, save", nightly),
     "walks": ("CBOW on an array of 200,000 walks of 40, 2 epochs", walks),
+    "phrases": ("`Phrases`: learn, freeze and apply", jobs.phrases),
+    "neighbours": ("10 neighbours of 5,000 among 200,000 x 100", jobs.neighbours),
+    "read_text": ("read 100,000 x 100 as text", jobs.read_text),
+    "write_text": ("write 100,000 x 100 as text", jobs.write_text),
+    "facebook": ("`load_facebook_vectors`, 2 million buckets", jobs.facebook_vectors),
+    "facebook_mapped": (
+        'the same with `mmap="r"`',
+        lambda library, spec: jobs.facebook_vectors(library, spec, mmap="r"),
+    ),
     "sweep": ("12 PV-DBOW settings over one `Corpus`", sweep),
 }
 
@@ -94,15 +108,15 @@ CALLS: dict[str, tuple[str, Callable[..., float]]] = {
 def one_call(spec: dict[str, Any]) -> None:
     logging.disable(logging.WARNING)
     library = importlib.import_module(spec["library"])
-    library.FastText  # noqa: B018 (imports are not timed)
+    library.FastText, library.Phrases  # noqa: B018 (imports are not timed)
     trained, train = [], library.Word2Vec.train
     scale = 5 / spec["gensim_epochs"] if spec["library"] == GENSIM else 1
 
     def timed_train(model: Any, *args: Any, **kwargs: Any) -> None:
         trained.append(timed(train, model, *args, **kwargs) + model.total_train_time * (scale - 1))
 
-    if spec["call"].startswith("fasttext"):
-        library.FastText.train = timed_train
+    if spec["call"] in ("cbow", "skipgram", "fasttext", "fasttext_sg"):
+        library.Word2Vec.train = timed_train
     seconds = CALLS[spec["call"]][1](library, spec)
     print(json.dumps({"seconds": seconds, "training": sum(trained)}))
 
@@ -111,7 +125,8 @@ def main() -> None:
     options = parser(__doc__)
     options.add_argument("--calls", nargs="+", choices=CALLS, default=list(CALLS))
     options.add_argument("--gensim-epochs", type=int, default=5, help="train gensim for fewer, and scale those up to 5")
-    arguments = options.parse_args()
+    options.add_argument("--chart", type=Path, help="draw these calls in an SVG file")
+    arguments, medians = options.parse_args(), {}
     print(cpu_name())
     row("call", "gensim", "torchwild", "ratio", "peak MB, gensim and torchwild", head=True)
     with (
@@ -121,6 +136,8 @@ def main() -> None:
     ):
         spec = {name: getattr(arguments, name) for name in ("workers", "scale", "gensim_epochs")}
         spec |= {"imdb": str(imdb), "mix": str(mix), "model": f"{folder}/model"}
+        spec |= {name: f"{folder}/{name}" for name in ("text vectors", "facebook")}
+        jobs.write_files(importlib.import_module(OURS), spec, arguments.calls)
         if {"load", "nightly"} & set(arguments.calls):
             model, items = importlib.import_module(OURS).Word2Vec(workers=arguments.workers), int(1e6 * arguments.scale)
             model.build_vocab_from_freq({str(item): 5 + 10**7 // (item + 1) for item in range(items)})
@@ -129,7 +146,7 @@ def main() -> None:
         for call in arguments.calls:
             runs = [
                 [
-                    in_process("benchmarks.calls", spec | {"call": call, "library": library})
+                    in_process("benchmarks.calls", spec | {"call": call, "library": library}, every=0.5)
                     for library in (GENSIM, OURS)
                 ]
                 for _ in range(arguments.rounds)
@@ -137,6 +154,7 @@ def main() -> None:
             for key, title in (("seconds", CALLS[call][0]), ("training", "its `train()` alone")):
                 theirs, ours = (statistics.median(run[key] for run in side) for side in zip(*runs, strict=True))
                 peaks = ", ".join(f"{max(run['megabytes'] for run in side):.0f}" for side in zip(*runs, strict=True))
+                medians.setdefault(CALLS[call][0], (theirs, ours))
                 if ours:
                     row(
                         title,
@@ -145,6 +163,8 @@ def main() -> None:
                         f"**{theirs / ours:.1f}x**",
                         peaks * (key == "seconds"),
                     )
+    if arguments.chart:
+        chart.draw(medians, f"{cpu_name()}; {arguments.workers} workers", arguments.chart)
 
 
 if __name__ == "__main__":

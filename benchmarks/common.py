@@ -23,9 +23,14 @@ import numpy as np
 import psutil
 
 
-def parser(description: str | None) -> argparse.ArgumentParser:
+def parser(description: str | None, needs_data: bool = True) -> argparse.ArgumentParser:
     found = argparse.ArgumentParser(description=description)
-    found.add_argument("data", type=Path, help="a folder with the corpora that docs/performance.md lists")
+    found.add_argument(
+        "data",
+        type=Path,
+        nargs=None if needs_data else "?",
+        help="a folder with the corpora that docs/performance.md lists",
+    )
     found.add_argument("--rounds", type=int, default=3)
     found.add_argument("--workers", type=int, default=2)
     found.add_argument("--scale", type=float, default=1.0, help="shrink the made-up corpora and models, for a trial")
@@ -33,9 +38,11 @@ def parser(description: str | None) -> argparse.ArgumentParser:
 
 
 def cpu_name() -> str:
+    from llvmlite.binding import get_host_cpu_name
+
     info = Path("/proc/cpuinfo")
     named = re.search(r"model name\s*: (.*)", info.read_text()) if info.exists() else None
-    return f"{named[1] if named else platform.processor()}, {os.cpu_count()} CPUs"
+    return f"{named[1] if named else platform.processor()} ({get_host_cpu_name()}), {os.cpu_count()} CPUs"
 
 
 def row(*cells: object, head: bool = False) -> None:

@@ -32,6 +32,19 @@ def item_sessions(items: int, sessions: int, seed: int = 0) -> Any:
     return (items ** np.random.default_rng(seed).random((sessions, 20))).astype(np.int64) - 1
 
 
+def made_up_text(words: int) -> str:
+    """Lines of 200 words, which follow Zipf's law and share syllables as a language's do."""
+    random = np.random.default_rng(0)
+    syllables = [first + vowel + last for last in ("", "n", "r", "s") for first in "tsdlmkbgpfh" for vowel in "eaoiu"]
+    picks = (len(syllables) ** random.random((50_000, 4))).astype(int) - 1
+    spellings = np.array(
+        ["".join(syllables[k] for k in each[: len(str(n))]) for n, each in enumerate(picks, 2)], object
+    )
+    return "".join(
+        " ".join(text) + "\n" for text in spellings[item_sessions(50_000, words // 200 * 10).reshape(-1, 200)]
+    )
+
+
 def _made_up(data: Path, name: str, scale: float) -> Any:
     if name == "walks":
         return random_walks(blogcatalog_table(data, "edges"), max(int(80 * scale), 1))

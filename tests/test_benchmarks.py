@@ -12,9 +12,10 @@ from helpers import ROOT, joined, lee
 #: For each: its arguments, and the last thing that it prints.
 BENCHMARKS = {
     "accuracy": ("--rows dbow blogcatalog --seeds 3", "BlogCatalog"),
-    "calls": ("--calls dbow_file --gensim-epochs 1", "corpus_file"),
+    "calls": ("--calls job_phrases", "neighbours"),
     "compare": ("--cases deepwalk --sample", "DeepWalk"),
-    "cores": ("", "skip-gram"),
+    "contention": ("--modes CBOW --teams 2", "CBOW"),
+    "cores": ("--modes PV-DBOW", "PV-DBOW"),
     "distributed": ("--modes --ranks 2 --times 2", "of which merging"),
     "executors": ("", "torch kernel"),
     "facebook": ("", "skipgram"),
@@ -30,7 +31,7 @@ BENCHMARKS = {
 }
 #: Their other cases, each of which takes several more interpreters.
 MORE = {
-    "calls": ("--calls vocab nightly walks --gensim-epochs 1", "array of 200,000 walks"),
+    "calls": ("--calls job_sessions job_documents nightly read_text facebook_mapped --gensim-epochs 1", "mmap"),
     "compare": (f"--cases dbow_class items --sample --baseline {ROOT}", "a million items"),
     "distributed": ("--modes PV-DBOW --ranks 2 --times 0 --tree --epochs 2", "bytes a word"),
 }

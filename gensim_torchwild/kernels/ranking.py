@@ -18,9 +18,10 @@ RUN = 64
 def _replace_worst(scores: Array, places: Array, score: float, place: int) -> None:
     """In a heap that has its worst entry first. Of equal scores, the later place is the worse."""
     at = 0
-    while (child := 2 * at + 1) < len(scores):
-        if child + 1 < len(scores) and (scores[child + 1], -places[child + 1]) < (scores[child], -places[child]):
-            child += 1
+    while 2 * at + 1 < len(scores):
+        left, right = 2 * at + 1, min(2 * at + 2, len(scores) - 1)
+        worse = scores[right] < scores[left] or (scores[right] == scores[left] and places[right] > places[left])
+        child = right if worse else left
         if scores[child] >= score:
             break
         scores[at], places[at], at = scores[child], places[child], child

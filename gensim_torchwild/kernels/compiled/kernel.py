@@ -76,6 +76,9 @@ class CompiledKernel:
     def train(self, job: Job) -> Tally:
         self.begin(job)
         self.advance(2**62)
+        return self.tally()
+
+    def tally(self) -> Tally:
         counters, head = self._scratch.counters[0], self._scratch.plan.head[0]
         predictions = int(counters["predictions"])
         return Tally(

@@ -65,7 +65,7 @@ class Watch:
         self.first_string: str | bytes | None = None
 
     def over(self, corpus: Iterable[Any]) -> Iterable[Any]:
-        if type(corpus) in (list, tuple):  # it must stay a list, which is quicker to read
+        if type(corpus) is list or type(corpus) is tuple:  # it must stay a list, which is quicker to read
             self.padding.look_over(corpus[:: len(corpus) // TEXTS_JUDGED + 1])
             if self._tagged or set(map(type, corpus)) != {list}:
                 for _ in self._watched(corpus):
