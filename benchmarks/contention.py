@@ -3,7 +3,7 @@
 Any number of workers take turns on one thread, a stretch each, and their writes to rows that others write are counted.
 An epoch then takes as long as the slowest of:
 
-- the workers' own time, plus the cost of a moved row for each write to a row that would have stayed in one core's cache;
+- the workers' own time, plus the cost of a move for each write to a row that one core would have kept in its cache;
 - the busiest line, which goes to one core at a time: a row, a line of the ledger, or the counter of jobs;
 - the caller, which reads the corpus and hands out jobs.
 
@@ -204,11 +204,17 @@ def main() -> None:
                 [projected(counts[32], costs, 32, alone, supply[name]) for name in ("file", "list")],
             )
             scan = timed(type(model)(workers=1).scan_vocab, corpus_file=path) / model.corpus_total_words
+            whole = (scan + 5 * alone) / (scan + 5 * alone / others[0])
             row(
-                mode, f"{1e9 * alone / many.predictions:.0f}", f"{1000 * many.busiest / many.predictions:.0f} ({many.where})",
-                f"{many.moved / many.predictions:.2f}", f"{alone / two:.2f}", *(f"{speed:.1f}" for speed in speeds),
-                ", ".join(f"{speed:.0f}" for speed in others), f"{(scan + 5 * alone) / (scan + 5 * alone / others[0]):.0f}",
-            )  # fmt: skip
+                mode,
+                f"{1e9 * alone / many.predictions:.0f}",
+                f"{1000 * many.busiest / many.predictions:.0f} ({many.where})",
+                f"{many.moved / many.predictions:.2f}",
+                f"{alone / two:.2f}",
+                *(f"{speed:.1f}" for speed in speeds),
+                ", ".join(f"{speed:.0f}" for speed in others),
+                f"{whole:.0f}",
+            )
 
 
 if __name__ == "__main__":

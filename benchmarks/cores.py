@@ -1,4 +1,4 @@
-"""Speed by the number of workers on this machine: measured, as `contention` projects it, and gensim's. It needs no data."""
+"""Speed by the number of workers on this machine: measured, projected, and gensim's. It needs no data."""
 
 from __future__ import annotations
 

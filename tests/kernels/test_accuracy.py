@@ -107,7 +107,7 @@ STEEP = {
 @pytest.mark.parametrize("name", STEEP)
 def test_large_steps_on_the_default_path(name):
     found = judged(verdict.Row(name, latent.meanings, HARSH | STEEP[name], 3, 2))
-    assert found.outcome == "passes", found.cells()
+    assert found.outcome.startswith("passes") and not found.ours[0].warned, found.cells()
 
 
 def test_the_rule():

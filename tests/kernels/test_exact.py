@@ -131,7 +131,7 @@ def test_texts_that_share_a_tag_get_fresh_draws():
     assert not kernel.train(job_of(range(150), [0])).reused
 
 
-@pytest.mark.parametrize("negative", [64, 256])
+@pytest.mark.parametrize("negative", [32, 256])
 @pytest.mark.parametrize("case", ["dbow_words", "dm"])
 def test_rounds_that_outgrow_a_plan(smooth, case, negative):
     settings = settings_for(case, 7, negative, window=1)

@@ -6,8 +6,9 @@ have contexts that lie far apart, and every negative that a step sees has the vo
 is gensim's order, with fresh draws.
 
 A document's vector sums the errors of all its steps, and grows too long if they repeat a negative. So where tags
-are what predicts, no strand is shorter than the words of the job's busiest tag. A hidden vector that is a sum, and
-not a mean, is long and much like every other, so reuse would push a negative far one way: it gets one strand.
+are what predicts, no strand is shorter than the words of the job's busiest tag. Reuse also pushes a negative
+several times in whichever direction hidden vectors have in common. That is too far where they are sums or
+concatenations, which get one strand, and where there are many negatives, which get fewer.
 """
 
 from __future__ import annotations
@@ -19,21 +20,24 @@ import numpy as np
 from ...native.jit import inline
 from ..interface import Job, Settings
 from ..sampling import WINDOW_STREAM, next_bits, subsample
-from .plan import MOST_AT_ONCE
 from .state import STRANDS, Model, Scratch, Strand
 
 _U = np.uint64
 
 #: The fewest positions in a strand, beyond a window's, so that strands meet different contexts.
 _SHORTEST = 100
+#: The most that the steps of a round meet in all. With 512, `benchmarks.sweep` loses five points at a large alpha.
+_NEGATIVES_A_ROUND = 64
 #: With `share_negatives`, the rounds of several strands that one draw serves. On a lone strand it serves a window.
 SHARED_ROUNDS = 3
 
 
 def most_strands(settings: Settings) -> int:
     traits = settings.traits
-    reuses = settings.reuse_negatives and 0 < settings.negative <= MOST_AT_ONCE and not settings.hs
-    return STRANDS if reuses and not (traits.pools and (traits.subwords or not settings.mean)) else 1
+    long_hidden = traits.concatenates or (traits.pools and not settings.mean)
+    if not (settings.reuse_negatives and settings.negative) or settings.hs or long_hidden:
+        return 1
+    return 1 if traits.subwords and traits.pools else max(min(STRANDS, _NEGATIVES_A_ROUND // settings.negative), 1)
 
 
 @inline
