@@ -15,9 +15,11 @@ from __future__ import annotations
 
 import collections
 import contextlib
+import copy
 import logging
 import tempfile
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -41,6 +43,8 @@ from .corpora import made_up_text
 from .supply import drain
 
 _TREE, _MATURE_WORDS = {"hs": 1, "negative": 0}, 100e6
+#: A guess at the costs between the chiplets of a large CPU.
+_DISTANT = transfers.Costs(line=100e-9, row=40e-9)
 MODES: dict[str, tuple[str, dict[str, Any]]] = {
     "PV-DBOW": ("Doc2Vec", {"dm": 0}),
     "PV-DM": ("Doc2Vec", {}),
@@ -151,6 +155,12 @@ def seconds_a_word(model: Any, corpus: Corpus, workers: int) -> float:
     return float(np.median([epoch["seconds"] for epoch in model.history[-3:]])) / model.corpus_total_words
 
 
+def beside_another(model: Any, corpus: Corpus) -> float:
+    """One worker's seconds for a word while an unrelated one runs: what two cores lose whatever they train."""
+    with ThreadPoolExecutor(2) as threads:
+        return float(np.mean(list(threads.map(seconds_a_word, (model, copy.deepcopy(model)), [corpus] * 2, [1] * 2))))
+
+
 def supplies(model: Any, inputs: dict[str, dict[str, Any]]) -> dict[str, float]:
     """The caller's seconds for a word in a later epoch, for each input."""
     spec, found = describe(model, Torchwild(), job_words=1e9), {}
@@ -189,9 +199,22 @@ def main() -> None:
     logging.disable(logging.WARNING)
     costs, teams = transfers.measure(arguments.scale), arguments.teams
     print(f"{cpu_name()}; a line moves in {costs.line * 1e9:.0f} ns, and a moved row costs {costs.row * 1e9:.0f} ns")
-    heads = "ns a prediction", "busiest line, of 1,000", "rows moved a prediction", "2 measured"
-    row("mode", *heads, *(f"{n} projected" for n in teams), "32 from a file, a list", "with the scan", head=True)
-    with text_file(arguments.data, max(2.5e6 * arguments.scale, 20_000)) as path:
+    heads = (
+        "ns a prediction",
+        "busiest line, of 1,000",
+        "rows moved a prediction",
+        "2 measured, and against one of two unrelated runs",
+    )
+    row(
+        "mode",
+        *heads,
+        *(f"{n} projected" for n in teams),
+        "32 from a file, a list",
+        "with the scan",
+        "32 distant cores",
+        head=True,
+    )
+    with text_file(arguments.data, max(1.5e6 * arguments.scale, 20_000)) as path:
         for mode in arguments.modes:
             model, corpus = built(mode, path)
             alone, two = (seconds_a_word(model, corpus, workers) for workers in (1, 2))
@@ -210,10 +233,11 @@ def main() -> None:
                 f"{1e9 * alone / many.predictions:.0f}",
                 f"{1000 * many.busiest / many.predictions:.0f} ({many.where})",
                 f"{many.moved / many.predictions:.2f}",
-                f"{alone / two:.2f}",
+                f"{alone / two:.2f}, {beside_another(model, corpus) / two:.2f}",
                 *(f"{speed:.1f}" for speed in speeds),
                 ", ".join(f"{speed:.0f}" for speed in others),
                 f"{whole:.0f}",
+                f"{projected(many, _DISTANT, 32, alone, supply['Corpus']):.1f}",
             )
 
 
