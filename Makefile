@@ -8,7 +8,8 @@ BIN = .venv/bin
 # What must pass on any system, with or without torch.
 PORTABLE = tests/models/test_against_gensim.py tests/models/test_fasttext.py tests/models/training/test_inference.py \
            tests/models/vocabulary/test_scan.py tests/kernels/test_hot_rows.py tests/kernels/test_sampling.py \
-           tests/corpus/text/test_lexicon.py tests/test_released_files.py
+           tests/corpus/text/test_lexicon.py tests/test_released_files.py \
+           tests/models/test_phrases.py tests/models/vectors/test_neighbours.py tests/models/vectors/test_vector_files.py
 # And on Linux with torch.
 CORE = $(PORTABLE) tests/kernels/test_compiled.py tests/kernels/test_torch.py tests/models/test_classes.py \
        tests/models/test_saving.py tests/models/test_patching.py tests/engine/test_weights.py \
@@ -42,24 +43,23 @@ demo: .venv/ready
 compat: kernels .envs/oldest/ready .envs/newest/ready .envs/clients/ready
 	$(BIN)/pytest -q -n 2 --dist worksteal -m slow tests
 	$(BIN)/pytest -q -rP -n 2 --dist worksteal compat/test_gensim_suite.py compat/test_versions.py \
-	    compat/test_campaign.py compat/test_facebook.py
+	    compat/test_campaign.py compat/test_facebook.py compat/test_image.py
 	.envs/oldest/bin/python -m pytest -q -n 2 $(CORE)
 	.envs/newest/bin/python -m pytest -q -n 2 $(CORE)
 	.envs/clients/bin/python -m pytest -q -rP -n 2 compat/test_clients.py
 
-# Every table of docs/performance.md. DATA holds the corpora, and BASELINE is a checkout of the commit to compare with.
+# Every table of docs/performance.md, and the README's chart. DATA holds the corpora.
 BENCH = $(BIN)/python -m benchmarks
 figures: kernels
-	$(BENCH).calls $(DATA) --gensim-epochs 1 --calls dbow dbow_file cbow vocab vocab_file
-	$(BENCH).calls $(DATA) --gensim-epochs 1 --calls skipgram fasttext fasttext_sg load nightly walks sweep --rounds 1
-	$(BENCH).compare $(DATA) --sample --baseline $(BASELINE)
-	$(BENCH).overheads $(DATA)
+	$(BENCH).calls $(DATA) --chart docs/speed.svg --calls job_phrases job_sessions job_documents dbow cbow
+	$(BENCH).calls $(DATA) --rounds 1 --calls skipgram fasttext fasttext_sg --gensim-epochs 1
+	$(BENCH).calls $(DATA) --rounds 1 --calls vocab vocab_file phrases neighbours read_text write_text facebook \
+	    facebook_mapped
+	$(BENCH).compare $(DATA) --sample
 	$(BENCH).executors $(DATA)
-	$(BENCH).supply $(DATA)
+	$(BENCH).contention $(DATA)
 	$(BENCH).scale $(DATA) --rounds 0
-	$(BENCH).mapfile $(DATA)
-	$(BENCH).facebook $(DATA)
-	$(BENCH).misses $(DATA) --baseline $(BASELINE)
+	$(BENCH).sweep
 	$(BENCH).accuracy $(DATA)
 
 platforms: $(PLATFORMS:%=platform-%)

@@ -14,7 +14,15 @@ from pathlib import Path
 
 #: What `pip install --no-deps` needs, for each side.
 NEEDED = {"gensim.models": ["gensim", "numpy", "scipy", "smart_open", "wrapt"]}
-NEEDED["gensim_torchwild"] = [*NEEDED["gensim.models"], "numba", "llvmlite", "filelock"]
+NEEDED["gensim_torchwild"] = [
+    *NEEDED["gensim.models"],
+    "numba",
+    "llvmlite",
+    "filelock",
+    "tqdm",
+    "cloudpickle",
+    "threadpoolctl",
+]
 
 
 def serve(library: str, path: str) -> None:

@@ -21,7 +21,6 @@ BENCHMARKS = {
     "facebook": ("", "skipgram"),
     "features": ("--documents 50", "PV-DM: compute_loss"),
     "mapfile": ("", "in `dv_mapfile`"),
-    "misses": ("--help", "--baseline"),  # valgrind takes minutes just to start Python and numba
     "overheads": ("", "by a loop"),
     "scale": ("", "other threads"),
     "serving": ("", "empty cache"),

@@ -9,29 +9,38 @@ import pytest
 from helpers import ROOT, train, weights
 from released.write_format1 import DOCUMENTS, TEXTS
 
-from gensim_torchwild import Doc2Vec, Torchwild, Word2Vec
+from gensim_torchwild import Corpus, Doc2Vec, Torchwild, Word2Vec
 
-FOLDER = ROOT / "tests/released/format1"
-OPTIONS = Torchwild(processes="never", cache_corpus=True, share_negatives=True, parallel_vocab=False)
-
-
-def opened(name):
-    path = FOLDER / name
-    return pickle.loads(path.read_bytes()) if path.suffix == ".pickle" else Word2Vec.load(str(path))
+RELEASED = ROOT / "tests/released"
 
 
-def assert_whole(model, name, epochs):
-    with np.load(FOLDER / "vectors.npz") as saved:
+class Release:
+    def __init__(self, name):
+        self.folder, scan = RELEASED / name, False if name == "format1" else None
+        self.options = Torchwild(processes="never", cache_corpus=True, share_negatives=True, parallel_vocab=scan)
+
+    def open(self, name):
+        path = self.folder / name
+        return pickle.loads(path.read_bytes()) if path.suffix == ".pickle" else Word2Vec.load(str(path))
+
+
+@pytest.fixture(params=["format1", "dc477c0"])
+def release(request):
+    return Release(request.param)
+
+
+def assert_whole(release, model, name, epochs):
+    with np.load(release.folder / "vectors.npz") as saved:
         np.testing.assert_array_equal(np.vstack([model.wv.vectors, model.syn1neg]), saved[name.split(".")[0]])
     assert [epoch["raw_words"] for epoch in model.history] == [360] * epochs
 
 
 @pytest.mark.parametrize("name", ["word2vec.model", "word2vec.pickle", "doc2vec.model", "doc2vec.pickle"])
-def test_models_train_on(name):
-    model, documents = opened(name), name.startswith("doc")
+def test_models_train_on(release, name):
+    model, documents = release.open(name), name.startswith("doc")
     assert type(model) is (Doc2Vec if documents else Word2Vec)
-    assert model.backend == (OPTIONS if name == "word2vec.pickle" else "torchwild")
-    assert_whole(model, name, 4)
+    assert model.backend == (release.options if name == "word2vec.pickle" else "torchwild")
+    assert_whole(release, model, name, 4)
     before = weights(model)
     train(model, DOCUMENTS if documents else TEXTS, compute_loss=True)
     assert all((table != before[part]).any() for part, table in weights(model).items())
@@ -40,24 +49,34 @@ def test_models_train_on(name):
 
 
 @pytest.mark.parametrize("name", ["unfinished.model", "unfinished.pickle"])
-def test_an_unfinished_run_resumes(name):
-    model = opened(name)
-    assert_whole(model, name, 2)
+def test_an_unfinished_run_resumes(release, name):
+    model = release.open(name)
+    assert_whole(release, model, name, 2)
     model.resume(DOCUMENTS)
     assert [epoch["alpha"] for epoch in model.history] == pytest.approx(np.linspace(0.025, 0.0001, 5)[:4])
     assert model.train_count == 1 and model.history[3]["loss"] < model.history[1]["loss"]
 
 
-def test_a_model_pickled_under_the_patch(patched):
-    model = opened("patched.pickle")
-    assert type(model) is gensim.models.Word2Vec and model.backend == OPTIONS
-    assert_whole(model, "patched", 4)
+def test_a_model_pickled_under_the_patch(release, patched):
+    model = release.open("patched.pickle")
+    assert type(model) is gensim.models.Word2Vec and model.backend == release.options
+    assert_whole(release, model, "patched", 4)
     assert train(model, TEXTS) == (360, 360) and len(model.history) == 5
 
 
-def test_options_and_callbacks(tmp_path, monkeypatch):
-    options, callbacks = opened("options.pickle"), opened("callbacks.pickle")
-    assert options == OPTIONS == dataclasses.replace(options) and options.private_rows and options.reuse_negatives
+def test_options_and_callbacks(release, tmp_path, monkeypatch):
+    options, callbacks = release.open("options.pickle"), release.open("callbacks.pickle")
+    assert (
+        options == release.options == dataclasses.replace(options) and options.private_rows and options.reuse_negatives
+    )
     monkeypatch.chdir(tmp_path)
     model = Word2Vec(TEXTS, min_count=1, epochs=50, backend=options, callbacks=callbacks)
     assert len(model.history) == 3 and len(Word2Vec.load("run.model").history) == 2
+
+
+def test_fasttext_and_corpora():
+    release = Release("dc477c0")
+    model = release.open("fasttext.model")
+    np.testing.assert_array_equal(model.wv[["w1", "unseen"]], np.load(release.folder / "fasttext.npy"))
+    assert train(model, TEXTS) == (360, 360)
+    assert list(Corpus.load(release.folder / "corpus")) == list(release.open("corpus.pickle")) == DOCUMENTS

@@ -11,7 +11,7 @@ from helpers import ALWAYS, EXACT, Counted, Hook, assert_same, built, distance, 
 
 import gensim_torchwild
 from gensim_torchwild import Torchwild
-from gensim_torchwild.corpus import sources, spool
+from gensim_torchwild.corpus import recording, sources, spool
 from gensim_torchwild.corpus.jobs import Limits
 from gensim_torchwild.corpus.sources import ReadOptions
 from gensim_torchwild.corpus.text.lexicon import Lexicon
@@ -58,8 +58,9 @@ def test_plain_data_is_read_once(monkeypatch, form):
     if form == "dataclasses":
         record = dataclasses.make_dataclass("Review", ["stars", "words", "tags"])
     corpus = [record(5, *document) for document in tagged(lee())]
-    model, passes, blocks = built("dbow", corpus), [], sources.blocks
-    monkeypatch.setattr(sources, "blocks", lambda *args: passes.append(1) or blocks(*args))
+    model, passes, chunks = built("dbow", corpus), [], sources.chunks
+    for module in (sources, recording):
+        monkeypatch.setattr(module, "chunks", lambda *args: passes.append(1) or chunks(*args))
     train(model, {"list": tagged(lee()), "series": pd.Series(tagged(lee()))}.get(form, corpus), epochs=3)
     assert passes == [1]
     assert_same(model, make("dbow", Counted(corpus), epochs=3))

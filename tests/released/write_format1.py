@@ -1,4 +1,5 @@
-"""Wrote the files in `format1/`, when run with commit bef3db6 on the path. Those files are never to be edited.
+"""Wrote the files in `format1/` with commit bef3db6 on the path, and those in `dc477c0/` with that commit.
+They are never to be edited.
 
 It ran on Python 3.10 with gensim 4.3.3 and NumPy 1, whose files every supported version opens.
 """
@@ -43,6 +44,13 @@ def main(folder):
     for name, value in (models | others).items():
         (folder / f"{name}.pickle").write_bytes(pickle.dumps(value))
     np.savez(folder / "vectors.npz", **{name: np.vstack([m.wv.vectors, m.syn1neg]) for name, m in models.items()})
+    if hasattr(tw, "Corpus"):
+        tw.unpatch()
+        subwords = tw.FastText(TEXTS, bucket=50, **SETTINGS)
+        subwords.save(str(folder / "fasttext.model"))
+        np.save(folder / "fasttext.npy", subwords.wv[["w1", "unseen"]])
+        (folder / "corpus.pickle").write_bytes(pickle.dumps(tw.Corpus(DOCUMENTS)))
+        tw.Corpus(DOCUMENTS).save(folder / "corpus")
 
 
 if __name__ == "__main__":

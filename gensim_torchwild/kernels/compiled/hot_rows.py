@@ -50,6 +50,9 @@ _FIRST_REVIEW, _SOONEST_REVIEW, _LATEST_REVIEW = 4, 256, 1024
 #: The alpha that `most_held_back` is for. Larger steps are held back in smaller numbers.
 _USUAL_ALPHA = 0.025
 
+#: A merge may correct an error up to twice, which is stable. The curvature is the largest that there could be, in
+#: any direction, so damping by it in full slows the others: it cost PV-DBOW 0.4 points with two workers.
+_OVERSHOOT = 2.0
 _AGE_SHIFT = 20
 _REVIEWERS = (1 << _AGE_SHIFT) - 1
 #: The updates until a row's review, and how far its private copy is from the common row: zero if it has none in use.
@@ -177,7 +180,7 @@ def _report(table: Table, slot: int, stiffness: float) -> tuple[int, int, bool]:
     age, merges = np.int64(_U(found) >> _U(_AGE_SHIFT)) + updates, holding and not found & _REVIEWERS
     if merges:
         private, trainers = table.private + slot * table.stride, min((age - note.age) / max(updates, 1), table.workers)
-        believed = believed_share((updates * stiffness, max(trainers, 1.0)))
+        believed = min(_OVERSHOOT * believed_share((updates * stiffness, max(trainers, 1.0))), 1.0)
         base = private + table.slots * table.stride
         simd.merge((common_row(table, table.first + slot), private, base, believed, table.size))
     if holding:
