@@ -52,7 +52,7 @@ def data(tmp_path_factory):
 
 
 def test_none_is_left_out():
-    programs = {path.stem for path in (ROOT / "benchmarks").glob("*.py") if "arguments = " in path.read_text()}
+    programs = {path.stem for path in (ROOT / "benchmarks").glob("*.py") if "parse_args()" in path.read_text()}
     assert programs == BENCHMARKS.keys()
 
 

@@ -96,7 +96,7 @@ def test_tables_are_derived_once_and_again_only_after_a_change(monkeypatch):
 @pytest.mark.parametrize("losses", [{}, {"hs": 1, "negative": 0, "sample": 0}])
 def test_one_sentence_costs_nothing_that_grows_with_the_model(tmp_path, losses):
     model = make("cbow", vector_size=4, workers=2, **losses)
-    model.build_vocab_from_freq({f"w{n}": 100_000 - n for n in range(60_000)})
+    model.build_vocab_from_freq({f"w{n}": 200_000 - n for n in range(120_000)})
     (tmp_path / "text").write_text("w1 w2 w50000 w4\n")
     calls = [{"corpus_iterable": [["w1", "w2", "w50000"]]}, {"corpus_file": tmp_path / "text"}]
     model.train(**calls[0], total_examples=1, epochs=1)

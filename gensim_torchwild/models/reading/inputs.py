@@ -5,7 +5,6 @@ from __future__ import annotations
 import contextlib
 import functools
 import inspect
-import itertools
 import operator
 import os
 import types
@@ -19,7 +18,7 @@ from ..._memo import Same
 from ...corpus.arrays import IntegerTexts
 from ...corpus.recording import Recording
 from ...corpus.spool import NoRoomError
-from ...corpus.text.files import TextFiles
+from ...corpus.text.files import Range, TextFiles, blocks
 from .. import gensim_api
 from ..corpus import Corpus
 from ..protocols import Model
@@ -112,8 +111,10 @@ class Input:
 
     def sample(self, count: int) -> Iterable[Any]:
         """Some texts of a corpus that is not read as Python objects."""
-        if self.numbers is None:
-            return itertools.islice(self.texts(), count)
+        if self.files:
+            start = next(blocks(Range(0, self.files.paths[0], self.files.compressed[0], 0, None)), b"")
+            return map(str.split, start.decode().split("\n", count)[:-1])
+        assert self.numbers is not None
         bounds, found = self.numbers.word_bounds, self.numbers
         spans = ((bounds[text], bounds[text + 1]) for text in range(0, len(found), len(found) // count + 1))
         texts = (found.values(*span).tolist() for span in spans)

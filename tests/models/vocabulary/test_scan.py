@@ -87,7 +87,7 @@ def test_a_constructor_reads_its_corpus_once(tmp_path, monkeypatch, mode, from_f
     expected = built(mode, corpus_for(mode, lee()))
     train(expected, Counted(corpus_for(mode, lee())), epochs=2)
     (tmp_path / "texts").write_bytes(joined(lee()))
-    for name in ("blocks", "build_index"):
+    for name in ("chunks", "record", "build_index"):
         monkeypatch.setattr(sources, name, None)
     model = make(mode, corpus_file=tmp_path / "texts") if from_file else make(mode, corpus_for(mode, lee()))
     assert_same(model, expected)
