@@ -45,6 +45,7 @@ class Oracle:
         turns = [self.turns(places[low:high], strands > 1) for low, high in itertools.pairwise(cuts)]
         goal = STRETCH
         while any([next(strand, False) for strand in turns]):  # noqa: C419
+            turns = turns[1:] + turns[:1]
             if self.predictions >= goal:
                 goal, self.first_draw = self.predictions + STRETCH, self.drawn
 

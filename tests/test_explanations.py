@@ -28,10 +28,11 @@ def test_compiling_is_announced_once(tmp_path):
 
 def test_ctrl_c_ends_the_wait_for_another_compiler(tmp_path, monkeypatch):
     monkeypatch.setattr(cache, "root", lambda: tmp_path)
-    slot = cache.Slot(jit.inline, "never compiled")
+    slot, before = cache.Slot(jit.inline, "never compiled"), signal.signal(signal.SIGINT, signal.default_int_handler)
     with filelock.FileLock(f"{tmp_path / slot._name}.lock"), pytest.raises(KeyboardInterrupt), jit.compiler_turn():
         threading.Timer(0.3, os.kill, (os.getpid(), signal.SIGINT)).start()
         slot.read_or_make(lambda: pytest.fail("it did not wait"))
+    signal.signal(signal.SIGINT, before)
 
 
 def test_progress_covers_the_scan_and_inference(capsys):

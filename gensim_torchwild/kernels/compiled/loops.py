@@ -16,7 +16,7 @@ from .hot_rows import review
 from .outputs import forget_draws
 from .runner import STEP
 from .state import STRETCH, STRETCH_ROWS, Model, Scratch
-from .strands import count_strands, cut, keep_words
+from .strands import count_strands, cut, keep_words, strand_at
 
 #: The slope of the sigmoid, at its steepest.
 SLOPE = 0.25
@@ -69,8 +69,9 @@ def _loops(planner: Any, in_rounds: bool = False) -> Loops:
         forget_draws(scratch)  # their addresses are from before the review
         while busy and counters.predictions < goal and head.listed < STRETCH_ROWS:
             busy = False
-            for number in range(1 if in_rounds else counters.strands):
-                busy |= planner(model, scratch, scratch.strands[number], tags)
+            for place in range(1 if in_rounds else counters.strands):
+                busy |= planner(model, scratch, scratch.strands[strand_at(scratch, place)], tags)
+            counters.leader = strand_at(scratch, 1)
         return busy
 
     def train(model: Model, scratch: Scratch, job: Job, stretches: int) -> bool:

@@ -14,7 +14,7 @@ from .inputs import draw_window, input_row, neighbour, path_to, predict_centre
 from .outputs import next_draw, sample, sample_on
 from .plan import NO_POOL, Prediction
 from .state import PAIRS_AT_ONCE, Model, Scratch, Strand
-from .strands import move_on
+from .strands import move_on, strand_at
 
 _U = np.uint64
 
@@ -70,8 +70,8 @@ def pairs(model: Model, scratch: Scratch, strand: Strand, tags: Array) -> bool:
 def _round_of_pairs(model: Model, scratch: Scratch, tags: Array) -> bool:
     plan.make_room(scratch.plan)
     steps, draw = 0, next_draw(model, scratch, scratch.strands[0], model.negative)
-    for number in range(scratch.counters[0].strands):
-        strand, listed = scratch.strands[_U(number)], scratch.pairs[_U(number)]
+    for place in range(scratch.counters[0].strands):
+        strand, listed = scratch.strands[strand_at(scratch, place)], scratch.pairs[strand_at(scratch, place)]
         if strand.pair == strand.pairs:
             strand.pair, strand.pairs = 0, _list_pairs(model, scratch, strand, tags, listed, PAIRS_AT_ONCE)
             if not strand.pairs:

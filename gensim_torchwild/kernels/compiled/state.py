@@ -52,6 +52,7 @@ COUNTERS = np.dtype(
     [
         *_integers("effective", "skipped", "predictions"),  # of this job, for its `Tally`
         *_integers("kept", "strands"),  # how many of each the job has
+        *_integers("leader"),  # the strand that goes first in this round
         *_integers("first_draw", "drawn"),  # the numbers of the first negative in `Scratch.draws`, and of the next
         *_integers("picked"),  # the number of the first negative that has no word yet
         *_integers("rounds"),  # that the last draw has served, with `share_negatives`

@@ -5,6 +5,9 @@ take turns, and each draw of negatives serves one step of every strand while its
 have contexts that lie far apart, and every negative that a step sees has the vocabulary's distribution. One strand
 is gensim's order, with fresh draws.
 
+The first step of a round meets its negatives before the others have pushed them away, and so gets a larger error. So the
+strands take turns at going first: in a fixed order, a document's vector would tell its strand, which costs PV-DM points.
+
 A document's vector sums the errors of all its steps, and grows too long if they repeat a negative. So where tags
 are what predicts, no strand is shorter than the words of the job's busiest tag. Reuse also pushes a negative
 several times in whichever direction hidden vectors have in common. That is too far where they are sums or
@@ -90,12 +93,20 @@ def count_strands(model: Model, scratch: Scratch, job: Job, positions: int) -> i
 @inline
 def cut(scratch: Scratch, first: int, last: int, count: int) -> None:
     """Put each of that many strands before its part of these positions."""
-    scratch.counters[0].strands = count
+    scratch.counters[0].strands, scratch.counters[0].leader = count, 0
     for number in range(count):
         strand = scratch.strands[number]
         strand.last = first + (last - first) * number // count
         strand.centre, strand.stop = strand.last - 1, first + (last - first) * (number + 1) // count
         strand.text, strand.pair, strand.pairs, strand.words = -1, 0, 0, 0
+
+
+@inline
+def strand_at(scratch: Scratch, place: int) -> Any:
+    """The number of the strand that has this place in the round."""
+    counters = scratch.counters[0]
+    number = counters.leader + place
+    return _U(number - counters.strands if number >= counters.strands else number)
 
 
 @inline
