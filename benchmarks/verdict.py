@@ -53,8 +53,11 @@ class Row(NamedTuple):
         """What a large job with these settings trains on."""
         given = self.settings.get
         pools = not given("sg") and given("dm", 1)
-        long_hidden = pools and (given("kind") == "FastText" or given("dm_concat") or not given("cbow_mean", 1))
-        sampling = "fresh" if not self.reuses or given("hs") or long_hidden or given("negative", 5) > 32 else "reused"
+        alike = pools and (
+            given("kind") == "FastText" or given("dm", given("kind") == "Doc2Vec") or not given("cbow_mean", 1)
+        )
+        odd = given("hs") or given("negative", 5) > 32 or given("ns_exponent", 0.75) < 0.5
+        sampling = "reused" if self.reuses and not (alike or odd) else "fresh"
         return "+".join(["tree"] * self.settings.get("hs", 0) + [sampling] * bool(self.settings.get("negative", 5)))
 
 

@@ -106,7 +106,7 @@ STEEP = {
 
 @pytest.mark.parametrize("name", STEEP)
 def test_large_steps_on_the_default_path(name):
-    found = judged(verdict.Row(name, latent.meanings, HARSH | STEEP[name], 3, 2))
+    found = judged(verdict.Row(name, latent.meanings, HARSH | STEEP[name], 3, 1))
     assert found.outcome.startswith("passes") and not found.ours[0].warned, found.cells()
 
 

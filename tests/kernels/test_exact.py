@@ -132,7 +132,7 @@ def test_texts_that_share_a_tag_get_fresh_draws():
 
 
 @pytest.mark.parametrize("negative", [32, 256])
-@pytest.mark.parametrize("case", ["dbow_words", "dm"])
+@pytest.mark.parametrize("case", ["dbow_words", "cbow"])
 def test_rounds_that_outgrow_a_plan(smooth, case, negative):
     settings = settings_for(case, 7, negative, window=1)
     compare(settings, job_with([90] * 10, len(ALL[case][1]), 0.05), smooth, tolerance=1e-3)

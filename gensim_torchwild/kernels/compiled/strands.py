@@ -5,13 +5,14 @@ take turns, and each draw of negatives serves one step of every strand while its
 have contexts that lie far apart, and every negative that a step sees has the vocabulary's distribution. One strand
 is gensim's order, with fresh draws.
 
-The first step of a round meets its negatives before the others have pushed them away, and so gets a larger error. So the
-strands take turns at going first: in a fixed order, a document's vector would tell its strand, which costs PV-DM points.
+The first step of a round meets its negatives before the others have pushed them away, and so gets a larger error.
+So the strands take turns at going first, or a document's vector would tell its strand.
 
-A document's vector sums the errors of all its steps, and grows too long if they repeat a negative. So where tags
-are what predicts, no strand is shorter than the words of the job's busiest tag. Reuse also pushes a negative
-several times in whichever direction hidden vectors have in common. That is too far where they are sums or
-concatenations, which get one strand, and where there are many negatives, which get fewer.
+A document's vector sums the errors of all its steps, and grows too long if they repeat a negative. So where tags are
+what predicts, no strand is shorter than the words of the job's busiest tag.
+
+Reuse also pushes a negative several times in whichever direction hidden vectors have in common. `benchmarks.sweep`
+shows where that costs accuracy, and `most_strands` has fewer there: sums, concatenations, PV-DM, and many negatives.
 """
 
 from __future__ import annotations
@@ -37,10 +38,11 @@ SHARED_ROUNDS = 3
 
 def most_strands(settings: Settings) -> int:
     traits = settings.traits
-    long_hidden = traits.concatenates or (traits.pools and not settings.mean)
-    if not (settings.reuse_negatives and settings.negative) or settings.hs or long_hidden:
+    alike = traits.concatenates or (traits.pools and (traits.reads_tags or not settings.mean))
+    no_blocks = settings.hs or (traits.pools and traits.subwords)
+    if alike or no_blocks or not (settings.reuse_negatives and settings.negative):
         return 1
-    return 1 if traits.subwords and traits.pools else max(min(STRANDS, _NEGATIVES_A_ROUND // settings.negative), 1)
+    return max(min(STRANDS, _NEGATIVES_A_ROUND // settings.negative), 1)
 
 
 @inline

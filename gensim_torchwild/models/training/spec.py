@@ -27,6 +27,8 @@ from .state import state_of
 logger = logging.getLogger("gensim_torchwild")
 
 _REBUILD = "call build_vocab() after changing hs, negative, sample or the vocabulary"
+#: With less, frequent words are seldom negatives, all vectors lean one way, and reuse costs skip-gram up to five points.
+_LEAST_EXPONENT = 0.5
 _ALWAYS_KEPT = 2**32 - 1
 PADDING_WORD = "\0"
 
@@ -56,7 +58,7 @@ def outline_of(model: Model, options: Torchwild, mode: Mode | None = None, null_
         tag_count=int(model.dm_tag_count) if traits.concatenates else 1,
         null_word=null_word,
         share_negatives=bool(options.share_negatives),
-        reuse_negatives=bool(options.reuse_negatives),
+        reuse_negatives=bool(options.reuse_negatives and model.ns_exponent >= _LEAST_EXPONENT),
         private_rows=bool(options.private_rows),
         compute_loss=bool(getattr(model, "compute_loss", False)),
         kernel=options.kernel,

@@ -96,9 +96,9 @@ def test_bad_alpha(arguments):
 @pytest.mark.parametrize(
     ("backend", "alpha"),
     [
-        ("torchwild", 1e30),
-        (ALWAYS, 1e30),
-        (Torchwild(kernel="torch"), 1e39),  # with less, one batch saturates every score and the weights stay finite
+        ("torchwild", 1e39),  # with less, every score saturates and the weights stay finite
+        (ALWAYS, 1e39),
+        (Torchwild(kernel="torch"), 1e39),
         (Torchwild(kernel="torch", objective=lambda hidden, positive, _: -(hidden * positive).sum()), 1e30),
     ],
     ids=["caller", "worker", "torch", "objective"],
