@@ -45,8 +45,6 @@ class Row(NamedTuple):
     epochs: int
     workers: int
     busy: bool = False  # other programs compete for every core
-    #: False where a large job of this kind draws fresh negatives too.
-    reuses: bool = True
 
     @property
     def path(self) -> str:
@@ -57,7 +55,7 @@ class Row(NamedTuple):
             given("kind") == "FastText" or given("dm", given("kind") == "Doc2Vec") or not given("cbow_mean", 1)
         )
         odd = given("hs") or given("negative", 5) > 32 or given("ns_exponent", 0.75) < 0.5
-        sampling = "reused" if self.reuses and not (alike or odd) else "fresh"
+        sampling = "fresh" if alike or odd else "reused"
         return "+".join(["tree"] * self.settings.get("hs", 0) + [sampling] * bool(self.settings.get("negative", 5)))
 
 

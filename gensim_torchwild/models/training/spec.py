@@ -27,7 +27,7 @@ from .state import state_of
 logger = logging.getLogger("gensim_torchwild")
 
 _REBUILD = "call build_vocab() after changing hs, negative, sample or the vocabulary"
-#: With less, frequent words are seldom negatives, all vectors lean one way, and reuse costs skip-gram up to five points.
+#: With less, frequent words are seldom negatives, vectors lean one way, and reuse costs skip-gram up to five points.
 _LEAST_EXPONENT = 0.5
 _ALWAYS_KEPT = 2**32 - 1
 PADDING_WORD = "\0"
