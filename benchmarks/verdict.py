@@ -51,10 +51,9 @@ class Row(NamedTuple):
         """What a large job with these settings trains on."""
         given = self.settings.get
         pools = not given("sg") and given("dm", 1)
-        alike = pools and (
-            given("kind") == "FastText" or given("dm", given("kind") == "Doc2Vec") or not given("cbow_mean", 1)
-        )
+        alike = pools and (given("dm", given("kind") == "Doc2Vec") or not given("cbow_mean", 1))
         odd = given("hs") or given("negative", 5) > 32 or given("ns_exponent", 0.75) < 0.5
+        odd = odd or given("kind") == "FastText" or self.task.__name__ == "further_training"
         sampling = "fresh" if alike or odd else "reused"
         return "+".join(["tree"] * self.settings.get("hs", 0) + [sampling] * bool(self.settings.get("negative", 5)))
 

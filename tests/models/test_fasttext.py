@@ -49,8 +49,7 @@ def one_negative(model):
 @pytest.mark.parametrize("losses", [{}, {"hs": 0, "negative": 1}, {"negative": 1}], ids=["tree", "sampling", "both"])
 @pytest.mark.parametrize("mode", [{"sg": 1}, {}, {"cbow_mean": 0, "alpha": 0.002}], ids=["skipgram", "cbow", "sum"])
 def test_weights_match_gensims(mode, losses):
-    in_order = Torchwild(reuse_negatives=False)
-    assert both(one_negative if losses else lambda model: None, in_order, batch_words=1000, **mode, **losses) < 1e-3
+    assert both(one_negative if losses else lambda model: None, batch_words=1000, **mode, **losses) < 1e-3
 
 
 @pytest.mark.parametrize("sg", [0, 1])

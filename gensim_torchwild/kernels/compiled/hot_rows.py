@@ -47,7 +47,7 @@ MOST_ALLOWANCE = 128
 CONTENDED_WITHIN = 32
 #: A row in the common table is reviewed after a quarter as many updates again as its age, within these limits.
 _FIRST_REVIEW, _SOONEST_REVIEW, _LATEST_REVIEW = 4, 256, 1024
-#: The alpha that `most_held_back` is for. Larger steps are held back in smaller numbers.
+#: The alpha that the allowances are for. Larger steps are held back in smaller numbers.
 _USUAL_ALPHA = 0.025
 
 #: A merge may correct an error up to twice, which is stable. The curvature is the largest that there could be, in
@@ -195,7 +195,7 @@ def _report(table: Table, slot: int, stiffness: float) -> tuple[int, int, bool]:
 
 @inline
 def _allowance(table: Table, slot: int, age: int, alpha: float) -> int:
-    most = int(table.most * _USUAL_ALPHA / max(alpha, _USUAL_ALPHA)) if table.most else MOST_ALLOWANCE * table.workers
+    most = int((table.most or MOST_ALLOWANCE * table.workers) * _USUAL_ALPHA / max(alpha, _USUAL_ALPHA))
     total = min(age // AGE_PER_HELD_UPDATE, most)
     if total >= LEAST_ALLOWANCE * table.workers:
         return total // table.workers

@@ -39,7 +39,7 @@ SHARED_ROUNDS = 3
 def most_strands(settings: Settings) -> int:
     traits = settings.traits
     alike = traits.concatenates or (traits.pools and (traits.reads_tags or not settings.mean))
-    no_blocks = settings.hs or (traits.pools and traits.subwords)
+    no_blocks = settings.hs or traits.subwords
     if alike or no_blocks or not (settings.reuse_negatives and settings.negative):
         return 1
     return max(min(STRANDS, _NEGATIVES_A_ROUND // settings.negative), 1)

@@ -5,6 +5,7 @@ With one worker, only `job_words` changes the result, by changing the draws.
 
 from __future__ import annotations
 
+import dataclasses
 import logging
 import math
 import os
@@ -119,6 +120,13 @@ def job_words(model: Model, options: Torchwild, total_examples: Any, total_words
     if options.distributed:
         return 0
     return _promised_words(model, total_examples, total_words) / (_JOBS_A_WORKER * worker_count(model.workers))
+
+
+def options_for(model: Model, options: Torchwild, total_examples: Any, total_words: Any) -> Torchwild:
+    """The words of a small part of what the vocabulary counted may be drawn so seldom that a reused draw is noise."""
+    words, counts = _promised_words(model, total_examples, total_words), model.wv.expandos.get("count", np.zeros(0))
+    small_part = words < len(counts) / 2 or words < counts.sum() / 2  # the first spares a tiny call the sum
+    return dataclasses.replace(options, reuse_negatives=False) if small_part else options
 
 
 def solo_words(model: Model, words: float, epochs: int, done: int) -> float:

@@ -162,7 +162,9 @@ class Run:
             self._forget_inference()
             totals = position["total_examples"], position["total_words"]
             if callbacks or spec is None:  # a callback may have changed anything
-                spec = describe(model, options, planning.job_words(model, options, *totals))
+                spec = describe(
+                    model, planning.options_for(model, options, *totals), planning.job_words(model, options, *totals)
+                )
             schedule = Schedule(*alpha.for_training(model), epoch, plain_number(model.epochs), *totals)
             progress.begin_epoch(schedule)
             seed = int.from_bytes(model.random.bytes(7), "little")

@@ -3,6 +3,7 @@
 import logging
 
 import gensim
+import numpy as np
 import pytest
 from helpers import ALWAYS, EXACT, Counted, Hook, assert_same, corpus_for, distance, joined, lee, make, program
 
@@ -34,6 +35,16 @@ def test_a_small_update_of_a_large_model_moves_no_table(monkeypatch):
     settings = outline_of(model, Torchwild())
     small, large = (planning.parallelism(model, Torchwild(), settings, words, 7 * 10**9) for words in (1e7, 1e11))
     assert large.processes and not (small.processes or small.long_run)
+
+
+def test_negatives_are_reused_only_on_a_corpus_as_large_as_the_counts():
+    def reuses(count):
+        pair = [built("cbow", lee(), vector_size=100, backend=Torchwild(reuse_negatives=on)) for on in (True, False)]
+        for model in pair:
+            model.train(lee(count), total_examples=count, epochs=1)
+        return not np.array_equal(pair[0].syn1neg, pair[1].syn1neg)
+
+    assert reuses(300) and not reuses(100)
 
 
 @pytest.mark.parametrize("mode", ["cbow", "dm"])
