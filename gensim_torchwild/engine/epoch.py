@@ -3,8 +3,6 @@
 from __future__ import annotations
 
 import contextlib
-from collections.abc import Iterable, Iterator
-from itertools import chain, islice
 from time import perf_counter
 from typing import NamedTuple
 
@@ -40,8 +38,6 @@ class WorkerArgs(NamedTuple):
     shape: Shape
     ring: Array
     ledger: Array
-    #: Jobs that a worker decodes in one go. Training in between would push the lookup tables out of the cache.
-    burst: int
     #: For `Usage`.
     seen: Array
 
@@ -57,12 +53,6 @@ def train_job(kernel: Kernel, config: EpochConfig, ids: Parcel, started: float) 
     return Totals(*tally, texts, words, 1, perf_counter() - started, furthest)
 
 
-def _read_ahead(jobs: Iterable[Parcel], count: int) -> Iterator[Parcel]:
-    jobs = iter(jobs)
-    while ready := list(islice(jobs, count)):
-        yield from ready
-
-
 def work(args: WorkerArgs, worker: int, own_process: bool) -> None:
     """Take jobs until there are no more."""
     ring, config, done = Ring(args.ring, args.shape), args.config, Totals()
@@ -70,9 +60,9 @@ def work(args: WorkerArgs, worker: int, own_process: bool) -> None:
     kernel = kernel_class(config.settings.kernel)(config.settings, config.tables, peers)
     usage = Usage(args.seen)
     with contextlib.closing(Decoder(args.lookups)) as decoder:
-        while parcels := ring.take_several(args.burst):
+        while parcel := ring.take():
             started = perf_counter()
-            for ids in _read_ahead(chain.from_iterable(map(decoder.jobs, parcels)), args.burst):
+            for ids in decoder.jobs(parcel):
                 done, started = Totals.of([done, train_job(kernel, config, ids, started)]), perf_counter()
                 usage.add(ids.data)
                 ring.record(worker, done)

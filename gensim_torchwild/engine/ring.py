@@ -9,7 +9,6 @@ and happens only inside an epoch. Every counter has two cache lines to itself, a
 
 from __future__ import annotations
 
-import itertools
 import time
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -109,11 +108,6 @@ class Ring:
                 break
             time.sleep(pause)
         return None
-
-    def take_several(self, most: int) -> list[Parcel]:
-        """More than one only while every worker could have as many. Empty when the epoch is over."""
-        count = most if self.waiting() >= most * self._shape.workers else 1
-        return list(itertools.islice(iter(self.take, None), count))
 
     def slack(self) -> float:
         """How long the caller may sleep: until about a third of the queue is done.

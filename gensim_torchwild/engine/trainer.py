@@ -125,7 +125,7 @@ class Trainer:
             kernel = kernel_class(config.settings.kernel)(config.settings, tables, Peers())
             totals = train_job(kernel, config, only, perf_counter())
         else:
-            ring = group.start(config, lookups, self._burst(), seen)
+            ring = group.start(config, lookups, seen)
             reading_seconds += self._feed(ring, parcels, report)
             totals = ring.totals()
         group.rest()
@@ -134,11 +134,6 @@ class Trainer:
         if jit.compilations == compilations:  # a compilation looks like a slow corpus
             self._advise(seconds, busy, reading_seconds)
         return Outcome(cluster.end_epoch(totals), perf_counter() - started, busy), tables.weights
-
-    def _burst(self) -> bool:
-        """Not where a parcel is a whole file, or where jobs held back would escape a merge between machines."""
-        files = self._source.files
-        return self._cluster.shard.size == 1 and not (files and any(files.compressed))
 
     def _feed(self, ring: Ring, parcels: Iterator[Parcel | None], report: Callable[[Totals, int], None]) -> float:
         """Run the epoch to its end. Gives the seconds spent reading the corpus."""

@@ -26,7 +26,6 @@ from .weights import Loans, Place
 
 logger = logging.getLogger("gensim_torchwild")
 
-_BURST = 3
 _LOOK_UP_SECONDS = 0.1
 #: The memory of its own that a worker process has before it trains.
 _INTERPRETER_BYTES = 70 << 20
@@ -52,7 +51,7 @@ class Parallelism(NamedTuple):
     processes: bool
     reason: str
     pin: bool
-    long_run: bool  # whether it repays threads to put the tables on cache lines and huge pages
+    long_run: bool  # whether it repays threads to put the tables on cache lines
     table_bytes: int
 
 
@@ -113,13 +112,9 @@ class WorkerGroup:
     def borrow(self, places: Mapping[str, Place]) -> Weights:
         weights, new = self._loans.borrow(places)
         self._young |= new
-        if new and self._parallelism.long_run and not self.in_processes:
-            for table in weights:
-                if not isinstance(table, np.memmap):
-                    memory.make_huge(table)
         return weights
 
-    def start(self, config: EpochConfig, lookups: Lookups, burst: bool, seen: Array) -> Ring:
+    def start(self, config: EpochConfig, lookups: Lookups, seen: Array) -> Ring:
         """Set the workers to an epoch, and give the ring to feed them through."""
         assert self._executor
         shape = Shape(self._parallelism.workers, most_bytes(config.limits))
@@ -130,7 +125,7 @@ class WorkerGroup:
         ring = self._ring = Ring(queue, shape)
         ring.reset()
         regions = self._loans.regions() | {id(array): region for array, region in self._memory.values() if region}
-        self._executor.start(WorkerArgs(config, lookups, shape, queue, ledger, _BURST if burst else 1, seen), regions)
+        self._executor.start(WorkerArgs(config, lookups, shape, queue, ledger, seen), regions)
         return ring
 
     def counters(self, count: int) -> Array:

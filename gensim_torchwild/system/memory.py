@@ -110,12 +110,6 @@ def give_back(array: Array, shared: bool) -> None:
     linux.madvise(start, size, linux.MADV_REMOVE if shared else linux.MADV_DONTNEED)
 
 
-def make_huge(array: Array) -> None:
-    """Ask for an array's memory to be put on huge pages, where it is. One that came from a pickle is not."""
-    start = array.ctypes.data + -array.ctypes.data % HUGE_PAGE
-    linux.madvise(start, (array.ctypes.data + array.nbytes - start) // HUGE_PAGE * HUGE_PAGE, linux.MADV_COLLAPSE)
-
-
 class Region:
     """One shared array. Call `reserve` on its bytes before writing them."""
 

@@ -1,6 +1,6 @@
 """Every rule for how to run a job: how many workers, threads or processes, and how the corpus is read.
 
-With one worker, only `job_words` changes the result, by changing the draws.
+With one worker, only `job_words` and `options_for` change the result, by changing the draws.
 """
 
 from __future__ import annotations
@@ -35,7 +35,7 @@ logger = logging.getLogger("gensim_torchwild")
 _FLOATS_A_SECOND, _TORCH_KERNEL = 3e9, 10
 #: Processes repay their start from this many seconds of one core's work, and more for each byte that has to move.
 _LONG_SECONDS, _SECONDS_A_BYTE = 60, 30e-9
-#: Threads put tables on cache lines and huge pages from this many floats trained for each of their bytes.
+#: Threads put tables on cache lines from this many floats trained for each of their bytes.
 _FLOATS_A_BYTE = 20
 #: In an epoch. With fewer, workers would wait long for the last of them.
 _JOBS_A_WORKER = 80

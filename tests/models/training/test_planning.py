@@ -5,7 +5,7 @@ import logging
 import gensim
 import numpy as np
 import pytest
-from helpers import ALWAYS, EXACT, Counted, Hook, assert_same, corpus_for, distance, joined, lee, make, program
+from helpers import ALWAYS, EXACT, Counted, Hook, assert_same, built, corpus_for, distance, joined, lee, make, program
 
 import gensim_torchwild
 from gensim_torchwild import Doc2Vec, FastText, Torchwild, Word2Vec
