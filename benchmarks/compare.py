@@ -49,8 +49,8 @@ CASES = {
         "skip-gram, `share_negatives=True`", "mix", "Word2Vec", _SG, 1, {"share_negatives": True}, sample=0.07
     ),
     "skipgram_hs": Case("skip-gram, hierarchical softmax", "mix", "Word2Vec", _SG | _HS, 1, sample=0.07),
-    "fasttext": Case("FastText CBOW", "mix", "FastText", {}, 1, sample=0.1),
-    "fasttext_sg": Case("FastText skip-gram", "mix", "FastText", _SG, 1, sample=0.07),
+    "fasttext": Case("FastText CBOW", "mix", "FastText", {}, 1, sample=1),
+    "fasttext_sg": Case("FastText skip-gram", "mix", "FastText", _SG, 1, sample=1),
     "items": Case(
         "skip-gram, a million items, 64 dimensions, window 20", "items", "Word2Vec", _SG | _ITEMS, 1, sample=0.1
     ),

@@ -38,6 +38,7 @@ def compile_all() -> Path:
             model.build_vocab(**corpus)
             model.train(**corpus, total_examples=len(texts), epochs=1)
         model.wv.save_word2vec_format(file)
+        model.wv.load_word2vec_format(file)
     FastText(
         Phrases(texts, threshold=0.01)[texts], vector_size=1, bucket=9, workers=1, epochs=1
     ).wv.most_similar_batch()

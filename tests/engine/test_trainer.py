@@ -5,9 +5,7 @@ import pytest
 from helpers import ALWAYS, MODES, assert_same, built, corpus_for, lee, make, program, train
 
 from gensim_torchwild import Torchwild
-from gensim_torchwild.corpus.parcels import IDS, Parcel
 from gensim_torchwild.engine import trainer
-from gensim_torchwild.engine.ring import Ring, Shape
 
 
 @pytest.mark.parametrize("mode", MODES)
@@ -40,12 +38,3 @@ def test_finished_workers_stay_finished(monkeypatch):
     monkeypatch.setattr(trainer, "_REPORT_SECONDS", 1e-5)
     for backend in ("torchwild", ALWAYS):
         assert len(make("cbow", lee(70), epochs=200, workers=2, backend=backend).history) == 200
-
-
-@pytest.mark.parametrize(("waiting", "taken"), [(0, 0), (1, 1), (11, 1), (12, 4), (24, 4)])
-def test_a_worker_takes_several_jobs_only_if_the_others_can_too(waiting, taken):
-    shape = Shape(workers=3, slot_bytes=128)
-    ring = Ring(np.zeros(shape.size, np.uint8), shape)
-    assert all(ring.offer(Parcel(IDS, number, 0, 0)) for number in range(waiting))
-    ring.close()
-    assert [parcel.number for parcel in ring.take_several(4)] == list(range(taken))

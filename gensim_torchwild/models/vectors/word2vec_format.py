@@ -15,7 +15,7 @@ import numpy as np
 from gensim import utils
 
 from ...corpus.errors import HALF_A_CHARACTER
-from ...corpus.text.floats import spell_rows
+from ...corpus.text.floats import read_rows, spell_rows
 from ...system.arrays import Array
 from .. import wrong_files
 from ..protocols import Vectors
@@ -106,7 +106,7 @@ class Reader:
             table: Array = np.zeros(0)
             with contextlib.suppress(ValueError):
                 if all(numbers):
-                    table = np.loadtxt(numbers, self.datatype, delimiter=" ", comments=None, ndmin=2)
+                    table = read_rows(numbers, size)
             if table.shape != (len(lines), size):
                 keys, rows = zip(*(self._line(line, n, size) for n, line in enumerate(lines, first)), strict=True)
                 table = np.array(rows, self.datatype)

@@ -10,10 +10,12 @@ import numpy as np
 import pytest
 from gensim.test.utils import datapath
 from helpers import lee, make, program, train, warnings_in
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 import gensim_torchwild as ours
 from gensim_torchwild import KeyedVectors
-from gensim_torchwild.corpus.text.floats import spell_rows
+from gensim_torchwild.corpus.text.floats import read_rows, spell_rows
 
 STOCK = gensim.models.KeyedVectors
 
@@ -34,6 +36,22 @@ def test_floats_are_spelt_as_numpy_spells_them():
     ]
     for table in tables:
         assert spell_rows(table) == [" ".join(map(str, row)).encode() for row in table]
+
+
+@given(
+    st.lists(st.text("0123456789", max_size=17) | st.sampled_from("-+.e"), min_size=1, max_size=6)
+    .map("".join)
+    .filter(bool)
+)
+@settings(max_examples=1500)
+def test_floats_are_read_as_python_reads_them(text):
+    try:
+        expected = [[1.5, float(text)]]
+    except ValueError:
+        with pytest.raises(ValueError):
+            read_rows([f"1.5 {text}".encode()], 2)
+    else:
+        assert read_rows([f"1.5 {text}".encode()], 2).tolist() == expected
 
 
 @pytest.mark.parametrize("name", ["vectors", "vectors.gz"])
