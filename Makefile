@@ -52,13 +52,10 @@ compat: kernels .envs/oldest/ready .envs/newest/ready .envs/clients/ready
 BENCH = $(BIN)/python -m benchmarks
 figures: kernels
 	$(BENCH).calls $(DATA) --chart docs/speed.svg --calls job_phrases job_sessions job_documents dbow cbow
-	$(BENCH).calls $(DATA) --rounds 1 --calls skipgram fasttext fasttext_sg --gensim-epochs 1
-	$(BENCH).calls $(DATA) --rounds 1 --calls vocab vocab_file phrases neighbours read_text write_text facebook \
-	    facebook_mapped
+	$(BENCH).calls $(DATA) --calls phrases neighbours read_text write_text facebook facebook_mapped
 	$(BENCH).compare $(DATA) --sample
 	$(BENCH).executors $(DATA)
 	$(BENCH).contention $(DATA)
-	$(BENCH).scale $(DATA) --rounds 0
 	$(BENCH).sweep
 	$(BENCH).accuracy $(DATA)
 
