@@ -17,7 +17,7 @@ import numpy as np
 
 from .._options import Backend, Torchwild, options_of
 from ..system.arrays import Array
-from . import disguise, gensim_api, mapfile, saving
+from . import disguise, facebook, gensim_api, mapfile, saving
 from .protocols import Model
 from .reading import inputs, mistakes
 from .training import arguments, inference
@@ -130,6 +130,7 @@ class Word2Vec(gensim_api.Word2Vec):
     def train(self, *args: Any, **kwargs: Any) -> Any:
         """As in gensim: returns the effective and the raw number of words."""
         named = _named(gensim_api.word2vec["train"], self, args, kwargs)
+        facebook.keep_to_its_loss(self)
         if options := engine_options(self):
             return _train(self, options, named)
         if options_of(backend_of(self)):

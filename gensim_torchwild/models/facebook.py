@@ -113,7 +113,7 @@ def load(kind: Any, path: Any, encoding: str, whole: bool = True, mmap: str | No
             raise file.damaged()
         model = kind(
             vector_size=size, window=window, epochs=epochs, sg=int(mode == _SKIP_GRAM), bucket=bucket, sample=sample,
-            hs=int(whole and loss == _TREE), negative=negative * (loss != _TREE or not whole), min_count=min_count,
+            hs=int(whole and loss == _TREE), negative=negative, min_count=min_count,
             min_n=min_n, max_n=max_n,
         )  # fmt: skip
         tables = [file.mapped_rows(n, size, mmap) if mmap else file.rows(n, size) for n in (words, bucket)]
@@ -121,7 +121,9 @@ def load(kind: Any, path: Any, encoding: str, whole: bool = True, mmap: str | No
         if whole:
             if file.numbers("<x2q" if versioned else "<2q") != (words, size):
                 raise file.damaged()
-            setattr(model, "syn1" if model.hs else "syn1neg", file.rows(words, size))
+            model.syn1neg = file.rows(words, size)
+            if model.hs:
+                model.syn1 = model.syn1neg
     model.corpus_total_words, model.raw_vocab, model.nwords, model.vocab_size = tokens, counts, words, entries
     model.num_original_vectors = words + bucket
     model.prepare_vocab(update=True, min_count=1)
@@ -129,3 +131,11 @@ def load(kind: Any, path: Any, encoding: str, whole: bool = True, mmap: str | No
     model.wv.adjust_vectors()
     model.add_lifecycle_event("load_fasttext_format", msg=f"loaded {words} words and {bucket} buckets from {path}")
     return model
+
+
+def keep_to_its_loss(model: Any) -> None:
+    """Before training. fastText records a number of negatives even for a tree, and gensim's loader keeps it."""
+    if model.hs and model.negative and hasattr(model, "num_original_vectors"):
+        logger.info("this model from fastText was trained with -loss hs, so negative is set to 0")
+        model.negative = 0
+        vars(model).pop("syn1neg", None)

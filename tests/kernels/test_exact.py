@@ -27,7 +27,7 @@ def smooth(monkeypatch):
     """A step of gensim's sigmoid would turn a rounding error into a visible one. These are too fine to see."""
     for name in ("WORD2VEC_SIGMOID", "FASTTEXT_SIGMOID"):
         monkeypatch.setattr(compiled, name, Sigmoid(32, 2**16, 2**22))
-    return lambda score, label, sampling: label - 1 / (1 + math.exp(-score))
+    return lambda score, label, sampling: label - 1 / (1 + math.exp(-score)) if abs(score) < 32 else 0
 
 
 def job_with(lengths, tags, alpha, lead=0, trail=0):
