@@ -1,4 +1,4 @@
-"""From tokens to each term's neighbours, with phrases such as "prime_minister" as terms."""
+"""From tokens to each term's neighbours, with phrases such as "west_bank" as terms."""
 
 from gensim.models.phrases import ENGLISH_CONNECTOR_WORDS
 from gensim.test.utils import datapath
