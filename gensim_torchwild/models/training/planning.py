@@ -145,6 +145,21 @@ def solo_words(model: Model, words: float, epochs: int, done: int) -> float:
     return solo
 
 
+def warn_of_merging(model: Model) -> None:
+    """At the start of a run on several ranks."""
+    if model.hs:
+        logger.warning(
+            "across ranks, hierarchical softmax loses up to three points of accuracy in a run of one or two epochs, "
+            "and about one in a longer run; use negative sampling (hs=0), or one machine"
+        )
+    if model.alpha > _SOLO_ALPHA and not model.sample:
+        logger.warning(
+            "across ranks, alpha=%g with sample=0 can cost ten points of accuracy or far more; "
+            "keep the default alpha or sample, or use one machine",
+            model.alpha,
+        )
+
+
 def start_early(model: Model, options: Torchwild, settings: Settings, words: float) -> bool:
     """During a scan that has seen this many words: start the processes that training will want, if it will."""
     workers = thread_count(model)

@@ -111,11 +111,8 @@ class Run:
             done, epochs = self._view.position["next_epoch"], self._view.position["epochs"]
             solo = planning.solo_words(model, self._words, epochs - done, done)
             self._cluster = TorchCluster(planning.worker_count(model.workers), self._words, solo)
-            if model.hs and self._cluster.shard.rank == 0 and self._cluster.shard.size > 1:
-                logger.warning(
-                    "across ranks, hierarchical softmax loses up to three points of accuracy in a run of one or two "
-                    "epochs, and about one in a longer run; use negative sampling (hs=0), or one machine"
-                )
+            if self._cluster.shard.rank == 0 and self._cluster.shard.size > 1:
+                planning.warn_of_merging(model)
         self._view.rank = self._cluster.shard.rank
         state_of(model).run = self._view
         vars(model)[POSITION_KEY] = self._view.position

@@ -5,7 +5,21 @@ import logging
 import gensim
 import numpy as np
 import pytest
-from helpers import ALWAYS, EXACT, Counted, Hook, assert_same, built, corpus_for, distance, joined, lee, make, program
+from helpers import (
+    ALWAYS,
+    EXACT,
+    Counted,
+    Hook,
+    assert_same,
+    built,
+    corpus_for,
+    distance,
+    joined,
+    lee,
+    make,
+    program,
+    warnings_in,
+)
 
 import gensim_torchwild
 from gensim_torchwild import Doc2Vec, FastText, Torchwild, Word2Vec
@@ -58,3 +72,12 @@ def test_large_jobs_keep_gensims_alphas_in_every_form(monkeypatch, tmp_path, mod
     assert distance(found.syn1, expected.syn1) < 1e-3 and found.min_alpha_yet_reached == expected.min_alpha_yet_reached
     for form in ({"corpus": Counted(corpus)}, {"corpus_file": tmp_path / "texts", "callbacks": [Hook()]}):
         assert_same(make(mode, **form), make(mode, corpus))
+
+
+@pytest.mark.parametrize(
+    ("settings", "said"),
+    [({"alpha": 0.1}, []), ({"sample": 0}, []), ({"hs": 1}, ["hs=0"]), ({"alpha": 0.05, "sample": 0}, ["alpha=0.05"])],
+)
+def test_settings_that_lose_accuracy_across_ranks_are_named(caplog, settings, said):
+    planning.warn_of_merging(Word2Vec(**settings))
+    assert all(part in warning for part, warning in zip(said, warnings_in(caplog), strict=True))
