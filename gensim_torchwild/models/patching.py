@@ -19,6 +19,7 @@ from .training import state
 from .vectors.classes import KeyedVectors
 
 _MISSING = object()
+_SPECIAL = "__init__", "__getitem__", "__str__"
 #: (class, name) -> what was there before.
 _replaced: dict[tuple[Any, str], Any] = {}
 
@@ -41,7 +42,7 @@ def install(backend: Backend) -> None:
         return
     for theirs, ours in disguise.OURS.items():
         for name, member in vars(ours).items() if theirs is not phrases.phrased.TransformedCorpus else ():
-            if name in ("__init__", "__getitem__") or not (name.startswith("__") or _is_ours_alone(ours, name)):
+            if name in _SPECIAL or not (name.startswith("__") or _is_ours_alone(ours, name)):
                 _replace(theirs, name, _as_method_of(theirs, name, member))
     # gensim's functions for Facebook's files look these up at each call, so earlier imports get them too.
     save = _fasttext_bin.save

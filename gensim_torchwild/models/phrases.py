@@ -44,6 +44,28 @@ class FrozenPhrases(gensim_api.FrozenPhrases, disguise.Disguised):
     load: Any = classmethod(_load)
 
 
+class _Vocab:
+    """The attribute `vocab`: whoever reads it gets a plain dictionary."""
+
+    def __get__(self, phrases: Any, kind: Any = None) -> Any:
+        if phrases is None or "vocab" not in vars(phrases):
+            raise AttributeError("vocab")
+        if isinstance(counts := vars(phrases)["vocab"], compiled.Counts):
+            vars(phrases)["vocab"] = counts.data
+        return vars(phrases)["vocab"]
+
+    def __set__(self, phrases: Any, value: Any) -> None:
+        vars(phrases)["vocab"] = value
+
+    def __delete__(self, phrases: Any) -> None:
+        del vars(phrases)["vocab"]
+
+
+def _view(phrases: Any, vocab: Any) -> Any:
+    """For gensim's methods: the same model, but for its `vocab`."""
+    return type(type(phrases).__name__, (types.SimpleNamespace,), {})(**vars(phrases) | {"vocab": vocab})
+
+
 @disguise.stands_for(gensim_api.Phrases)
 class Phrases(gensim_api.Phrases, disguise.Disguised):
     """gensim's `Phrases`, with the same results, and one more argument: `backend`, as for `Word2Vec`."""
@@ -51,6 +73,7 @@ class Phrases(gensim_api.Phrases, disguise.Disguised):
     __module__ = "gensim_torchwild"
     _apply = _apply
     load: Any = classmethod(_load)
+    vocab = _Vocab()
 
     @like(gensim_api.phrases["__init__"], backend="torchwild")
     def __init__(self, *args: Any, backend: Backend = UNSET, **kwargs: Any) -> None:
@@ -58,6 +81,9 @@ class Phrases(gensim_api.Phrases, disguise.Disguised):
             options_of(backend)
             _backends[self] = backend
         gensim_api.phrases["__init__"](self, *args, **kwargs)
+
+    def __str__(self) -> str:
+        return str(gensim_api.phrases["__str__"](_view(self, vars(self)["vocab"])))
 
     def add_vocab(self, sentences: Any) -> None:
         """As in gensim."""
@@ -74,8 +100,16 @@ class Phrases(gensim_api.Phrases, disguise.Disguised):
         """As in gensim, which is spared the entries that are too rare to be phrases."""
         if not phrased.is_ours(self, "score_candidate"):
             return gensim_api.phrases["export_phrases"](self)
-        rules = {"delimiter": self.delimiter, "score_candidate": self.score_candidate}
-        return gensim_api.phrases["export_phrases"](types.SimpleNamespace(vocab=phrased.possible(self), **rules))
+        scorer = self
+        if isinstance(counts := vars(self)["vocab"], compiled.Counts):
+            entries, get = counts.frequent(phrased.least_count(self), self.delimiter)
+            known = type("Known", (), {"get": get, "__len__": range(len(counts)).__len__})
+            scorer = _view(self, known())
+        else:
+            entries = phrased.possible(self)
+        exporter = _view(self, entries)
+        exporter.score_candidate = functools.partial(gensim_api.phrases["score_candidate"], scorer)
+        return gensim_api.phrases["export_phrases"](exporter)
 
     def freeze(self) -> Any:
         """As in gensim."""
@@ -92,7 +126,7 @@ def _count(
     delimiter: str,
     connector_words: Any,
     progress_per: int,
-) -> tuple[int, dict[str, int], int]:
+) -> tuple[int, compiled.Counts, int]:
     logger.info("collecting all words and their counts")
     with bars.counting(progress, "phrases", "words") as add:
         least, counts, words = compiled.count(phrased.texts(sentences), delimiter, connector_words, max_vocab_size, add)

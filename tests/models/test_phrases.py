@@ -33,6 +33,8 @@ def lopsided(worda_count, wordb_count, bigram_count, len_vocab, min_count, corpu
 )
 def test_any_texts_and_settings(first, more, delimiter, scoring, connectors, most):
     pair = [kind(first, 1, 0.1, most, delimiter, 10, scoring, connectors) for kind in (Phrases, STOCK)]
+    if delimiter:  # before anything has read `vocab`
+        assert list(pair[0].export_phrases().items()) == list(pair[1].export_phrases().items())
     for model in pair:
         model.add_vocab(more + [["a", "b"]])
     ours, theirs = pair
@@ -80,6 +82,22 @@ def test_files_and_pickles_are_gensims(tmp_path):
         assert type(STOCK.load(str(tmp_path / "phrases"))) is type(ours).__bases__[0]
         for back in (Phrases.load(str(tmp_path / "phrases")), copy.deepcopy(ours)):
             assert type(back) is type(ours) and list(back[lee()]) == list(ours[lee()])
+
+
+def test_a_rare_part_of_a_frequent_token_counts():
+    texts = [["new_york", "is"]] * 9 + [["new"], ["york"]]
+    assert Phrases(texts, threshold=1).export_phrases() == STOCK(texts, threshold=1).export_phrases() != {}
+
+
+@pytest.mark.parametrize("kind", [Phrases, STOCK])
+def test_vocab_is_made_when_it_is_read_and_is_then_a_plain_dictionary(patched, kind):
+    model, expected = kind(lee(), **SETTINGS), STOCK(lee(), backend="gensim", **SETTINGS)
+    assert model.freeze().phrasegrams == expected.freeze().phrasegrams and str(model) == str(expected)
+    assert vars(model)["vocab"]._packed
+    twin, back = copy.copy(model), pickle.loads(pickle.dumps(model))
+    assert type(vars(back)["vocab"]) is type(model.vocab) is dict and back.vocab == model.vocab == expected.vocab
+    model.vocab["qantas_workers"] = 10**6
+    assert twin.vocab is model.vocab and twin.export_phrases()["qantas_workers"] > 10**6
 
 
 def test_under_the_patch_and_with_a_subclass(patched, capsys):

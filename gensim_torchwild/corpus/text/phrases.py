@@ -7,6 +7,7 @@ looked up by their bytes, so a token that holds the delimiter meets the phrase t
 
 from __future__ import annotations
 
+import collections
 import itertools
 from collections.abc import Callable, Collection, Iterable, Iterator
 from typing import Any, NamedTuple
@@ -106,9 +107,52 @@ def _pruned(counter: WordCounter, least: int) -> WordCounter:
     return fresh
 
 
+class Counts(collections.UserDict[str, int]):
+    """Entries and their counts, in order of appearance. They become a dictionary only when one is needed.
+
+    That takes longer than the counting, and eight times the memory. A copy or a pickle is a plain dictionary.
+    """
+
+    _data: dict[str, int]
+
+    def __init__(self, spellings: bytes, counts: Array) -> None:
+        self._packed: tuple[bytes, Array] | None = spellings, counts
+
+    @property
+    def data(self) -> dict[str, int]:  # type: ignore[override]
+        if packed := self._packed:
+            made = dict(zip(_decoded(packed[0]), packed[1].tolist(), strict=True))
+            vars(self).setdefault("_data", made)  # another thread may have been first
+            self._packed = None
+        return self._data
+
+    def __len__(self) -> int:
+        return len(packed[1]) if (packed := self._packed) else len(self._data)
+
+    def __reduce_ex__(self, protocol: Any) -> Any:
+        return dict, (), None, None, iter(self.data.items())
+
+    def frequent(self, least: float, delimiter: str) -> tuple[list[str], Callable[[str, int], int]]:
+        """The entries with at least that count, and a `get` that knows them and their parts."""
+        if not (packed := self._packed):
+            return [entry for entry, count in self._data.items() if count >= least], self._data.get
+        words, counts = split_joined(packed[0]), packed[1]
+
+        def chosen(wanted: Array) -> dict[str, int]:
+            edges = words.edges.reshape(-1, 2)[wanted].ravel()
+            (few := WordCounter()).add(Words(words.data, edges))
+            return dict(zip(_decoded(few.spellings()), counts[wanted].tolist(), strict=True))
+
+        known = chosen(counts >= least)
+        entries = list(known)
+        if rare := {part for entry in entries for part in entry.split(delimiter)}.difference(known):
+            known |= chosen(_lexicon(rare).encode(words) >= 0)
+        return entries, known.get
+
+
 def count(
     texts: Iterable[Any], delimiter: str, connectors: Collection[Any], most: float, seen: Callable[[int], None]
-) -> tuple[int, dict[str, int], int]:
+) -> tuple[int, Counts, int]:
     """The least count that the next pruning would keep, the counts in order of appearance, and the number of words.
 
     Whenever a text leaves more than `most` entries, those below the least count go, and that rises by one.
@@ -128,9 +172,7 @@ def count(
             counter, least, done, ends = _pruned(counter, least), least + 1, ends[last], ends[last + 1 :]
         words += laid.chunk.words
         seen(laid.chunk.words)
-    spellings, counts = counter.spellings(), counter.counts.copy()
-    del counter  # before the dictionary, which is larger
-    return least, dict(zip(_decoded(spellings), counts.tolist(), strict=True)), words
+    return least, Counts(counter.spellings(), counter.counts.copy()), words
 
 
 @Entry

@@ -19,10 +19,14 @@ def is_ours(phrases: Any, *names: str) -> bool:
     return gensim_api.is_stock(phrases, *names) and isinstance(phrases.delimiter, str) and not jit.DISABLED
 
 
-def possible(phrases: Any) -> list[Any]:
-    """The entries of a model's `vocab` that could score above its threshold."""
+def least_count(phrases: Any) -> Any:
+    """Of an entry of a model's `vocab` that could score above its threshold."""
     rare_fail = phrases.scoring is npmi_scorer or (phrases.scoring is original_scorer and phrases.threshold >= 0)
-    least = phrases.min_count if rare_fail else 1
+    return phrases.min_count if rare_fail else 1
+
+
+def possible(phrases: Any) -> list[Any]:
+    least = least_count(phrases)
     return [entry for entry, count in phrases.vocab.items() if count >= least]
 
 
