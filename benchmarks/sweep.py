@@ -40,6 +40,8 @@ RANGES: dict[str, tuple[Any, ...]] = {
 }
 #: A row's corpus is sized for about this much of gensim's work, in floats, within these numbers of words.
 _FLOATS, _FEWEST_WORDS, _MOST_WORDS, _EPOCHS = 3e9, 20_000, 400_000, 3
+#: In an epoch of a few batches, the order in which workers finish them moves a score by several points.
+_BATCHES, _LEAST_BATCH = 40, 1000
 
 
 def _words(settings: dict[str, Any]) -> int:
@@ -65,7 +67,8 @@ def draw(seed: int, count: int) -> list[Row]:
             drawn["window"] = min(drawn["window"], 10)
         workers, settings = drawn.pop("workers"), MODELS[name] | drawn
         title = f"{name}: " + " ".join(f"{setting}={value}" for setting, value in drawn.items())
-        rows.append(Row(title, latent.meanings, settings | {"words": _words(settings)}, _EPOCHS, workers))
+        sizes = {"words": _words(settings), "batch_words": max(_words(settings) // _BATCHES, _LEAST_BATCH)}
+        rows.append(Row(title, latent.meanings, settings | sizes, _EPOCHS, workers))
     return rows
 
 

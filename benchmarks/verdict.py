@@ -50,11 +50,9 @@ class Row(NamedTuple):
     def path(self) -> str:
         """What a large job with these settings trains on."""
         given = self.settings.get
-        pools = not given("sg") and given("dm", 1)
-        alike = pools and (given("dm", given("kind") == "Doc2Vec") or not given("cbow_mean", 1))
-        odd = given("hs") or given("negative", 5) > 32 or given("ns_exponent", 0.75) < 0.5
-        odd = odd or given("kind") == "FastText" or self.task.__name__ == "further_training"
-        sampling = "fresh" if alike or odd else "reused"
+        mode = given("dm_concat") or given("hs") or (given("kind") == "FastText" and not given("sg"))
+        odd = given("negative", 5) > 32 or given("ns_exponent", 0.75) < 0.5 or self.task.__name__ == "further_training"
+        sampling = "fresh" if mode or odd else "reused"
         return "+".join(["tree"] * self.settings.get("hs", 0) + [sampling] * bool(self.settings.get("negative", 5)))
 
 
@@ -64,6 +62,7 @@ class Run(NamedTuple):
     outputs: float
     path: str = ""
     warned: bool = False  # that the weights blew up
+    reused: int = 0  # the percentage of predictions
 
 
 class Verdict(NamedTuple):
@@ -83,7 +82,8 @@ class Verdict(NamedTuple):
         warned = "; we warn of a blow-up" * any(run.warned for run in self.ours)
         lengths = ", ".join(f"{ratio:.2f}" for ratio in np.exp(difference[1:]))
         score = f"{difference[0]:+.1f} ± {reach[0]:.1f}"
-        return [self.ours[0].path, len(self.ours), f"{theirs[0]:.1f}", score, lengths, self.outcome + warned]
+        path = self.ours[0].path.replace("reused", f"{self.ours[0].reused}% reused")
+        return [path, len(self.ours), f"{theirs[0]:.1f}", score, lengths, self.outcome + warned]
 
 
 HEAD = "path", "seeds", "gensim", "difference", "lengths in, out", "verdict"
@@ -138,10 +138,11 @@ def run(row: Row, data: Path | None, seed: int, options: dict[str, Any] | None) 
             return Run(np.nan, np.inf, np.inf, warned=True)
     model, said = models[-1], "\n".join(lines)
     reused = re.search(r"(\d+)% of them on reused negatives", said)
-    path = ["tree"] * model.hs + ["reused" if reused and int(reused[1]) > 50 else "fresh"] * bool(model.negative)
+    share = int(reused[1]) if reused else 0  # it falls where hidden vectors overlap
+    path = ["tree"] * model.hs + ["reused" if share else "fresh"] * bool(model.negative)
     inputs = _length(getattr(model, "dv", model.wv).vectors)
     outputs = _length(*map(vars(model).get, ("syn1", "syn1neg")))
-    return Run(score, inputs, outputs, "+".join(path), "blown up" in said)
+    return Run(score, inputs, outputs, "+".join(path), "blown up" in said, share)
 
 
 class Gensim:

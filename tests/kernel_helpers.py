@@ -4,7 +4,7 @@ import numpy as np
 
 from gensim_torchwild.kernels.compiled.kernel import CompiledKernel
 from gensim_torchwild.kernels.interface import Job, Peers
-from gensim_torchwild.kernels.sampling import alias_table, draw_negatives
+from gensim_torchwild.kernels.negatives import wheel_of
 from gensim_torchwild.kernels.tables import Locks, Tables, Weights
 
 WORDS = 40
@@ -21,7 +21,7 @@ def tables_for(settings, scale=1.0, words=WORDS):
         Locks(np.float32([1, 0.5, 0.75]), np.float32([0.5, 1])),
         keep=np.full(words, 2**32 - 1, np.uint32),
         cumulative=counts.cumsum().astype(np.uint32),
-        alias=alias_table(counts),
+        wheel=wheel_of(counts),
     )
 
 
@@ -36,6 +36,7 @@ def changed(before, after):
 def team_of(settings, tables, size, age=0):
     """Kernels that share the tables, whose rows have had `age` updates."""
     ledger = np.full(CompiledKernel.ledger_size(settings), age << 20, np.int64)
+    ledger[-8:] = 0  # no negative has been drawn
     return [CompiledKernel(settings, tables, Peers(member=k, size=size, ledger=ledger)) for k in range(size)]
 
 
@@ -51,12 +52,6 @@ def job_of(words, tags=(), alpha=0.025, lead=0, trail=0, seed=7):
         np.full(1, alpha, float),
         seed,
     )
-
-
-def draws(alias, seed, count):
-    out = np.empty(count, np.int64)
-    draw_negatives(seed, np.zeros(3, np.uint64), alias.table, out)
-    return out
 
 
 CASES = {

@@ -3,9 +3,9 @@
 import itertools
 
 import numpy as np
-from kernel_helpers import draws
 
 from gensim_torchwild.kernels.compiled.state import STRETCH
+from gensim_torchwild.kernels.negatives import draw_negatives
 
 MASK = 2**64 - 1
 
@@ -32,7 +32,7 @@ class Oracle:
 
     def train(self, job, strands):
         self.drawn = self.first_draw = 0
-        self.negatives = draws(self.tables.alias, job.seed, 1_000_000)
+        self.negatives = draw_negatives(job.seed, self.tables.wheel, 1_000_000)
         texts = zip(np.split(job.words, job.word_ends), np.split(job.tags, job.tag_ends), job.alphas, strict=False)
         places = [
             (words[words >= 0], at, [("docs", tag) for tag in tags], alpha)

@@ -35,7 +35,7 @@ def check_tables(settings: Settings, tables: Tables) -> None:
     require(words <= len(weights.words) or not settings.traits.reads_words, "too few word vectors")
     if settings.negative:
         require(len(weights.outputs) >= words, "too few output rows")
-        require(0 < len(tables.cumulative) <= words and tables.alias.limit <= words, "negatives out of range")
+        require(0 < len(tables.cumulative) <= words and tables.wheel.limit <= words, "negatives out of range")
     if settings.hs:
         require(len(tables.paths) == words, "a word with no Huffman path")
         require(tables.paths.limit <= 2 * len(weights.nodes), "Huffman node out of range")

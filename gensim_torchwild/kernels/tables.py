@@ -65,18 +65,24 @@ class Lists:
 
 
 @dataclass(frozen=True)
-class Alias:
-    """A table for drawing negatives: see `sampling.alias_table`. Checked once, when it is made."""
+class Wheel:
+    """For drawing negatives: see `negatives`. Checked once, when it is made."""
 
-    table: Array = field(default_factory=lambda: np.zeros(0, np.uint32))
+    #: For each run of equal words, the angle at which it starts, of 2**32, and its first word. Then both ends.
+    runs: Array = field(default_factory=lambda: np.zeros((0, 2), np.int64))
+    guide: Array = field(init=False)  # the run at each of some evenly spaced angles
     limit: int = field(init=False)  # every word that it can draw is below it
 
     def __post_init__(self) -> None:
-        table = self.table
-        require(table.dtype == np.uint32 and table.flags.c_contiguous and len(table) % 4 == 0, "bad alias table")
-        _, other, first, length = table.reshape(-1, 4).T.astype(np.int64)
-        require(within(other, 0, len(table)) and not (other % 4).any() and length.all(), "bad alias table")
-        object.__setattr__(self, "limit", int((first + length).max(initial=0)))
+        runs, guide = self.runs, np.zeros(0, np.uint32)
+        require(runs.dtype == np.int64 and runs.flags.c_contiguous and runs.shape[1:] == (2,), "bad wheel")
+        if len(runs):
+            whole = not runs[0].any() and runs[-1, 0] == 2**32
+            require(whole and (np.diff(runs, axis=0) >= (0, 1)).all() and runs.min() >= 0, "bad wheel")
+            angles = (np.arange(2 * len(runs), dtype=np.uint64) << np.uint64(32)) // np.uint64(2 * len(runs))
+            guide = (runs[:, 0].searchsorted(angles.astype(np.int64), "right") - 1).astype(np.uint32)
+        object.__setattr__(self, "guide", guide)
+        object.__setattr__(self, "limit", int(runs[:, 1].max(initial=0)))
 
 
 class Tables(NamedTuple):
@@ -84,9 +90,9 @@ class Tables(NamedTuple):
     locks: Locks = Locks()
     #: uint32 for each word that can train: it is kept when this is not below a 32-bit draw.
     keep: Array = np.zeros(0, np.uint32)
-    #: uint32, the running sum of the words' weights as negatives. Short jobs search it, and need no `alias`.
+    #: uint32, the running sum of the words' weights as negatives. Short jobs search it, and need no `wheel`.
     cumulative: Array = np.zeros(0, np.uint32)
-    alias: Alias = Alias()
+    wheel: Wheel = Wheel()
     #: Huffman paths, as `2 * node + label`.
     paths: Lists = Lists()
     #: The rows of each word's n-grams, in rising order.

@@ -34,12 +34,12 @@ def merge(builder: Any, common: Any, private: Any, base: Any, factor: Any, size:
             lanes.store(row, merged)
 
 
-@primitive(float32(int64, int64))
-def squared_length(builder: Any, row: Any, size: Any) -> Any:
+@primitive(float32(int64, int64, int64))
+def dot(builder: Any, first: Any, second: Any, size: Any) -> Any:
     found = variable(builder, Lanes(builder, widest()).constant(0))
     for lanes in sweep(builder, size):
-        square = builder.fmul(lanes.load(row), lanes.load(row))
-        builder.store(builder.fadd(builder.load(found), widen(builder, square)), found)
+        product = builder.fmul(lanes.load(first), lanes.load(second))
+        builder.store(builder.fadd(builder.load(found), widen(builder, product)), found)
     return total(builder, builder.load(found))
 
 

@@ -13,7 +13,7 @@ from gensim_torchwild.kernels.compiled import kernel as compiled
 from gensim_torchwild.kernels.compiled.sigmoid import Sigmoid
 from gensim_torchwild.kernels.compiled.strands import most_strands
 from gensim_torchwild.kernels.interface import Job, Settings
-from gensim_torchwild.kernels.sampling import alias_table
+from gensim_torchwild.kernels.negatives import wheel_of
 from gensim_torchwild.kernels.tables import Lists, Locks
 
 WORDS = 3000
@@ -49,19 +49,25 @@ def tables_with_everything(settings, scale=0.1):
     lists = [np.sort(random.choice(WORDS, n, p=ODDS / ODDS.sum())) for n in np.diff(ends)]  # with repeats
     paths, subwords = (Lists(ends, np.concatenate(each).astype(np.uint32)) for each in (turns, lists))
     locks = Locks(np.float32([0.2, 0.1, 0]), np.float32([0.1, 0.2]), np.float32([0.1, 0.05, 0, 0.1, 0.02]))
-    tables = tables._replace(alias=alias_table(ODDS), paths=paths, subwords=subwords, locks=locks)
+    tables = tables._replace(wheel=wheel_of(ODDS), paths=paths, subwords=subwords, locks=locks)
     return with_weights(tables, docs=docs, ngrams=ngrams, nodes=nodes)
 
 
-def compare(settings, job, miss, tolerance=2e-4, peers=1, scale=0.1):
+@pytest.fixture(autouse=True)
+def any_overlap(monkeypatch):
+    monkeypatch.setattr(compiled.strands, "MOST_OVERLAP", math.inf)
+
+
+def compare(settings, job, miss, tolerance=2e-4, peers=1, scale=0.1, in_turns=True):
     before, tables = (tables_with_everything(settings, scale) for _ in range(2))
     oracle = Oracle(settings, before, miss)
-    oracle.train(job, most_strands(settings))
+    strands = most_strands(settings) if in_turns else 1
+    oracle.train(job, strands)
     kernel = team_of(settings, tables, peers, age=10**9)[0]
     tally = kernel.train(job)
     kernel.end()
     assert tally.predictions == oracle.predictions
-    assert tally.reused == tally.predictions * (most_strands(settings) > 1)
+    assert tally.reused == tally.predictions * (strands > 1)
     assert tally.loss == pytest.approx(oracle.loss * settings.compute_loss, rel=1e-4 + tolerance)
     for name, start in before.weights.in_use().items():
         assert distance(getattr(tables.weights, name) - start, oracle.weights[name] - start) < tolerance, name
@@ -83,10 +89,18 @@ def test_at_a_large_alpha_with_repeats(smooth, case, size, negative, hs):
     compare(settings, job_with([0, 1, 2, 60, 0, 0, 27] * 10 + [0], len(ALL[case][1]), 0.5), smooth)
 
 
+@pytest.mark.parametrize("case", ["skipgram", "cbow", "dbow", "dbow_words", "dm", "subword_skipgram"])
+def test_strands_that_overlap_too_much_run_in_gensims_order(smooth, monkeypatch, case):
+    monkeypatch.setattr(compiled.strands, "MOST_OVERLAP", -1.0)
+    settings = settings_for(case, 7, 5)
+    assert most_strands(settings) > 1
+    compare(settings, job_with([90] * 10, len(ALL[case][1]), 0.5), smooth, in_turns=False)
+
+
 @pytest.mark.parametrize("case", ALL)
 def test_a_worker_sees_its_own_updates_of_private_rows(smooth, case):
     settings = settings_for(case, 7, 2, True, private_rows=True)
-    kernel = compare(settings, job_with([90] * 10, len(ALL[case][1]), 0.5), smooth, peers=2)
+    kernel = compare(settings, job_with([90] * 25, len(ALL[case][1]), 0.5), smooth, peers=2)
     assert kernel.hot["outputs"].table.notes["merges"].sum() > 4
 
 

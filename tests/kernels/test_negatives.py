@@ -6,14 +6,14 @@ import gensim
 import numpy as np
 import pytest
 from helpers import make, tagged
-from kernel_helpers import job_of, tables_for, with_weights
+from kernel_helpers import job_of, tables_for, team_of, with_weights
 from scipy import stats
 
 import gensim_torchwild
 from gensim_torchwild.kernels.compiled.kernel import CompiledKernel
 from gensim_torchwild.kernels.compiled.state import STRANDS
 from gensim_torchwild.kernels.interface import Job, Peers, Settings
-from gensim_torchwild.kernels.sampling import alias_table
+from gensim_torchwild.kernels.negatives import wheel_of
 from gensim_torchwild.kernels.tables import Locks
 
 LARGE = 30_000
@@ -28,7 +28,7 @@ def negatives_of(texts, negative=5, size=None, words=LARGE, seed=1, mode="dbow",
     settings = Settings(mode, size or len(texts), 0, negative, False, **{"reuse_negatives": True, **more})
     weights = np.r_[0, np.ones(words - 1) if flat else 100 + 10**5 // np.arange(1, words)]  # the target is never drawn
     tables = tables_for(settings, words=words)._replace(
-        alias=alias_table(weights), cumulative=weights.cumsum().astype(np.uint32), locks=Locks(docs=np.float32([0]))
+        wheel=wheel_of(weights), cumulative=weights.cumsum().astype(np.uint32), locks=Locks(docs=np.float32([0]))
     )
     tables = with_weights(tables, docs=STEP * np.eye(len(texts), settings.size, dtype=np.float32))
     tables.weights.outputs[:] = 0
@@ -69,16 +69,30 @@ def test_a_document_meets_a_negative_twice_only_by_chance(length):
     assert (reused**2).sum() == pytest.approx((fresh**2).sum(), rel=0.02)
 
 
-def test_draws_follow_from_the_seed_of_the_job_alone():
-    settings = Settings("cbow", 16, 2, 5, False, reuse_negatives=True)
-    job, found = job_of(np.arange(3000)), []
-    for earlier in ([], [job_of(np.arange(1777), alpha=0, seed=99)]):
-        tables = tables_for(settings, words=LARGE)
-        kernel = CompiledKernel(settings, tables, Peers())
-        for each in [*earlier, job]:
-            kernel.train(each)
-        found.append(tables.weights.outputs)
-    np.testing.assert_array_equal(*found)
+@pytest.mark.parametrize("workers", [1, 5])
+def test_a_team_draws_every_word_about_equally_often_across_its_jobs(workers):
+    """Independent draws would give counts whose variance is their mean."""
+    settings = Settings("dbow", 1, 0, 5, False)
+    tables = tables_for(settings, words=LARGE)._replace(
+        wheel=wheel_of(np.r_[0, np.ones(LARGE - 1)]), locks=Locks(docs=np.float32([0]))
+    )
+    tables.weights.outputs[:], tables.weights.docs[:] = 0, STEP
+    for seed, kernel in enumerate(team_of(settings, tables, workers) * (100 // workers)):
+        kernel.train(job_of([0] * 1200, [0], alpha=1, seed=seed))
+    counts = tables.weights.outputs[1:, 0] / (-0.494 * STEP)
+    assert counts.mean() == pytest.approx(20, rel=0.01) and counts.var() < 2
+
+
+@pytest.mark.parametrize("mode", ["skipgram", "cbow"])
+def test_reuse_stops_while_hidden_vectors_overlap_and_then_resumes(mode):
+    settings = Settings(mode, 4, 2, 5, False, reuse_negatives=True)
+    tables = tables_for(settings)._replace(locks=Locks(words=np.float32([0])))
+    kernel, shares = CompiledKernel(settings, tables, Peers()), []
+    for value in (0.5, 4, 0.5):
+        tables.weights.words[:] = value
+        tally = kernel.train(job_of(np.arange(60_000) % 40))
+        shares.append(tally.reused / tally.predictions)
+    assert shares[0] == 1 and shares[1] < 0.05 and shares[2] > 0.8
 
 
 def test_short_jobs_search_the_same_distribution():

@@ -3,13 +3,13 @@
 import numpy as np
 import pytest
 from helpers import built, lee
-from kernel_helpers import draws, job_of, tables_for
+from kernel_helpers import job_of, tables_for
 from scipy import stats
 
 from gensim_torchwild import Torchwild
 from gensim_torchwild.kernels.compiled.kernel import CompiledKernel
 from gensim_torchwild.kernels.interface import Peers, Settings
-from gensim_torchwild.kernels.sampling import alias_table
+from gensim_torchwild.kernels.negatives import draw_negatives, wheel_of
 from gensim_torchwild.models.training.spec import describe
 
 
@@ -17,12 +17,24 @@ from gensim_torchwild.models.training.spec import describe
 def test_negatives_follow_the_vocabulary(exponent, ordered):
     model = built("cbow", lee(), ns_exponent=exponent, sorted_vocab=ordered)
     expected = model.wv.expandos["count"].astype(float) ** exponent
-    found = np.bincount(draws(describe(model, Torchwild()).tables(None).alias, 1, 2_000_000), minlength=len(expected))
-    assert stats.chisquare(found, expected * found.sum() / expected.sum()).pvalue > 0.001
+    found = np.bincount(draw_negatives(1, describe(model, Torchwild()).tables(None).wheel, 2_000_000))
+    np.testing.assert_allclose(found, expected * found.sum() / expected.sum(), rtol=1e-4, atol=8)
+
+
+def test_the_first_draw_alone_has_the_distribution():
+    weights = np.array([9, 5, 5, 5, 1, 15])
+    found = np.bincount([draw_negatives(seed, wheel_of(weights), 1)[0] for seed in range(4000)])
+    assert stats.chisquare(found, 100 * weights).pvalue > 0.001
+
+
+def test_a_word_is_not_always_drawn_beside_the_same_others():
+    draws = draw_negatives(1, wheel_of(np.ones(1000)), 500_000).reshape(-1, 5)
+    beside = np.bincount(draws[(draws == 7).any(axis=1)].ravel())
+    assert np.sort(beside)[-2] < 0.25 * beside[7]
 
 
 def test_a_word_of_no_weight_is_never_drawn():
-    assert set(draws(alias_table(np.array([5, 0, 1, 0, 0, 900])), 1, 100_000)) == {0, 2, 5}
+    assert set(draw_negatives(1, wheel_of(np.array([5, 0, 1, 0, 0, 900])), 100_000)) == {0, 2, 5}
 
 
 def test_subsampling_and_window_radius_have_the_right_means():

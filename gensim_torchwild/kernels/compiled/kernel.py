@@ -7,10 +7,10 @@ import time
 
 import numpy as np
 
-from ...system.arrays import HUGE_PAGE, Array, address
+from ...system.arrays import CACHE_LINE, HUGE_PAGE, Array, address
 from ..checks import check_job, check_tables
 from ..interface import Inference, Job, Peers, Settings, Tally, empty_job
-from ..sampling import searches
+from ..negatives import searches
 from ..tables import Tables, require
 from . import hot_rows, runner, strands
 from .descent import BLOCK, Shape
@@ -27,6 +27,8 @@ _UNUSED = HotRows(_NO_VECTORS, _NO_LEDGER, Peers())
 _MERGE_PAUSE = 0.001
 #: With more rows, the sums of a block's scores would not fit in the registers.
 _LARGEST_GROUP = 6
+#: In entries of a ledger.
+_LINE = CACHE_LINE // 8
 
 
 class CompiledKernel:
@@ -38,7 +40,8 @@ class CompiledKernel:
         self._settings, self._tables, self._peers, self._loops = settings, tables, peers, LOOPS[settings.mode]
         self._writable = all(table.flags.writeable for table in tables.weights)
         self.hot = _hot_rows(settings, tables, peers)
-        self._model, self._scratch = _bind(settings, tables, self.hot), new_scratch(settings, tables, peers.stop)
+        self._model = _bind(settings, tables, self.hot)
+        self._scratch = new_scratch(settings, tables, peers.stop, _taken(peers))
 
     @staticmethod
     def prepare(settings: Settings, inference: bool = False) -> None:
@@ -49,7 +52,7 @@ class CompiledKernel:
             check_job(empty_job(), 0, 0)
             bound = (
                 _bind(settings, tables, _hot_rows(settings, tables, peers)),
-                new_scratch(settings, tables, peers.stop),
+                new_scratch(settings, tables, peers.stop, _taken(peers)),
             )
             entry.load(*bound, empty_job(), *((Inference(0.0, 0.0, 1), _NO_VECTORS) if inference else (1,)))
 
@@ -62,7 +65,7 @@ class CompiledKernel:
 
     @staticmethod
     def ledger_size(settings: Settings) -> int:
-        return sum(_slots(settings).values())
+        return sum(_slots(settings).values()) + 2 * _LINE
 
     @staticmethod
     def private_bytes(settings: Settings) -> int:
@@ -80,11 +83,10 @@ class CompiledKernel:
 
     def tally(self) -> Tally:
         counters, head = self._scratch.counters[0], self._scratch.plan.head[0]
-        predictions = int(counters["predictions"])
         return Tally(
             effective_words=int(counters["effective"]),
-            predictions=predictions,
-            reused=predictions * int(counters["strands"] > 1),
+            predictions=int(counters["predictions"]),
+            reused=int(counters["reused"]),
             skipped_texts=int(counters["skipped"]),
             loss=float(head["loss"]),
             score_sizes=float(head["score_sizes"]),
@@ -96,7 +98,7 @@ class CompiledKernel:
         require(self._writable, "the weights are read-only")
         model = self._model
         if searches(len(job.words), len(model.keep)):
-            model = model._replace(alias=model.alias[:0], strands=1)
+            model = model._replace(guide=model.guide[:0], strands=1)
         self._arguments = model, self._ready_for(job, model, inference=False), job
 
     def advance(self, stretches: int) -> bool:
@@ -119,7 +121,8 @@ class CompiledKernel:
         check_job(job, len(model.keep), model.docs.rows)
         scratch = self._scratch = with_room_for(job, self._settings, self._tables, self._scratch)
         counters, head = scratch.counters[0], scratch.plan.head[0]
-        counters["effective"] = counters["skipped"] = counters["predictions"] = counters["strands"] = 0
+        for name in ("effective", "skipped", "predictions", "reused", "strands"):
+            counters[name] = 0
         head["loss"] = head["score_sizes"] = head["scores"] = 0
         head["routine"] = _routine(self._settings, inference)
         return scratch
@@ -165,6 +168,11 @@ def _slots(settings: Settings) -> dict[str, int]:
     }
 
 
+def _taken(peers: Peers) -> Array:
+    """A lone worker starts its draws anew in each epoch, so that a resumed run has the same bits."""
+    return peers.ledger[-_LINE:] if peers.size > 1 and len(peers.ledger) else np.zeros(_LINE, np.int64)
+
+
 def _hot_rows(settings: Settings, tables: Tables, peers: Peers) -> dict[str, HotRows]:
     found, ledger = {}, peers.ledger if peers.size > 1 else _NO_LEDGER
     for name, slots in _slots(settings).items():
@@ -184,7 +192,8 @@ def _bind(settings: Settings, tables: Tables, hot: dict[str, HotRows]) -> Model:
         doc_locks=tables.locks.docs,
         ngram_locks=tables.locks.ngrams,
         keep=tables.keep,
-        alias=tables.alias.table,
+        runs=tables.wheel.runs,
+        guide=tables.wheel.guide,
         cumulative=tables.cumulative,
         path_ends=tables.paths.ends,
         paths=tables.paths.values,
@@ -198,6 +207,7 @@ def _bind(settings: Settings, tables: Tables, hot: dict[str, HotRows]) -> Model:
         tag_count=settings.tag_count if traits.concatenates else -1,
         null_word=settings.null_word,
         strands=strands.most_strands(settings),
+        most_overlap=strands.MOST_OVERLAP,
         rounds_a_draw=strands.SHARED_ROUNDS if settings.shares_windows else 1,
         tags_apart=traits.reads_tags and not traits.pairs,
         hs=settings.hs,

@@ -9,6 +9,7 @@ from ...native import atomics, simd
 from ...native.jit import Entry, inline
 from ...system.arrays import Array
 from ..interface import Inference, Job
+from ..negatives import first_number
 from ..sampling import seed_streams, start_inference
 from ..traits import Mode
 from . import modes, plan, subwords
@@ -20,8 +21,10 @@ from .strands import count_strands, cut, keep_words, strand_at
 
 #: The slope of the sigmoid, at its steepest.
 SLOPE = 0.25
-#: How much of the running mean of hidden vectors' squared lengths each stretch replaces.
+#: How much of the running mean of a measure of hidden vectors each stretch replaces.
 _FORGETTING = 1 / 16
+#: What a stretch of one strand leaves of the overlap, so that strands try taking turns again now and then.
+_FADING = 255 / 256
 
 
 class Loops(NamedTuple):
@@ -40,12 +43,18 @@ def _start_afresh(scratch: Scratch) -> None:
 
 @inline
 def _note_hidden(model: Model, scratch: Scratch, operations: int) -> None:
-    """Measure the last hidden vector of those operations."""
-    counters = scratch.counters[0]
+    """Measure the last hidden vector of those operations, and its product with the one before it."""
+    counters, size, last = scratch.counters[0], max(model.nodes.size, model.outputs.size), 0
     for k in range(operations - 1, -1, -1):
-        if scratch.plan.operations[k].kind >= STEP:
-            square = simd.squared_length((scratch.plan.operations[k].vector, max(model.nodes.size, model.outputs.size)))
-            counters.hidden_square += _FORGETTING * (square - counters.hidden_square)
+        op = scratch.plan.operations[k]
+        if op.kind >= STEP and not last:
+            last = op.vector
+            counters.hidden_square += _FORGETTING * (simd.dot((last, last, size)) - counters.hidden_square)
+            if counters.sharers == 1:  # the one before it is of the same text, and tells nothing
+                counters.overlap *= _FADING
+                break
+        elif op.kind >= STEP and op.vector != last:
+            counters.overlap += _FORGETTING * (op.alpha * abs(simd.dot((last, op.vector, size))) - counters.overlap)
             break
 
 
@@ -65,13 +74,21 @@ def _loops(planner: Any, in_rounds: bool = False) -> Loops:
     def plan_stretch(model: Model, scratch: Scratch, tags: Array) -> bool:
         """Gives False if the job ends with it."""
         counters, head = scratch.counters[0], scratch.plan.head[0]
-        head.listed, goal, busy = 0, counters.predictions + STRETCH, True
+        head.listed, before, busy = 0, counters.predictions, True
+        counters.sharers = counters.strands if counters.overlap <= model.most_overlap else 1
         forget_draws(scratch)  # their addresses are from before the review
-        while busy and counters.predictions < goal and head.listed < STRETCH_ROWS:
+        while busy and counters.predictions < before + STRETCH and head.listed < STRETCH_ROWS:
             busy = False
             for place in range(1 if in_rounds else counters.strands):
-                busy |= planner(model, scratch, scratch.strands[strand_at(scratch, place)], tags)
-            counters.leader = strand_at(scratch, 1)
+                strand = scratch.strands[strand_at(scratch, place)]
+                if counters.sharers == 1:
+                    strand.draw = counters.drawn
+                busy |= planner(model, scratch, strand, tags)
+                if busy and counters.sharers == 1:
+                    break
+            if counters.sharers > 1:
+                counters.leader = strand_at(scratch, 1)
+        counters.reused += (counters.predictions - before) * (counters.sharers > 1)
         return busy
 
     def train(model: Model, scratch: Scratch, job: Job, stretches: int) -> bool:
@@ -79,6 +96,8 @@ def _loops(planner: Any, in_rounds: bool = False) -> Loops:
         if not scratch.counters[0].strands:
             seed_streams(scratch.streams, job.seed)
             _start_afresh(scratch)
+            if not scratch.taken[0]:
+                scratch.taken[0] = first_number(scratch.streams)
             first, last = keep_words(model, scratch, job, range(len(job.word_ends)), 0.0)
             cut(scratch, first, last, count_strands(model, scratch, job, last - first))
         for _ in range(stretches):
@@ -96,6 +115,8 @@ def _loops(planner: Any, in_rounds: bool = False) -> Loops:
             start, stop = job.word_ends[index - 1] if index else 0, job.word_ends[index]
             start_inference(scratch.streams, job.words, start, stop, job.seed, inferred[index])
             _start_afresh(scratch)
+            scratch.taken[0] = first_number(scratch.streams)
+            scratch.counters[0].last_number = scratch.counters[0].number
             for epoch in range(schedule.epochs):
                 fall = (schedule.alpha - schedule.min_alpha) * epoch / max(schedule.epochs - 1, 1)
                 first, last = keep_words(model, scratch, job, range(index, index + 1), fall)

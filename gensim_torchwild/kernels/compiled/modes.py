@@ -69,8 +69,9 @@ def pairs(model: Model, scratch: Scratch, strand: Strand, tags: Array) -> bool:
 @inline
 def _round_of_pairs(model: Model, scratch: Scratch, tags: Array) -> bool:
     plan.make_room(scratch.plan)
-    steps, draw = 0, next_draw(model, scratch, scratch.strands[0], model.negative)
-    for place in range(scratch.counters[0].strands):
+    counters, steps = scratch.counters[0], 0
+    draw = next_draw(model, scratch, scratch.strands[0], model.negative)
+    for place in range(counters.strands):
         strand, listed = scratch.strands[strand_at(scratch, place)], scratch.pairs[strand_at(scratch, place)]
         if strand.pair == strand.pairs:
             strand.pair, strand.pairs = 0, _list_pairs(model, scratch, strand, tags, listed, PAIRS_AT_ONCE)
@@ -82,9 +83,10 @@ def _round_of_pairs(model: Model, scratch: Scratch, tags: Array) -> bool:
         sample_on(
             model, scratch, strand, pair.target, Prediction(row, row, row, factor, pair.alpha, NO_POOL), clear, draw
         )
-    counters = scratch.counters[0]
+        if steps == counters.sharers:
+            break
     counters.predictions += steps
-    if model.share_negatives:
+    if model.share_negatives and counters.sharers > 1:
         counters.rounds = (counters.rounds + 1) % model.rounds_a_draw
         scratch.strands[0].draw -= model.negative if counters.rounds else 0
     return steps > 0

@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from ...native import simd
+from ...native import atomics, simd
 from ...native.jit import inline, subroutine
 from ...system.arrays import CACHE_LINE
-from ..sampling import NEGATIVE_STREAM, advance, pick_negative, search_negative
+from ..negatives import HAND, deal
 from . import plan
 from .hot_rows import claim_row, prefetch_place
 from .plan import DRAW_MARKS, MOST_AT_ONCE, TARGET_MARKS, WARM, Pool, Prediction
@@ -24,6 +24,8 @@ _COLD_NODES = 4
 #: has this added to its address, and so has the first of its draw, or of a part of a long one. Each begins a step.
 _CUT = 2
 _PICKED_AHEAD = 16
+#: The whole team goes through one sequence of draws, of which a worker takes this many at a time.
+TAKEN_AT_ONCE = 64 * HAND
 
 
 @inline
@@ -64,13 +66,15 @@ def forget_draws(scratch: Scratch) -> None:
 @inline
 def _pick(model: Model, scratch: Scratch) -> None:
     """Choose the words of some negatives to come. In a loop of their own, their waits for memory overlap."""
-    first, state = scratch.counters[0].picked, scratch.streams[NEGATIVE_STREAM]
-    for k in range(first, first + _PICKED_AHEAD):
-        state = advance(state)
-        word = pick_negative(state, model.alias) if len(model.alias) else search_negative(state, model.cumulative)
-        scratch.picks[_U(k & (PICKS - 1))] = word
-        prefetch_place(model.outputs, word)
-    scratch.counters[0].picked, scratch.streams[NEGATIVE_STREAM] = first + _PICKED_AHEAD, state
+    counters = scratch.counters[0]
+    if counters.number == counters.last_number:
+        counters.number = atomics.fetch_add((simd.address_of(scratch.taken), TAKEN_AT_ONCE))
+        counters.last_number = counters.number + TAKEN_AT_ONCE
+    at = counters.picked & (PICKS - 1)
+    deal(counters.number, scratch.streams, model.runs, model.guide, model.cumulative, scratch.picks, at)
+    for k in range(at, at + HAND):
+        prefetch_place(model.outputs, scratch.picks[_U(k)])
+    counters.picked, counters.number = counters.picked + HAND, counters.number + HAND
 
 
 @inline
@@ -85,7 +89,7 @@ def next_draw(model: Model, scratch: Scratch, strand: Strand, count: int) -> int
             forget_draws(scratch)
         while counters.picked < first + count + _PICKED_AHEAD:
             _pick(model, scratch)
-        uses = counters.strands * model.rounds_a_draw
+        uses = counters.sharers * model.rounds_a_draw
         place, cuts = first - counters.first_draw, _CUT * (count < model.negative)
         for k in range(count):
             word = scratch.picks[_U((first + k) & (PICKS - 1))]

@@ -50,15 +50,18 @@ PAIR = np.dtype([("input", np.int64), ("target", np.int32), ("alpha", np.float32
 PAIRS_AT_ONCE = 32
 COUNTERS = np.dtype(
     [
-        *_integers("effective", "skipped", "predictions"),  # of this job, for its `Tally`
+        *_integers("effective", "skipped", "predictions", "reused"),  # of this job, for its `Tally`
         *_integers("kept", "strands"),  # how many of each the job has
+        *_integers("sharers"),  # the strands that take turns in this stretch: all, or one
         *_integers("leader"),  # the strand that goes first in this round
         *_integers("first_draw", "drawn"),  # the numbers of the first negative in `Scratch.draws`, and of the next
         *_integers("picked"),  # the number of the first negative that has no word yet
+        *_integers("number", "last_number"),  # what is left of its part of the team's sequence of draws
         *_integers("rounds"),  # that the last draw has served, with `share_negatives`
-        *_integers("marked"),  # see `subwords`
+        *_integers("marked", "turns"),  # see `subwords`
         *_integers("stretches"),  # of the whole epoch
         ("hidden_square", np.float64),  # the squared length of recent hidden vectors
+        ("overlap", np.float64),  # see `strands`
     ]
 )
 
@@ -75,7 +78,8 @@ class Model(NamedTuple):
     doc_locks: Array
     ngram_locks: Array
     keep: Array
-    alias: Array  # if empty, `cumulative` is searched instead
+    runs: Array
+    guide: Array  # if empty, `cumulative` is searched instead
     cumulative: Array
     path_ends: Array
     paths: Array
@@ -89,6 +93,7 @@ class Model(NamedTuple):
     tag_count: int  # a text with another number of tags is skipped, unless this is -1
     null_word: int
     strands: int  # the most that a job is cut into
+    most_overlap: float
     rounds_a_draw: int
     tags_apart: bool  # see `strands`
     hs: bool
@@ -110,6 +115,7 @@ class Scratch(NamedTuple):
     tag_words: Array  # how many words each tag has, by a hash of it
     draws: Array
     picks: Array
+    taken: Array  # the first number of that sequence that no worker has taken, or 0 before it begins
     streams: Array
     vectors: Array  # rows as wide as a hidden vector
     window_sums: Array  # the last four are for `subwords`
@@ -123,7 +129,7 @@ class Scratch(NamedTuple):
 HIDDEN, ERROR, PARTIAL, ZEROS, ONES = 0, BLOCK, 2 * BLOCK, 2 * BLOCK + 1, 2 * BLOCK + 2
 
 
-def new_scratch(settings: Settings, tables: Tables, stop: Array) -> Scratch:
+def new_scratch(settings: Settings, tables: Tables, stop: Array, taken: Array) -> Scratch:
     """The lists that depend on a job are left to `with_room_for`."""
     vectors = aligned((ONES + 1) * _padded(settings.hidden), np.float32).reshape(ONES + 1, -1)
     vectors[ONES] = 1
@@ -138,6 +144,7 @@ def new_scratch(settings: Settings, tables: Tables, stop: Array) -> Scratch:
         tag_words=np.empty(_TAG_SLOTS, np.int32),
         draws=aligned(DRAWS + MOST_AT_ONCE + LANES, np.int64),
         picks=aligned(PICKS, np.int32),
+        taken=taken,
         streams=aligned(STREAMS, np.uint64),
         vectors=vectors,
         window_sums=np.zeros((0, 0), np.float32),

@@ -11,8 +11,10 @@ So the strands take turns at going first, or a document's vector would tell its 
 A document's vector sums the errors of all its steps, and grows too long if they repeat a negative. So where tags are
 what predicts, no strand is shorter than the words of the job's busiest tag.
 
-Reuse also pushes a negative several times in whichever direction hidden vectors have in common. `benchmarks.sweep`
-shows where that costs accuracy, and `most_strands` has fewer there: sums, concatenations, PV-DM, and many negatives.
+Reuse also pushes a negative several times in whichever direction hidden vectors have in common. A worker measures
+that as their *overlap*, `alpha * |hidden . other|`, which is how far one strand's step can move the next one's score.
+While it is large, the strands run one after another, in gensim's order and on fresh draws. Concatenations always do:
+they lose up to three points by turns alone.
 """
 
 from __future__ import annotations
@@ -32,15 +34,16 @@ _U = np.uint64
 _SHORTEST = 100
 #: The most that the steps of a round meet in all. With 512, `benchmarks.sweep` loses five points at a large alpha.
 _NEGATIVES_A_ROUND = 64
+#: Text at the defaults has about 0.1. From 0.3, reuse can cost any number of points, and blow the weights up.
+MOST_OVERLAP = 0.25
 #: With `share_negatives`, the rounds of several strands that one draw serves. On a lone strand it serves a window.
 SHARED_ROUNDS = 3
 
 
 def most_strands(settings: Settings) -> int:
     traits = settings.traits
-    alike = traits.concatenates or (traits.pools and (traits.reads_tags or not settings.mean))
-    no_blocks = settings.hs or traits.subwords
-    if alike or no_blocks or not (settings.reuse_negatives and settings.negative):
+    slides = traits.subwords and traits.pools  # its sums follow one window
+    if settings.hs or slides or traits.concatenates or not (settings.reuse_negatives and settings.negative):
         return 1
     return max(min(STRANDS, _NEGATIVES_A_ROUND // settings.negative), 1)
 

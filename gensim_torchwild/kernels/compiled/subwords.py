@@ -80,7 +80,9 @@ def skipgram(model: Model, scratch: Scratch, strand: Strand, tags: Array) -> boo
         gain += repeats * lock(model.ngram_locks, ngram)
     for k in range(1 + ngrams):
         plan.fetch(scratch.plan, scratch.plan.rows[_U(first + k)], True)
-    total, before, fraction = vector(scratch, HIDDEN), vector(scratch, ERROR), _F(1) / _F(max(ngrams, 1))
+    scratch.counters[0].turns += 1  # the last turn's sum stays, so that their overlap can be measured
+    total, before = vector(scratch, HIDDEN + (scratch.counters[0].turns & 1)), vector(scratch, ERROR)
+    fraction = _F(1) / _F(max(ngrams, 1))
     stop = scratch.plan.head[0].listed = first + 1 + ngrams
     _sum(scratch, first, stop, total, before, fraction)
     prediction = Prediction(total, total, total, gain * fraction, strand.alpha, NO_POOL)

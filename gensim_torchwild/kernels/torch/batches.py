@@ -9,8 +9,8 @@ import numpy as np
 from ...native.jit import Entry
 from ...system.arrays import Array
 from ..interface import Job, Settings
-from ..sampling import STREAMS, draw_negatives
-from ..tables import Tables, require
+from ..negatives import draw_negatives
+from ..tables import Tables
 
 #: A batch adds up the gradients of a row, all taken at the same point, so a row that it holds many times
 #: overshoots and can diverge. A row held more often than this gets this many times its mean gradient.
@@ -56,7 +56,6 @@ class ExampleMaker:
     """Takes checked tables and jobs."""
 
     def __init__(self, settings: Settings, tables: Tables, batch_size: int) -> None:
-        require(len(tables.alias.table), "no alias table")
         self._settings, self._tables, self._batch_size = settings, tables, batch_size
         self._seen = np.zeros(max(*map(len, tables.weights), 1), np.int32)
 
@@ -106,8 +105,8 @@ class ExampleMaker:
         return Examples(outputs, factors, inputs, len(centres) + (0 if job.lead else len(job.tags)))
 
     def _negatives(self, seed: int, centre: Array, word_count: Array) -> Array:
-        drawn = np.empty((len(centre), self._settings.negative), np.int64)
-        draw_negatives(seed, np.zeros(STREAMS, np.uint64), self._tables.alias.table, drawn.reshape(-1))
+        shape = len(centre), self._settings.negative
+        drawn = draw_negatives(seed, self._tables.wheel, shape[0] * shape[1]).reshape(shape)
         if self._settings.share_negatives and self._settings.traits.pairs:
             pairs = np.flatnonzero(word_count)
             drawn[pairs] = drawn[np.unique(centre[pairs], return_inverse=True)[1]]

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import logging
+import math
 import os
 import threading
 from collections.abc import Iterable
@@ -86,8 +87,8 @@ class Run:
         if self._outer:
             vars(model)[POSITION_KEY] = self._outer.position
         seconds = perf_counter() - started
-        share = 100 * self._reused / max(self._predictions, 1)
-        logger.info("made %i predictions, %.0f%% of them on reused negatives", self._predictions, share)
+        share = math.ceil(100 * self._reused / max(self._predictions, 1))
+        logger.info("made %i predictions, %i%% of them on reused negatives", self._predictions, share)
         model._log_train_end(position["raw_words"], position["effective_words"], seconds, position["jobs"])
         model.train_count += 1
         for callback in callbacks:

@@ -15,8 +15,8 @@ from ...corpus.vocabulary import Vocabulary
 from ...engine.trainer import ModelSpec
 from ...engine.weights import Place
 from ...kernels.interface import Settings
-from ...kernels.sampling import alias_table, searches
-from ...kernels.tables import Alias, Lists, Locks, Tables
+from ...kernels.negatives import searches, wheel_of
+from ...kernels.tables import Lists, Locks, Tables, Wheel
 from ...kernels.traits import MODES, Mode
 from ...system.arrays import Array, for_reading
 from .. import gensim_api
@@ -27,7 +27,7 @@ from .state import state_of
 logger = logging.getLogger("gensim_torchwild")
 
 _REBUILD = "call build_vocab() after changing hs, negative, sample or the vocabulary"
-#: With less, frequent words are seldom negatives, vectors lean one way, and reuse costs skip-gram up to five points.
+#: With less, frequent words are so seldom negatives that a reused draw is a jolt, and costs up to seven points.
 _LEAST_EXPONENT = 0.5
 _ALWAYS_KEPT = 2**32 - 1
 PADDING_WORD = "\0"
@@ -180,11 +180,11 @@ def _paths(codes: Array, points: Array, words: int) -> Lists:
     return Lists(bounds_of(lengths), turns.clip(-1, _ALWAYS_KEPT).astype(np.uint32))
 
 
-def _alias(cum_table: Any) -> Alias:
+def _wheel(cum_table: Any) -> Wheel:
     weights = np.diff(np.asarray(cum_table, np.float64), prepend=0)
     if not (weights.min() >= 0 and 0 < weights.sum() < np.inf):
         raise ValueError("cum_table must rise from word to word; call make_cum_table()")
-    return alias_table(weights)
+    return wheel_of(weights)
 
 
 def tables_of(model: Model, settings: Settings, words: int, only_job: Array | None = None) -> Tables:
@@ -195,8 +195,8 @@ def tables_of(model: Model, settings: Settings, words: int, only_job: Array | No
     if short and only_job is not None:
         rows = only_job[(only_job >= 0) & (only_job < words)].tolist()
     if settings.negative:
-        alias = tables.alias if short else memo.get("alias", [model.cum_table], lambda: _alias(model.cum_table))
-        tables = tables._replace(cumulative=for_reading(model.cum_table, np.uint32), alias=alias)
+        wheel = tables.wheel if short else memo.get("wheel", [model.cum_table], lambda: _wheel(model.cum_table))
+        tables = tables._replace(cumulative=for_reading(model.cum_table, np.uint32), wheel=wheel)
     if settings.hs:
         tree = [model.wv.expandos.get(name, np.zeros(0)) for name in ("code", "point")]
         paths = memo.get("paths", [*tree, words], lambda: _paths(tree[0], tree[1], words), rows)

@@ -1,0 +1,105 @@
+"""Drawing negatives, evenly.
+
+The words lie around a wheel, each on an arc as long as its weight. Draw number `n` is the word at `n` golden ratios
+of a turn, from a random start. So each draw has the vocabulary's distribution, but a word comes up at nearly regular
+intervals, not by chance. That takes out of an output row about as much noise as the reuse of a draw puts in. With
+independent draws, reuse costs PV-DM two to five points.
+"""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from ..native.jit import Entry, inline
+from ..system.arrays import Array
+from .sampling import GOLDEN, NEGATIVE_STREAM, STREAMS, next_bits, seed_streams
+from .tables import Wheel, require
+
+_U = np.uint64
+
+#: Draws are shuffled this many at a time, or a word would always be drawn beside the same few others.
+HAND = 32
+#: For a job this short, on a vocabulary this large, even checking that the wheel is current costs too much.
+_SHORT_JOB_WORDS, _LARGE_VOCABULARY = 1000, 20_000
+
+
+def searches(job_words: float, vocabulary: int) -> bool:
+    """Whether a job finds its negatives in the running sum of the weights, and so needs no wheel."""
+    return job_words <= _SHORT_JOB_WORDS and vocabulary >= _LARGE_VOCABULARY
+
+
+@inline
+def first_number(streams: Array) -> Any:
+    """Of the draws that follow from freshly seeded streams. It is not zero."""
+    return np.int64(streams[NEGATIVE_STREAM] >> _U(2)) + 1
+
+
+@inline
+def _on_wheel(angle: Any, runs: Array, guide: Array) -> Any:
+    run = _U(guide[(_U(angle) * _U(len(guide))) >> _U(32)])
+    run += _U(runs[run + _U(1), 0] <= angle)  # usually enough, and no branch to mispredict
+    while runs[run + _U(1), 0] <= angle:
+        run += _U(1)
+    start, first, end, past = runs[run, 0], runs[run, 1], runs[run + _U(1), 0], runs[run + _U(1), 1]
+    return first + np.int64((angle - start + 0.5) * (past - first) / (end - start))
+
+
+@inline
+def _searched(angle: Any, cumulative: Array) -> Any:
+    """In range whatever the table holds."""
+    draw = (_U(angle) * _U(cumulative[-1])) >> _U(32)
+    low, high = 0, len(cumulative) - 1
+    while low < high:
+        middle = (low + high) >> 1
+        low, high = (low, middle) if cumulative[_U(middle)] > draw else (middle + 1, high)
+    return low
+
+
+@inline
+def deal(number: int, streams: Array, runs: Array, guide: Array, cumulative: Array, out: Array, at: int) -> None:
+    """Write the `HAND` draws from that number on to `out[at:]`. Without a `guide`, `cumulative` is searched."""
+    bits = np.int64(next_bits(streams, NEGATIVE_STREAM))
+    for k in range(HAND):
+        shuffled = (k * (bits >> 16 | 1) + (bits >> 24)) & (HAND - 1)
+        angle = np.int64((_U(number + shuffled) * GOLDEN) >> _U(32))
+        out[_U(at + k)] = _on_wheel(angle, runs, guide) if len(guide) else _searched(angle, cumulative)
+
+
+@Entry
+def _mark_runs(weights: Array, starts_run: Array) -> None:
+    low = high = -2.0
+    for word in range(len(weights)):
+        low, high = min(low, weights[word]), max(high, weights[word])
+        if high - low > (1 if low >= 100 else 0):
+            starts_run[word] = True
+            low = high = weights[word]
+
+
+def wheel_of(weights: Array) -> Wheel:
+    """Most words of a sorted vocabulary have the same whole-number weight as their neighbours, but for rounding.
+
+    So the wheel holds runs of equal words, and is small enough to stay in the cache.
+    """
+    weights, starts_run = np.array(weights, np.float64), np.zeros(len(weights), np.bool_)
+    _mark_runs(weights, starts_run)
+    firsts = np.flatnonzero(starts_run)
+    sums = np.r_[0, np.add.reduceat(weights, firsts).cumsum()]
+    return Wheel(np.column_stack([np.rint(sums / sums[-1] * 2**32), np.r_[firsts, len(weights)]]).astype(np.int64))
+
+
+@Entry
+def _draw_negatives(seed: int, streams: Array, runs: Array, guide: Array, out: Array) -> None:
+    seed_streams(streams, seed)
+    number = first_number(streams)
+    for at in range(0, len(out), HAND):
+        deal(number + at, streams, runs, guide, guide, out, at)
+
+
+def draw_negatives(seed: int, wheel: Wheel, count: int) -> Array:
+    """The negatives of a lone job with this seed, in order, if none is used twice."""
+    require(len(wheel.guide), "no wheel of negatives")
+    out = np.empty(count + -count % HAND, np.int64)
+    _draw_negatives(seed, np.zeros(STREAMS, np.uint64), wheel.runs, wheel.guide, out)
+    return out[:count]
