@@ -32,7 +32,7 @@ class Oracle:
 
     def train(self, job, strands):
         self.drawn = self.first_draw = 0
-        self.negatives = draw_negatives(job.seed, self.tables.wheel, 1_000_000)
+        self.negatives = draw_negatives(job.seed, self.tables.wheel, 1_000_000, evenly=strands > 1)
         texts = zip(np.split(job.words, job.word_ends), np.split(job.tags, job.tag_ends), job.alphas, strict=False)
         places = [
             (words[words >= 0], at, [("docs", tag) for tag in tags], alpha)

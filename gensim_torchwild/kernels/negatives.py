@@ -1,9 +1,9 @@
-"""Drawing negatives, evenly.
+"""Drawing negatives. The words lie around a wheel, each on an arc as long as its weight, and a draw is an angle.
 
-The words lie around a wheel, each on an arc as long as its weight. Draw number `n` is the word at `n` golden ratios
-of a turn, from a random start. So each draw has the vocabulary's distribution, but a word comes up at nearly regular
-intervals, not by chance. That takes out of an output row about as much noise as the reuse of a draw puts in. With
-independent draws, reuse costs PV-DM two to five points.
+Draws that serve one step each are independent, as in gensim. Draws that serve several are spread *evenly*: number `n`
+is at `n` golden ratios of a turn from a random start, so a word comes up at nearly regular intervals. Reuse sends a
+row its pushes in bunches, and even spacing undoes that. Neither is level with gensim alone: reuse of independent draws
+costs PV-DM up to five points, and even draws that are used once cost skip-gram two at a large alpha.
 """
 
 from __future__ import annotations
@@ -19,7 +19,7 @@ from .tables import Wheel, require
 
 _U = np.uint64
 
-#: Draws are shuffled this many at a time, or a word would always be drawn beside the same few others.
+#: Even draws are shuffled this many at a time, or a word would always be drawn beside the same few others.
 HAND = 32
 #: For a job this short, on a vocabulary this large, even checking that the wheel is current costs too much.
 _SHORT_JOB_WORDS, _LARGE_VOCABULARY = 1000, 20_000
@@ -59,11 +59,14 @@ def _searched(angle: Any, cumulative: Array) -> Any:
 
 @inline
 def deal(number: int, streams: Array, runs: Array, guide: Array, cumulative: Array, out: Array, at: int) -> None:
-    """Write the `HAND` draws from that number on to `out[at:]`. Without a `guide`, `cumulative` is searched."""
+    """Write `HAND` draws to `out[at:]`: even ones from that number on, or for 0 independent ones.
+
+    Without a `guide`, `cumulative` is searched.
+    """
     bits = np.int64(next_bits(streams, NEGATIVE_STREAM))
     for k in range(HAND):
         shuffled = (k * (bits >> 16 | 1) + (bits >> 24)) & (HAND - 1)
-        angle = np.int64((_U(number + shuffled) * GOLDEN) >> _U(32))
+        angle = np.int64((_U(number + shuffled) * GOLDEN) >> _U(32) if number else next_bits(streams, NEGATIVE_STREAM))
         out[_U(at + k)] = _on_wheel(angle, runs, guide) if len(guide) else _searched(angle, cumulative)
 
 
@@ -90,16 +93,16 @@ def wheel_of(weights: Array) -> Wheel:
 
 
 @Entry
-def _draw_negatives(seed: int, streams: Array, runs: Array, guide: Array, out: Array) -> None:
+def _draw_negatives(seed: int, evenly: bool, streams: Array, runs: Array, guide: Array, out: Array) -> None:
     seed_streams(streams, seed)
     number = first_number(streams)
     for at in range(0, len(out), HAND):
-        deal(number + at, streams, runs, guide, guide, out, at)
+        deal((number + at) * evenly, streams, runs, guide, guide, out, at)
 
 
-def draw_negatives(seed: int, wheel: Wheel, count: int) -> Array:
-    """The negatives of a lone job with this seed, in order, if none is used twice."""
+def draw_negatives(seed: int, wheel: Wheel, count: int, evenly: bool = False) -> Array:
+    """The draws of a lone job with this seed, in order."""
     require(len(wheel.guide), "no wheel of negatives")
     out = np.empty(count + -count % HAND, np.int64)
-    _draw_negatives(seed, np.zeros(STREAMS, np.uint64), wheel.runs, wheel.guide, out)
+    _draw_negatives(seed, evenly, np.zeros(STREAMS, np.uint64), wheel.runs, wheel.guide, out)
     return out[:count]

@@ -62,25 +62,25 @@ def test_each_draw_is_used_several_times(negative, size):
 
 
 @pytest.mark.parametrize("length", [100, 300, 1500, 2250, 3000, 9000])
-def test_a_document_meets_a_negative_twice_only_by_chance(length):
+def test_a_document_meets_a_negative_twice_no_more_than_by_chance(length):
     texts = [length] * (9000 // length)
     reused, fresh = (negatives_of(texts, size=100, flat=True, reuse_negatives=on)[0] for on in (True, False))
     assert (reused.sum(axis=1) == fresh.sum(axis=1)).all()
-    assert (reused**2).sum() == pytest.approx((fresh**2).sum(), rel=0.02)
+    assert (reused**2).sum() < 1.02 * (fresh**2).sum()
 
 
-@pytest.mark.parametrize("workers", [1, 5])
-def test_a_team_draws_every_word_about_equally_often_across_its_jobs(workers):
-    """Independent draws would give counts whose variance is their mean."""
-    settings = Settings("dbow", 1, 0, 5, False)
+@pytest.mark.parametrize(("workers", "reuse"), [(1, True), (5, True), (5, False)])
+def test_reused_draws_are_even_across_the_jobs_of_a_team_and_others_are_independent(workers, reuse):
+    settings = Settings("cbow", 1, 1, 5, False, reuse_negatives=reuse)
     tables = tables_for(settings, words=LARGE)._replace(
-        wheel=wheel_of(np.r_[0, np.ones(LARGE - 1)]), locks=Locks(docs=np.float32([0]))
+        wheel=wheel_of(np.r_[0, np.ones(LARGE - 1)]), locks=Locks(words=np.float32([0]))
     )
-    tables.weights.outputs[:], tables.weights.docs[:] = 0, STEP
+    tables.weights.outputs[:], tables.weights.words[:] = 0, STEP
     for seed, kernel in enumerate(team_of(settings, tables, workers) * (100 // workers)):
-        kernel.train(job_of([0] * 1200, [0], alpha=1, seed=seed))
+        kernel.train(job_of([0] * 9600, alpha=1, seed=seed))
     counts = tables.weights.outputs[1:, 0] / (-0.494 * STEP)
-    assert counts.mean() == pytest.approx(20, rel=0.01) and counts.var() < 2
+    assert counts.mean() == pytest.approx(160, rel=0.01)
+    assert counts.var() < 100 if reuse else counts.var() == pytest.approx(160, rel=0.05)  # reused at random: 1,280
 
 
 @pytest.mark.parametrize("mode", ["skipgram", "cbow"])

@@ -17,18 +17,20 @@ from gensim_torchwild.models.training.spec import describe
 def test_negatives_follow_the_vocabulary(exponent, ordered):
     model = built("cbow", lee(), ns_exponent=exponent, sorted_vocab=ordered)
     expected = model.wv.expandos["count"].astype(float) ** exponent
-    found = np.bincount(draw_negatives(1, describe(model, Torchwild()).tables(None).wheel, 2_000_000))
-    np.testing.assert_allclose(found, expected * found.sum() / expected.sum(), rtol=1e-4, atol=8)
+    wheel, expected = describe(model, Torchwild()).tables(None).wheel, 2_000_000 * expected / expected.sum()
+    independent, even = (np.bincount(draw_negatives(1, wheel, 2_000_000, evenly)) for evenly in (False, True))
+    assert 0.001 < stats.chisquare(independent, expected).pvalue < 0.999
+    np.testing.assert_allclose(even, expected, rtol=1e-4, atol=8)
 
 
-def test_the_first_draw_alone_has_the_distribution():
+def test_an_even_draw_alone_has_the_distribution():
     weights = np.array([9, 5, 5, 5, 1, 15])
-    found = np.bincount([draw_negatives(seed, wheel_of(weights), 1)[0] for seed in range(4000)])
+    found = np.bincount([draw_negatives(seed, wheel_of(weights), 1, evenly=True)[0] for seed in range(4000)])
     assert stats.chisquare(found, 100 * weights).pvalue > 0.001
 
 
 def test_a_word_is_not_always_drawn_beside_the_same_others():
-    draws = draw_negatives(1, wheel_of(np.ones(1000)), 500_000).reshape(-1, 5)
+    draws = draw_negatives(1, wheel_of(np.ones(1000)), 500_000, evenly=True).reshape(-1, 5)
     beside = np.bincount(draws[(draws == 7).any(axis=1)].ravel())
     assert np.sort(beside)[-2] < 0.25 * beside[7]
 

@@ -115,8 +115,6 @@ def _loops(planner: Any, in_rounds: bool = False) -> Loops:
             start, stop = job.word_ends[index - 1] if index else 0, job.word_ends[index]
             start_inference(scratch.streams, job.words, start, stop, job.seed, inferred[index])
             _start_afresh(scratch)
-            scratch.taken[0] = first_number(scratch.streams)
-            scratch.counters[0].last_number = scratch.counters[0].number
             for epoch in range(schedule.epochs):
                 fall = (schedule.alpha - schedule.min_alpha) * epoch / max(schedule.epochs - 1, 1)
                 first, last = keep_words(model, scratch, job, range(index, index + 1), fall)

@@ -24,7 +24,7 @@ _COLD_NODES = 4
 #: has this added to its address, and so has the first of its draw, or of a part of a long one. Each begins a step.
 _CUT = 2
 _PICKED_AHEAD = 16
-#: The whole team goes through one sequence of draws, of which a worker takes this many at a time.
+#: The whole team goes through one sequence of even draws, of which a worker takes this many at a time.
 TAKEN_AT_ONCE = 64 * HAND
 
 
@@ -67,14 +67,15 @@ def forget_draws(scratch: Scratch) -> None:
 def _pick(model: Model, scratch: Scratch) -> None:
     """Choose the words of some negatives to come. In a loop of their own, their waits for memory overlap."""
     counters = scratch.counters[0]
-    if counters.number == counters.last_number:
+    evenly = counters.sharers > 1
+    if evenly and counters.number == counters.last_number:
         counters.number = atomics.fetch_add((simd.address_of(scratch.taken), TAKEN_AT_ONCE))
         counters.last_number = counters.number + TAKEN_AT_ONCE
     at = counters.picked & (PICKS - 1)
-    deal(counters.number, scratch.streams, model.runs, model.guide, model.cumulative, scratch.picks, at)
+    deal(counters.number * evenly, scratch.streams, model.runs, model.guide, model.cumulative, scratch.picks, at)
     for k in range(at, at + HAND):
         prefetch_place(model.outputs, scratch.picks[_U(k)])
-    counters.picked, counters.number = counters.picked + HAND, counters.number + HAND
+    counters.picked, counters.number = counters.picked + HAND, counters.number + HAND * evenly
 
 
 @inline
