@@ -33,6 +33,7 @@ T = TypeVar("T")
 _F = np.float32
 #: A smaller merge does not repay starting threads.
 _SPREAD_FLOATS = 500_000
+_LOOKED_AT = 4000
 
 
 class Changes(NamedTuple):
@@ -57,6 +58,12 @@ class Replica:
         #: How often this rank has updated each row since its last merge.
         self.updates: Array = np.zeros(len(weights), np.float32)
         self.curvature: Curvature
+
+    def changed_rows(self, random: np.random.Generator) -> Array:
+        """Some rows that this rank has trained since they were merged; or any, if none is found."""
+        rows = (len(self.base) * random.random(_LOOKED_AT) ** 3).astype(np.int64)  # the first are usually trained first
+        changed = rows[self.weights[rows, 0] != self.base[rows, 0]]
+        return changed if len(changed) else rows
 
     def changes(self, ids: Array, levels: int) -> Changes:
         require(within(ids, 0, len(self.base)), "a row to merge is not in the table")

@@ -122,8 +122,8 @@ class TorchCluster(Cluster):
         jobs, rounds = self._estimated
         if self._jobs >= _STALE_GROWTH * jobs or self._rounds >= rounds + _STALE_ROUNDS:
             samples, bases = self._waiting.samples(self._random), {n: each.base for n, each in self._replicas.items()}
-            if "docs" in bases:
-                samples["docs"] = self._random.integers(len(bases["docs"]), size=1000)
+            if docs := self._replicas.get("docs"):  # their base is as old as the epoch
+                bases["docs"], samples["docs"] = docs.weights, docs.changed_rows(self._random)
             found = curvatures(self._config.settings, bases, samples)
             for name, replica in self._replicas.items():
                 replica.curvature = found[name]

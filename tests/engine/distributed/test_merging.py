@@ -84,3 +84,11 @@ def test_rows_and_records_are_checked():
     ):
         with pytest.raises(ValueError, match="refusing"):
             attempt()
+
+
+def test_the_documents_that_tell_the_curvature_are_those_in_training():
+    (replica,), random = replicas(1, 100_000, 2), np.random.default_rng(0)
+    assert len(replica.changed_rows(random)) > 1000
+    replica.weights[50:100] = 1
+    found = replica.changed_rows(random)
+    assert len(found) > 20 and replica.weights[found].all()
