@@ -53,7 +53,7 @@ BENCH = $(BIN)/python -m benchmarks
 figures: kernels
 	$(BENCH).calls $(DATA) --chart docs/speed.svg --calls job_phrases job_sessions job_documents dbow cbow
 	$(BENCH).calls $(DATA) --calls phrases neighbours read_text write_text facebook facebook_mapped
-	$(BENCH).compare $(DATA) --sample
+	$(BENCH).compare $(DATA) --scale 0.25
 	$(BENCH).executors $(DATA)
 	$(BENCH).contention $(DATA)
 	$(BENCH).sweep

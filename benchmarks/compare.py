@@ -1,4 +1,7 @@
-"""The time of `train()` in every mode: gensim from a list and a file, the engine, and an earlier commit, in turn."""
+"""The time of `train()` in every mode: gensim, the engine, and an earlier commit, in turn.
+
+A short trial chooses the faster of gensim's inputs, a list or a file.
+"""
 
 from __future__ import annotations
 
@@ -75,7 +78,7 @@ def contender(path: Path, documents: bool, checkout: Path | None = None) -> Iter
             yield run
 
 
-def measure(case: Case, path: Path, runs: dict[str, Callable[..., float]], arguments: Any) -> dict[str, float]:
+def measure(case: Case, path: Path, runs: dict[str, Callable[..., float]], arguments: Any) -> dict[str, Any]:
     epochs = arguments.epochs or case.epochs
     with tempfile.TemporaryDirectory() as folder:
         model = getattr(gensim_torchwild, case.kind)(workers=arguments.workers, **case.settings)
@@ -83,14 +86,15 @@ def measure(case: Case, path: Path, runs: dict[str, Callable[..., float]], argum
         model.save(f"{folder}/model")
         shared = {"model": f"{folder}/model", "form": case.form, "options": case.options, "epochs": epochs, "part": 1}
 
-        def gensim(form: str) -> float:
-            less = {"epochs": 1, "part": case.sample} if arguments.sample else {}
+        def gensim(form: str, **less: Any) -> float:
             order = shared | {"form": form, "options": None} | less
             return runs["gensim"](**order) * epochs / order["epochs"] / order["part"]
 
+        form = min(("list", "file"), key=partial(gensim, epochs=1, part=min(case.sample, 0.15)))
+        less = {"epochs": 1, "part": case.sample} if arguments.sample else {}
         engines = {name: partial(run, **shared) for name, run in runs.items() if name != "gensim"}
-        found = alternate(arguments.rounds, list=partial(gensim, "list"), file=partial(gensim, "file"), **engines)
-    return found | {"epochs": epochs, "words": model.corpus_total_words * epochs}
+        found = alternate(arguments.rounds, gensim=partial(gensim, form, **less), **engines)
+    return found | {"epochs": epochs, "words": model.corpus_total_words * epochs, "form": form}
 
 
 def main() -> None:
@@ -104,8 +108,8 @@ def main() -> None:
     row(
         "mode",
         "epochs",
-        "gensim, list",
-        "gensim, file",
+        "gensim",
+        "from a",
         "torchwild",
         "M words/s",
         "ratio",
@@ -123,8 +127,8 @@ def main() -> None:
                 found = measure(case, path, runs, arguments)
                 ours = found["ours"]
                 row(
-                    case.title, found["epochs"], *(f"{found[name]:.1f} s" for name in ("list", "file", "ours")),
-                    f"{found['words'] / ours / 1e6:.1f}", f"**{min(found['list'], found['file']) / ours:.1f}x**",
+                    case.title, found["epochs"], f"{found['gensim']:.1f} s", found["form"], f"{ours:.1f} s",
+                    f"{found['words'] / ours / 1e6:.1f}", f"**{found['gensim'] / ours:.1f}x**",
                     f"{found['baseline'] / ours:.2f}x" if "baseline" in found else "",
                 )  # fmt: skip
 
