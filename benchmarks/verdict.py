@@ -31,7 +31,7 @@ import gensim_torchwild
 
 MARGIN, LENGTH_MARGIN = 1.0, 0.10
 #: The numbers of seeds after which a row is looked at, and the confidence of each bound at each look.
-LOOKS, CONFIDENCE = (3, 5, 8, 16, 32, 64), 0.975
+LOOKS, CONFIDENCE = (3, 5, 8, 16, 32, 64, 128, 256), 0.975
 #: No model that has learnt something has input rows this long on average.
 _DIVERGED_LENGTH = 100
 #: Nor does it score this little.

@@ -40,6 +40,11 @@ MOST_OVERLAP = 0.25
 SHARED_ROUNDS = 3
 
 
+def most_overlap(settings: Settings) -> float:
+    """A document's vector is a small part of a pooled one, and loses a point at the full limit."""
+    return MOST_OVERLAP / 2 if settings.traits.pools and settings.traits.reads_tags else MOST_OVERLAP
+
+
 def most_strands(settings: Settings) -> int:
     traits = settings.traits
     slides = traits.subwords and traits.pools  # its sums follow one window
