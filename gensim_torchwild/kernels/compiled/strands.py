@@ -48,7 +48,8 @@ def most_overlap(settings: Settings) -> float:
 def most_strands(settings: Settings) -> int:
     traits = settings.traits
     slides = traits.subwords and traits.pools  # its sums follow one window
-    if settings.hs or slides or traits.concatenates or not (settings.reuse_negatives and settings.negative):
+    few = settings.negative < 2  # a lone negative takes the whole push, and reusing it costs a point
+    if settings.hs or slides or traits.concatenates or few or not settings.reuse_negatives:
         return 1
     return max(min(STRANDS, _NEGATIVES_A_ROUND // settings.negative), 1)
 
