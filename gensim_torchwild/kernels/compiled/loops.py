@@ -45,16 +45,17 @@ def _start_afresh(scratch: Scratch) -> None:
 def _note_hidden(model: Model, scratch: Scratch, operations: int) -> None:
     """Measure the last hidden vector of those operations, and its product with the one before it."""
     counters, size, last = scratch.counters[0], max(model.nodes.size, model.outputs.size), 0
+    weight = max(_FORGETTING, 1 / (counters.stretches + 1))  # an epoch's first measures are all that it has
     for k in range(operations - 1, -1, -1):
         op = scratch.plan.operations[k]
         if op.kind >= STEP and not last:
             last = op.vector
-            counters.hidden_square += _FORGETTING * (simd.dot((last, last, size)) - counters.hidden_square)
+            counters.hidden_square += weight * (simd.dot((last, last, size)) - counters.hidden_square)
             if counters.sharers == 1:  # the one before it is of the same text, and tells nothing
                 counters.overlap *= _FADING
                 break
         elif op.kind >= STEP and op.vector != last:
-            counters.overlap += _FORGETTING * (op.alpha * abs(simd.dot((last, op.vector, size))) - counters.overlap)
+            counters.overlap += weight * (op.alpha * abs(simd.dot((last, op.vector, size))) - counters.overlap)
             break
 
 
