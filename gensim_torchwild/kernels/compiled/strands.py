@@ -34,6 +34,8 @@ _U = np.uint64
 _SHORTEST = 100
 #: The most that the steps of a round meet in all. With 512, `benchmarks.sweep` loses five points at a large alpha.
 _NEGATIVES_A_ROUND = 64
+#: A turn of fastText's skip-gram is a whole window. With one of 30, turns cost one to three points.
+_WIDEST_TURN = 10
 #: Text at the defaults has about 0.1. From 0.3, reuse can cost any number of points, and blow the weights up.
 MOST_OVERLAP = 0.25
 #: With `share_negatives`, the rounds of several strands that one draw serves. On a lone strand it serves a window.
@@ -47,9 +49,9 @@ def most_overlap(settings: Settings) -> float:
 
 def most_strands(settings: Settings) -> int:
     traits = settings.traits
-    slides = traits.subwords and traits.pools  # its sums follow one window
+    in_order = traits.subwords and (traits.pools or settings.window > _WIDEST_TURN)  # CBOW's sums follow one window
     few = settings.negative < 2  # a lone negative takes the whole push, and reusing it costs a point
-    if settings.hs or slides or traits.concatenates or few or not settings.reuse_negatives:
+    if settings.hs or in_order or traits.concatenates or few or not settings.reuse_negatives:
         return 1
     return max(min(STRANDS, _NEGATIVES_A_ROUND // settings.negative), 1)
 
