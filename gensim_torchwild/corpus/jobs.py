@@ -29,12 +29,18 @@ NO_TAGS = np.zeros(0, np.int64)
 class Limits(NamedTuple):
     batch: int
     job: int  # also the most texts in a job, and the most tags in a job of several texts
+    joined: int = 0  # batches join into a job of up to this many words, where that is fewer
 
     @classmethod
-    def of(cls, batch_words: int, job_words: float = 0) -> Limits:
-        """Jobs get as near to `job_words` as they may."""
+    def of(cls, batch_words: int, job_words: float = 0, team: bool = False) -> Limits:
+        """Jobs get as near to `job_words` as they may.
+
+        Those of a `team` may be as small as a batch. It trains several at once, and if they span much of a short
+        run, early learning rates undo the late ones.
+        """
         batch = int(min(max(batch_words, 0), _MOST_BATCH_WORDS))
-        return cls(batch, max(batch, _FEWEST_JOB_WORDS, int(min(job_words, _MOST_JOB_WORDS))))
+        wanted = max(batch, int(min(job_words, _MOST_JOB_WORDS)))
+        return cls(batch, max(wanted, _FEWEST_JOB_WORDS), wanted if team and job_words else 0)
 
     @property
     def most_tags(self) -> int:
@@ -78,12 +84,12 @@ def _end_of_batch(word_bounds: Array, tag_bounds: Array, first: int, batch: int,
 
 
 @BriefEntry
-def _pack(word_bounds: Array, tag_bounds: Array, batch: int, job: int, merge: bool, stops: Array) -> int:
-    """Write where each job ends, or without `merge` each batch, and give their number."""
+def _pack(word_bounds: Array, tag_bounds: Array, batch: int, job: int, joined: int, stops: Array) -> int:
+    """Write where each job ends, or if `joined` is -1 each batch, and give their number."""
     first = stop = count = 0
     while stop + 1 < len(word_bounds):
         further = _end_of_batch(word_bounds, tag_bounds, stop, batch, job)
-        if stop == 0 or not (merge and _fit(word_bounds, tag_bounds, first, further, job, job)):
+        if stop == 0 or not _fit(word_bounds, tag_bounds, first, further, joined, job):
             first, count = stop, count + 1
         stop = stops[count - 1] = further
     return count
@@ -93,7 +99,8 @@ def _stops(word_bounds: Array, tag_bounds: Array, limits: Limits, merge: bool) -
     if len(tag_bounds) not in (0, len(word_bounds)):
         raise ValueError("every text needs its tags")
     stops = np.empty(len(word_bounds), np.int64)
-    return stops[: _pack(for_reading(word_bounds, np.int64), for_reading(tag_bounds, np.int64), *limits, merge, stops)]
+    sizes = limits.batch, limits.job, (limits.joined or limits.job) if merge else -1
+    return stops[: _pack(for_reading(word_bounds, np.int64), for_reading(tag_bounds, np.int64), *sizes, stops)]
 
 
 def job_stops(word_bounds: Array, tag_bounds: Array, limits: Limits, final: bool = True) -> list[int]:

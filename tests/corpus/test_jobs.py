@@ -11,14 +11,16 @@ from helpers import ALWAYS, EXACT, assert_same, corpus_for, lee, make, tagged, t
 from hypothesis import given
 from hypothesis import strategies as st
 
+from gensim_torchwild import Torchwild
 from gensim_torchwild.corpus import sources
-from gensim_torchwild.corpus.jobs import Limits
+from gensim_torchwild.corpus.jobs import NO_TAGS, Limits, job_stops
 from gensim_torchwild.corpus.parcels import Parcel
 from gensim_torchwild.corpus.sources import ReadOptions
 from gensim_torchwild.corpus.text import files, index
 from gensim_torchwild.corpus.text.decoding import Decoder
 from gensim_torchwild.corpus.vocabulary import Vocabulary
 from gensim_torchwild.models.reading import readers
+from gensim_torchwild.models.training.spec import describe
 
 WORDS = ["a", "bb", "é", "中文", "\0", "eightchr", "eightchr9", "x" * 30 + "1", "x" * 30 + "2", "\ufeffa", "…"]
 INDEX = {word: row for row, word in enumerate(WORDS)}
@@ -125,3 +127,10 @@ def test_huge_tokens_and_many_tags():
     assert model.history[-1]["raw_words"] == 9000
     with pytest.raises(ValueError, match="text 1 .* 24000 tags"):
         train(model, [corpus[0], TaggedDocument(["a"], corpus[0].tags * 4)])
+
+
+@pytest.mark.parametrize(("workers", "jobs"), [(1, 2), (8, 20)])
+def test_a_team_gets_the_small_batches_of_a_small_corpus_one_at_a_time(workers, jobs):
+    model = make("cbow", [list("abcdefghij") * 10] * 200, batch_words=1000, workers=workers, epochs=1)
+    limits = describe(model, Torchwild(), job_words=100).limits
+    assert len(job_stops(np.arange(201) * 100, NO_TAGS, limits)) == jobs

@@ -224,4 +224,5 @@ def describe(model: Model, options: Torchwild, job_words: float = 0) -> ModelSpe
 
     counts = model.wv.expandos.get("count", np.zeros(0))[:words]
     vocabulary = vocabulary_of(model, words, settings.traits.reads_tags)
-    return ModelSpec(settings, places, tables, counts, vocabulary, Limits.of(model.batch_words, job_words))
+    limits = Limits.of(model.batch_words, job_words, team=model.workers != 1)
+    return ModelSpec(settings, places, tables, counts, vocabulary, limits)
