@@ -47,7 +47,8 @@ MOST_ALLOWANCE = 128
 CONTENDED_WITHIN = 32
 #: A row in the common table is reviewed after a quarter as many updates again as its age, within these limits.
 _FIRST_REVIEW, _SOONEST_REVIEW, _LATEST_REVIEW = 4, 256, 1024
-#: The alpha that the allowances are for. Larger steps are held back in smaller numbers.
+#: The alpha that the allowances are for. Larger steps are held back in smaller numbers: those of an output
+#: row by the square, since at an alpha of 0.1 a quarter of the usual number can cost three points.
 _USUAL_ALPHA = 0.025
 
 #: A merge may correct an error up to twice, which is stable. The curvature is the largest that there could be, in
@@ -195,7 +196,8 @@ def _report(table: Table, slot: int, stiffness: float) -> tuple[int, int, bool]:
 
 @inline
 def _allowance(table: Table, slot: int, age: int, alpha: float) -> int:
-    most = int((table.most or MOST_ALLOWANCE * table.workers) * _USUAL_ALPHA / max(alpha, _USUAL_ALPHA))
+    part = _USUAL_ALPHA / max(alpha, _USUAL_ALPHA)
+    most = int(table.most * part if table.most else MOST_ALLOWANCE * table.workers * part * part)
     total = min(age // AGE_PER_HELD_UPDATE, most)
     if total >= LEAST_ALLOWANCE * table.workers:
         return total // table.workers
