@@ -14,12 +14,15 @@ import numpy as np
 
 from ..native.jit import Entry, inline
 from ..system.arrays import Array
-from .sampling import GOLDEN, NEGATIVE_STREAM, STREAMS, next_bits, seed_streams
+from .sampling import GOLDEN, NEGATIVE_STREAM, STREAMS, next_bits, scramble, seed_streams
 from .tables import Wheel, require
 
 _U = np.uint64
 
-#: Even draws are shuffled this many at a time, or a word would always be drawn beside the same few others.
+#: Even draws are shuffled in decks of this many. In their own order, texts that lie a Fibonacci number of draws apart
+#: would meet the same negatives, and their vectors would grow alike.
+DECK = 1024
+#: The draws that are made at a time.
 HAND = 32
 #: For a job this short, on a vocabulary this large, even checking that the wheel is current costs too much.
 _SHORT_JOB_WORDS, _LARGE_VOCABULARY = 1000, 20_000
@@ -32,8 +35,8 @@ def searches(job_words: float, vocabulary: int) -> bool:
 
 @inline
 def first_number(streams: Array) -> Any:
-    """Of the draws that follow from freshly seeded streams. It is not zero."""
-    return np.int64(streams[NEGATIVE_STREAM] >> _U(2)) + 1
+    """Of the draws that follow from freshly seeded streams. It begins a deck, and is not zero."""
+    return (np.int64(streams[NEGATIVE_STREAM] >> _U(24)) + 1) * DECK
 
 
 @inline
@@ -63,10 +66,11 @@ def deal(number: int, streams: Array, runs: Array, guide: Array, cumulative: Arr
 
     Without a `guide`, `cumulative` is searched.
     """
-    bits = np.int64(next_bits(streams, NEGATIVE_STREAM))
+    deck = number & -DECK
+    bits = np.int64(scramble(deck) >> _U(32))
     for k in range(HAND):
-        shuffled = (k * (bits >> 16 | 1) + (bits >> 24)) & (HAND - 1)
-        angle = np.int64((_U(number + shuffled) * GOLDEN) >> _U(32) if number else next_bits(streams, NEGATIVE_STREAM))
+        shuffled = ((number - deck + k) * (bits | 1) + (bits >> 16)) & (DECK - 1)
+        angle = np.int64((_U(deck + shuffled) * GOLDEN) >> _U(32) if number else next_bits(streams, NEGATIVE_STREAM))
         out[_U(at + k)] = _on_wheel(angle, runs, guide) if len(guide) else _searched(angle, cumulative)
 
 

@@ -35,6 +35,13 @@ def test_a_word_is_not_always_drawn_beside_the_same_others():
     assert np.sort(beside)[-2] < 0.25 * beside[7]
 
 
+def test_no_two_texts_meet_the_same_even_draws():
+    texts = draw_negatives(1, wheel_of(np.ones(4000)), 60_000, evenly=True).reshape(-1, 200)
+    met = np.zeros((len(texts), 4000))
+    np.put_along_axis(met, texts, 1, axis=1)
+    assert np.quantile((met @ met.T)[np.triu_indices(len(texts), 1)], 0.99) < 50  # unshuffled, it is over 100
+
+
 def test_a_word_of_no_weight_is_never_drawn():
     assert set(draw_negatives(1, wheel_of(np.array([5, 0, 1, 0, 0, 900])), 100_000)) == {0, 2, 5}
 

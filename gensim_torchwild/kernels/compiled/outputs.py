@@ -9,7 +9,7 @@ import numpy as np
 from ...native import atomics, simd
 from ...native.jit import inline, subroutine
 from ...system.arrays import CACHE_LINE
-from ..negatives import HAND, deal
+from ..negatives import DECK, HAND, deal
 from . import plan
 from .hot_rows import claim_row, prefetch_place
 from .plan import DRAW_MARKS, MOST_AT_ONCE, TARGET_MARKS, WARM, Pool, Prediction
@@ -24,8 +24,6 @@ _COLD_NODES = 4
 #: has this added to its address, and so has the first of its draw, or of a part of a long one. Each begins a step.
 _CUT = 2
 _PICKED_AHEAD = 16
-#: The whole team goes through one sequence of even draws, of which a worker takes this many at a time.
-TAKEN_AT_ONCE = 64 * HAND
 
 
 @inline
@@ -68,9 +66,9 @@ def _pick(model: Model, scratch: Scratch) -> None:
     """Choose the words of some negatives to come. In a loop of their own, their waits for memory overlap."""
     counters = scratch.counters[0]
     evenly = counters.sharers > 1
-    if evenly and counters.number == counters.last_number:
-        counters.number = atomics.fetch_add((simd.address_of(scratch.taken), TAKEN_AT_ONCE))
-        counters.last_number = counters.number + TAKEN_AT_ONCE
+    if evenly and counters.number == counters.last_number:  # the whole team goes through one sequence
+        counters.number = atomics.fetch_add((simd.address_of(scratch.taken), DECK))
+        counters.last_number = counters.number + DECK
     at = counters.picked & (PICKS - 1)
     deal(counters.number * evenly, scratch.streams, model.runs, model.guide, model.cumulative, scratch.picks, at)
     for k in range(at, at + HAND):
