@@ -5,6 +5,7 @@ import itertools
 import numpy as np
 
 from gensim_torchwild.kernels.compiled.state import STRETCH
+from gensim_torchwild.kernels.compiled.strands import draws_evenly
 from gensim_torchwild.kernels.negatives import draw_negatives
 
 MASK = 2**64 - 1
@@ -32,7 +33,9 @@ class Oracle:
 
     def train(self, job, strands):
         self.drawn = self.first_draw = 0
-        self.negatives = draw_negatives(job.seed, self.tables.wheel, 1_000_000, evenly=strands > 1)
+        self.negatives = draw_negatives(
+            job.seed, self.tables.wheel, 1_000_000, strands > 1 and draws_evenly(self.settings)
+        )
         texts = zip(np.split(job.words, job.word_ends), np.split(job.tags, job.tag_ends), job.alphas, strict=False)
         places = [
             (words[words >= 0], at, [("docs", tag) for tag in tags], alpha)

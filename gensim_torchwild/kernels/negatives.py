@@ -1,9 +1,9 @@
 """Drawing negatives. The words lie around a wheel, each on an arc as long as its weight, and a draw is an angle.
 
-Draws that serve one step each are independent, as in gensim. Draws that serve several are spread *evenly*: number `n`
-is at `n` golden ratios of a turn from a random start, so a word comes up at nearly regular intervals. Reuse sends a
-row its pushes in bunches, and even spacing undoes that. Neither is level with gensim alone: reuse of independent draws
-costs PV-DM up to five points, and even draws that are used once cost skip-gram two at a large alpha.
+Draws are independent, as in gensim, or else spread *evenly*: number `n` is at `n` golden ratios of a turn from a
+random start, so a word comes up at nearly regular intervals. Reuse sends a row its pushes in bunches, which costs
+PV-DM up to five points, and even spacing undoes that. Elsewhere it does harm: it slows the start of PV-DBOW by a
+point, and even draws that are used once cost skip-gram two at a large alpha.
 """
 
 from __future__ import annotations

@@ -62,16 +62,16 @@ def test_each_draw_is_used_several_times(negative, size):
 
 
 @pytest.mark.parametrize("length", [100, 300, 1500, 2250, 3000, 9000])
-def test_a_document_meets_a_negative_twice_no_more_than_by_chance(length):
+def test_a_document_meets_a_negative_twice_only_by_chance(length):
     texts = [length] * (9000 // length)
     reused, fresh = (negatives_of(texts, size=100, flat=True, reuse_negatives=on)[0] for on in (True, False))
     assert (reused.sum(axis=1) == fresh.sum(axis=1)).all()
-    assert (reused**2).sum() < 1.02 * (fresh**2).sum()
+    assert (reused**2).sum() == pytest.approx((fresh**2).sum(), rel=0.02)
 
 
 @pytest.mark.parametrize(("workers", "reuse"), [(1, True), (5, True), (5, False)])
 def test_reused_draws_are_even_across_the_jobs_of_a_team_and_others_are_independent(workers, reuse):
-    settings = Settings("cbow", 1, 1, 5, False, reuse_negatives=reuse)
+    settings = Settings("dm", 1, 1, 5, False, reuse_negatives=reuse)
     tables = tables_for(settings, words=LARGE)._replace(
         wheel=wheel_of(np.r_[0, np.ones(LARGE - 1)]), locks=Locks(words=np.float32([0]))
     )

@@ -208,6 +208,7 @@ def _bind(settings: Settings, tables: Tables, hot: dict[str, HotRows]) -> Model:
         null_word=settings.null_word,
         strands=strands.most_strands(settings),
         most_overlap=strands.most_overlap(settings),
+        draws_evenly=strands.draws_evenly(settings),
         rounds_a_draw=strands.SHARED_ROUNDS if settings.shares_windows else 1,
         tags_apart=traits.reads_tags and not traits.pairs,
         hs=settings.hs,

@@ -65,7 +65,7 @@ def forget_draws(scratch: Scratch) -> None:
 def _pick(model: Model, scratch: Scratch) -> None:
     """Choose the words of some negatives to come. In a loop of their own, their waits for memory overlap."""
     counters = scratch.counters[0]
-    evenly = counters.sharers > 1
+    evenly = model.draws_evenly and counters.sharers > 1
     if evenly and counters.number == counters.last_number:  # the whole team goes through one sequence
         counters.number = atomics.fetch_add((simd.address_of(scratch.taken), DECK))
         counters.last_number = counters.number + DECK

@@ -94,6 +94,7 @@ class Model(NamedTuple):
     null_word: int
     strands: int  # the most that a job is cut into
     most_overlap: float
+    draws_evenly: bool  # while strands share the draws
     rounds_a_draw: int
     tags_apart: bool  # see `strands`
     hs: bool

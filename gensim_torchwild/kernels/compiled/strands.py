@@ -42,6 +42,12 @@ MOST_OVERLAP = 0.25
 SHARED_ROUNDS = 3
 
 
+def draws_evenly(settings: Settings) -> bool:
+    """Where hidden vectors are so alike that reuse needs it: see `negatives`."""
+    traits = settings.traits
+    return traits.subwords or (traits.pools and (traits.reads_tags or not settings.mean))
+
+
 def most_overlap(settings: Settings) -> float:
     """A document's vector is a small part of a pooled one, and loses a point at the full limit."""
     return MOST_OVERLAP / 2 if settings.traits.pools and settings.traits.reads_tags else MOST_OVERLAP
