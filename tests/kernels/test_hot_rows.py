@@ -66,6 +66,16 @@ def test_of_an_input_row_the_whole_team_holds_back_little(workers, alpha, bound)
     assert bound / 2 < sum(table.notes["start"][3] for table in tables if table.places["offset"][3]) <= bound
 
 
+@pytest.mark.parametrize(("window", "allowance"), [(5, 128), (11, 128), (47, 32), (191, 8)])
+def test_a_wide_window_lowers_the_allowance_of_an_output_row(window, allowance):
+    settings = Settings("skipgram", 4, window, 1, False, private_rows=True)
+    kernel = team_of(settings, tables_for(settings), 2, OLD)[0]
+    for turn in range(12):
+        kernel.train(job_of([3, 4], seed=turn, alpha=0.02))
+    table = kernel.hot["outputs"].table
+    assert table.places["offset"][3] and table.notes["start"][3] == allowance
+
+
 def test_workers_that_all_correct_one_error_do_so_at_most_twice():
     def score(workers):
         tables = counting_tables()

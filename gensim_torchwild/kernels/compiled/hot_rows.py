@@ -43,6 +43,9 @@ AGE_PER_HELD_UPDATE = 256
 LEAST_ALLOWANCE = 4
 #: Of an output row. It is more than a stretch gives the root of the tree.
 MOST_ALLOWANCE = 128
+#: The steps of one word all push its output rows one way. With more steps than this, the allowance falls in proportion:
+#: in full, it made the rows of a window of 200 a fifth too long, and cost one of 30 over a point.
+_USUAL_BUNCH = 12
 #: A row that is updated less often than once in this many stretches has left other cores' caches anyway.
 CONTENDED_WITHIN = 32
 #: A row in the common table is reviewed after a quarter as many updates again as its age, within these limits.
@@ -72,6 +75,11 @@ def most_held_back(workers: int) -> int:
     return 256 if workers <= 2 else 96
 
 
+def most_of_output_row(workers: int, bunch: int) -> int:
+    """The same for an output row, whose updates come `bunch` at a time."""
+    return workers * MOST_ALLOWANCE * _USUAL_BUNCH // max(bunch, _USUAL_BUNCH)
+
+
 def most_slots(width: int) -> int:
     return PRIVATE_BYTES // _stride(width)
 
@@ -93,7 +101,8 @@ class Table(NamedTuple):
     ledger: int
     member: int
     workers: int
-    most: int  # that the team holds back of a row; or 0 if merges are damped
+    most: int  # that the team holds back of a row
+    damped: bool
     places: Array  # one a slot, and a last that all other rows share
     notes: Array
     due: Array  # the number of slots that await review, then those slots
@@ -102,10 +111,12 @@ class Table(NamedTuple):
 class HotRows:
     """One worker's view of one table. With an empty `ledger`, every row trains in the common table."""
 
-    def __init__(
-        self, weights: Array, ledger: Array, peers: Peers, damped: bool = False, from_end: bool = False
-    ) -> None:
-        """Sorted vocabularies begin with their busiest rows; `from_end` is for tables that end with them."""
+    def __init__(self, weights: Array, ledger: Array, peers: Peers, bunch: int = 0, from_end: bool = False) -> None:
+        """An output table has a `bunch`: the steps of one word.
+
+        Sorted vocabularies begin with their busiest rows; `from_end` is for tables that end with them.
+        """
+        most = most_of_output_row(peers.size, bunch) if bunch else most_held_back(peers.size)
         rows, size = weights.shape
         slots, stride = min(rows, len(ledger)), _stride(size)
         private = aligned(2 * slots * stride // 4, np.float32, HUGE_PAGE) if slots else ledger
@@ -117,13 +128,13 @@ class HotRows:
         self.table = Table(
             address=weights.ctypes.data, rows=rows, size=size, first=rows - slots if from_end else 0, slots=slots,
             private=slots and address(private), stride=stride, ledger=slots and address(ledger),
-            member=peers.member, workers=peers.size, most=0 if damped else most_held_back(peers.size),
+            member=peers.member, workers=peers.size, most=most, damped=bunch > 0,
             places=places, notes=notes, due=np.zeros(slots + 1, np.int64),
         )  # fmt: skip
 
     def hand_in(self, stiffness: float = 0.0) -> bool:
         """Merge all that is held back. False if another worker was in the way, and this must be called again."""
-        return not (self.table.slots and _hand_in(self.table, 0.0 if self.table.most else stiffness))
+        return not (self.table.slots and _hand_in(self.table, stiffness if self.table.damped else 0.0))
 
 
 @inline
@@ -197,7 +208,7 @@ def _report(table: Table, slot: int, stiffness: float) -> tuple[int, int, bool]:
 @inline
 def _allowance(table: Table, slot: int, age: int, alpha: float) -> int:
     part = _USUAL_ALPHA / max(alpha, _USUAL_ALPHA)
-    most = int(table.most * part if table.most else MOST_ALLOWANCE * table.workers * part * part)
+    most = int(table.most * (part * part if table.damped else part))
     total = min(age // AGE_PER_HELD_UPDATE, most)
     if total >= LEAST_ALLOWANCE * table.workers:
         return total // table.workers

@@ -177,10 +177,9 @@ def _hot_rows(settings: Settings, tables: Tables, peers: Peers) -> dict[str, Hot
     found, ledger = {}, peers.ledger if peers.size > 1 else _NO_LEDGER
     for name, slots in _slots(settings).items():
         table, own, ledger = getattr(tables.weights, name), ledger[:slots], ledger[slots:]
+        bunch = settings.predictions_per_word if name in ("nodes", "outputs") else 0
         # The root of the Huffman tree is its last node.
-        found[name] = (
-            HotRows(table, own, peers, name in ("nodes", "outputs"), name == "nodes") if len(table) else _UNUSED
-        )
+        found[name] = HotRows(table, own, peers, bunch, name == "nodes") if len(table) else _UNUSED
     return found
 
 
