@@ -48,6 +48,8 @@ _KEPT_PART = 0.1
 _SOLO_USES, _SOLO_ALPHA = 130, 0.025
 #: A run of which one rank trains more than this part alone gets a warning.
 _MOST_SOLO = 0.25
+#: So does one with fewer words than this for each rank, which has too few rounds of merging.
+_LEAST_SHARE = 500_000
 #: Where the free memory is more, or is not known.
 _ASSUMED_MEMORY = 32e9
 
@@ -145,8 +147,13 @@ def solo_words(model: Model, words: float, epochs: int, done: int) -> float:
     return solo
 
 
-def warn_of_merging(model: Model) -> None:
-    """At the start of a run on several ranks."""
+def warn_of_merging(model: Model, share: float) -> None:
+    """At the start of a run on several ranks, each of which will train `share` words."""
+    if share < _LEAST_SHARE:
+        logger.warning(
+            "each rank has only %i words to train, and so short a run can lose several points of accuracy; "
+            "use fewer ranks, or one machine", share,
+        )  # fmt: skip
     if model.hs:
         logger.warning(
             "across ranks, hierarchical softmax loses up to three points of accuracy in a run of one or two epochs, "

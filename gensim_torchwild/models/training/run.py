@@ -113,7 +113,7 @@ class Run:
             solo = planning.solo_words(model, self._words, epochs - done, done)
             self._cluster = TorchCluster(planning.worker_count(model.workers), self._words, solo)
             if self._cluster.shard.rank == 0 and self._cluster.shard.size > 1:
-                planning.warn_of_merging(model)
+                planning.warn_of_merging(model, self._words * epochs / self._cluster.shard.size)
         self._view.rank = self._cluster.shard.rank
         state_of(model).run = self._view
         vars(model)[POSITION_KEY] = self._view.position
