@@ -42,6 +42,8 @@ RANGES: dict[str, tuple[Any, ...]] = {
 _FLOATS, _FEWEST_WORDS, _MOST_WORDS, _EPOCHS = 3e9, 20_000, 400_000, 3
 #: In an epoch of a few batches, the order in which workers finish them moves a score by several points.
 _BATCHES, _LEAST_BATCH = 40, 1000
+#: However dear a word is. With less, a large team leaves most of its workers idle, and its score is chance.
+_WORDS_A_WORKER = 2500
 
 
 def _words(settings: dict[str, Any]) -> int:
@@ -67,7 +69,8 @@ def draw(seed: int, count: int) -> list[Row]:
             drawn["window"] = min(drawn["window"], 10)
         workers, settings = drawn.pop("workers"), MODELS[name] | drawn
         title = f"{name}: " + " ".join(f"{setting}={value}" for setting, value in drawn.items())
-        sizes = {"words": _words(settings), "batch_words": max(_words(settings) // _BATCHES, _LEAST_BATCH)}
+        words = max(_words(settings), _WORDS_A_WORKER * workers)
+        sizes = {"words": words, "batch_words": max(words // _BATCHES, _LEAST_BATCH)}
         rows.append(Row(title, latent.meanings, settings | sizes, _EPOCHS, workers))
     return rows
 
