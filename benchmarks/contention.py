@@ -4,7 +4,7 @@ Any number of workers take turns on one thread, a stretch each, and their writes
 An epoch then takes as long as the slowest of:
 
 - the workers' own time, plus the cost of a move for each write to a row that one core would have kept in its cache;
-- the busiest line, which goes to one core at a time: a row, a line of the ledger, or the counter of jobs;
+- the busiest line, which goes to one core at a time: a row, a line of the ledger, or the counter of jobs or draws;
 - the caller, which reads the corpus and hands out jobs.
 
 It assumes that a move costs what it does between two cores of this machine, that memory keeps up with all cores, and
@@ -32,12 +32,13 @@ from gensim_torchwild.kernels.compiled import hot_rows
 from gensim_torchwild.kernels.compiled.kernel import CompiledKernel
 from gensim_torchwild.kernels.compiled.strands import most_strands
 from gensim_torchwild.kernels.interface import Job, Peers
+from gensim_torchwild.kernels.negatives import DECK
 from gensim_torchwild.kernels.tables import Weights
 from gensim_torchwild.models.reading.inputs import Input
 from gensim_torchwild.models.training.planning import source_for
 from gensim_torchwild.models.training.spec import describe
 
-from . import transfers
+from . import arithmetic, transfers
 from .common import cpu_name, parser, plain_file, read, row, timed
 from .corpora import made_up_text
 from .supply import drain
@@ -116,8 +117,9 @@ def count(model: Any, corpus: Corpus, workers: int, **options: Any) -> Counts:
 
     _in_turns(kernels, jobs)
     ledger *= max(int(_MATURE_WORDS / words), 1)
-    before = noted("common_updates"), noted("merges")
-    predictions = _in_turns(kernels, jobs)
+    before, taken = (noted("common_updates"), noted("merges")), kernels[0]._scratch.taken
+    drawn_before, predictions = int(taken[0]), _in_turns(kernels, jobs)
+    counters = {"the queue": [len(jobs)], "the draws": [(int(taken[0]) - drawn_before) / DECK]}
     updates, merges = (
         {name: now[name] - then[name] for name in now}
         for now, then in zip((noted("common_updates"), noted("merges")), before, strict=True)
@@ -138,7 +140,7 @@ def count(model: Any, corpus: Corpus, workers: int, **options: Any) -> Counts:
         updates["ngrams"], merges["ngrams"] = np.sort(each)[-hot_rows.most_slots(settings.size) :], 0
     writes = {name: updates[name] + merges[name] for name in updates}
     reviews = np.concatenate([np.ravel(each) for each in merges.values()])
-    lines = {**writes, "the ledger": np.add.reduceat(reviews, range(0, len(reviews), 8)), "the queue": [len(jobs)]}
+    lines = {**writes, "the ledger": np.add.reduceat(reviews, range(0, len(reviews), 8)), **counters}
     where = max(lines, key=lambda name: np.max(lines[name], initial=0))
     moved = sum(each.sum() for each in writes.values()) * (workers - 1) / workers
     return Counts(predictions / words, np.max(lines[where]) / words, where, moved / words)
@@ -200,7 +202,7 @@ def main() -> None:
     costs, teams = transfers.measure(arguments.scale), arguments.teams
     print(f"{cpu_name()}; a line moves in {costs.line * 1e9:.0f} ns, and a moved row costs {costs.row * 1e9:.0f} ns")
     heads = (
-        "ns a prediction",
+        "ns a prediction, and the arithmetic's limit",
         "busiest line, of 1,000",
         "rows moved a prediction",
         "2 measured, and against one of two unrelated runs",
@@ -230,7 +232,7 @@ def main() -> None:
             whole = (scan + 5 * alone) / (scan + 5 * alone / others[0])
             row(
                 mode,
-                f"{1e9 * alone / many.predictions:.0f}",
+                f"{1e9 * alone / many.predictions:.0f}, {1e9 * arithmetic.limit(model):.0f}",
                 f"{1000 * many.busiest / many.predictions:.0f} ({many.where})",
                 f"{many.moved / many.predictions:.2f}",
                 f"{alone / two:.2f}, {beside_another(model, corpus) / two:.2f}",
