@@ -4,7 +4,8 @@ A row passes when the lower bound of its score is within a point of gensim's, an
 row length are within `LENGTH_MARGIN`. A row that is still undecided after the last seed fails.
 
 The races of gensim's own workers can move its result by several points either way. So a row that does not pass beside
-as many of them is also judged beside gensim's one worker, which is plain SGD, and its verdict says so.
+the row's number of them is also judged beside as many as the engine had, if that is another number, and beside one,
+which is plain SGD. Its verdict says so.
 """
 
 from __future__ import annotations
@@ -209,11 +210,12 @@ def judge(
             continue
         if (outcome := decide(ours, theirs, path)) == "passes":
             return Verdict(outcome, ours, theirs)
-        if row.workers > 1 and (outcome or seed == most):
-            alone = [gensims.run(row._replace(workers=1), data, each) for each in range(1, seed + 1)]
-            if (second := decide(ours, alone, path)) == "passes":
-                return Verdict("passes beside gensim's one worker", ours, alone)
-            outcome = second and outcome
+        if outcome or seed == most:
+            for workers in sorted({team, 1} - {None, 0, row.workers}, reverse=True):
+                others = [gensims.run(row._replace(workers=workers), data, each) for each in range(1, seed + 1)]
+                if (second := decide(ours, others, path)) == "passes":
+                    return Verdict(f"passes beside gensim with workers={workers}", ours, others)
+                outcome = second and outcome
         if outcome:
             return Verdict(outcome, ours, theirs)
     return Verdict("FAILS: too noisy to tell", ours, theirs)
