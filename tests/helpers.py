@@ -143,6 +143,12 @@ def program(name, *arguments, **more):
     return run(PROGRAMS / f"{name}.py", *arguments, **more)
 
 
+def torchrun_command(ranks):
+    """The arguments for `run` that come before a program's. The ranks meet on loopback."""
+    meeting = "--rdzv-backend=c10d", "--rdzv-endpoint=127.0.0.1:0", "--local-addr=127.0.0.1"
+    return "-m", "torch.distributed.run", *meeting, f"--nproc-per-node={ranks}"
+
+
 def start(name, *arguments, cwd=None, variables=None, **more):
     """Start one of `tests/programs`, with its output in pipes."""
     command, pipes = [sys.executable, PROGRAMS / f"{name}.py", *map(str, arguments)], subprocess.PIPE

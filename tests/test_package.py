@@ -6,7 +6,7 @@ import subprocess
 
 import pytest
 from gensim_suite import run_suite
-from helpers import ROOT, program, run
+from helpers import PROGRAMS, ROOT, program, run, torchrun_command
 
 import gensim_torchwild
 
@@ -21,6 +21,14 @@ def test_the_public_surface_is_documented():
     for name in [*gensim_torchwild.__all__, *gensim_torchwild.Torchwild.__dataclass_fields__]:
         assert f"`{name}" in manual
     assert all(getattr(gensim_torchwild, name) for name in gensim_torchwild.__all__)
+
+
+@pytest.mark.slow
+def test_every_snippet_of_the_manual_runs(tmp_path):
+    pytest.importorskip("datasets")
+    pages = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+    done = run(*torchrun_command(1), PROGRAMS / "runs_the_manual.py", *pages, cwd=tmp_path, GLOO_SOCKET_IFNAME="lo")
+    assert done.stdout.count("ran a snippet") == sum(page.read_text().count("```python") for page in pages) > 0
 
 
 @pytest.mark.parametrize("source", ["wheel", "git"])

@@ -6,7 +6,7 @@ import socket
 import numpy as np
 import psutil
 import pytest
-from helpers import PROGRAMS, assert_same, gone, lee, make, run, start, tagged, wait_until, workers_of
+from helpers import PROGRAMS, assert_same, gone, lee, make, run, start, tagged, torchrun_command, wait_until, workers_of
 
 from gensim_torchwild import Doc2Vec, Torchwild
 
@@ -36,8 +36,7 @@ def test_without_a_job_the_error_shows_the_command():
 
 def torchrun(tmp_path, name):
     (tmp_path / "texts").write_text("".join(" ".join(text) + "\n" for text in lee() * 3))
-    meeting = "--rdzv-backend=c10d", "--rdzv-endpoint=127.0.0.1:0", "--local-addr=127.0.0.1", "--nproc-per-node=2"
-    run("-m", "torch.distributed.run", *meeting, PROGRAMS / f"{name}.py", cwd=tmp_path, GLOO_SOCKET_IFNAME="lo")
+    run(*torchrun_command(2), PROGRAMS / f"{name}.py", cwd=tmp_path, GLOO_SOCKET_IFNAME="lo")
 
 
 @pytest.mark.slow
