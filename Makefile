@@ -49,6 +49,7 @@ compat: kernels .envs/oldest/ready .envs/newest/ready .envs/clients/ready
 	.envs/clients/bin/python -m pytest -q -rP -n 2 compat/test_clients.py
 
 # Every table of docs/performance.md, and the README's chart. DATA holds the corpora.
+# A suite with a row that does not pass has still printed its table, so the others go on.
 BENCH = $(BIN)/python -m benchmarks
 figures: kernels
 	$(BENCH).calls $(DATA) --chart docs/speed.svg --calls job_phrases job_sessions job_documents dbow cbow
@@ -56,8 +57,11 @@ figures: kernels
 	$(BENCH).compare $(DATA) --scale 0.25
 	$(BENCH).executors $(DATA)
 	$(BENCH).contention $(DATA)
-	$(BENCH).sweep
-	$(BENCH).accuracy $(DATA)
+	$(BENCH).scale $(DATA) --rounds 0
+	-$(BENCH).sweep
+	-$(BENCH).sweep --team 32
+	-$(BENCH).accuracy $(DATA)
+	-$(BENCH).accuracy $(DATA) --team 32
 
 platforms: $(PLATFORMS:%=platform-%)
 
