@@ -151,7 +151,7 @@ def warn_of_merging(model: Model, share: float) -> None:
     """At the start of a run on several ranks, each of which will train `share` words."""
     if share < _LEAST_SHARE:
         logger.warning(
-            "each rank has only %i words to train, and so short a run can lose several points of accuracy; "
+            "each rank has only about %i words to train, and so short a run can lose several points of accuracy; "
             "use fewer ranks, or one machine", share,
         )  # fmt: skip
     if model.hs:

@@ -1,6 +1,7 @@
 """Several ranks on loopback."""
 
 import os
+import re
 import socket
 
 import numpy as np
@@ -36,7 +37,7 @@ def test_without_a_job_the_error_shows_the_command():
 
 def torchrun(tmp_path, name):
     (tmp_path / "texts").write_text("".join(" ".join(text) + "\n" for text in lee() * 3))
-    run(*torchrun_command(2), PROGRAMS / f"{name}.py", cwd=tmp_path, GLOO_SOCKET_IFNAME="lo")
+    return run(*torchrun_command(2), PROGRAMS / f"{name}.py", cwd=tmp_path, GLOO_SOCKET_IFNAME="lo")
 
 
 @pytest.mark.slow
@@ -45,7 +46,10 @@ def test_ranks_share_a_scan_and_one_may_scan_alone(tmp_path):
 
 
 def test_two_ranks_under_torchrun(tmp_path):
-    torchrun(tmp_path, "two_ranks_under_torchrun")
+    done = torchrun(tmp_path, "two_ranks_under_torchrun")
+    share = 3 * sum(map(len, lee())) * 4 // 2  # of three copies, in four epochs
+    (guess,) = re.findall(r"each rank has only about (\d+) words", done.stderr)
+    assert int(guess) == pytest.approx(share, rel=0.05)
     first, second = (Doc2Vec.load(str(tmp_path / f"model{rank}")) for rank in range(2))
     alone = make("dm", tagged(lee() * 3), epochs=4, compute_loss=True)
     assert_same(first, second)

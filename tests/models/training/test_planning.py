@@ -85,4 +85,4 @@ def test_settings_that_lose_accuracy_across_ranks_are_named(caplog, settings, sa
 
 def test_a_run_that_leaves_each_rank_few_words_is_named(caplog):
     planning.warn_of_merging(Word2Vec(), 300_000)
-    assert ["only 300000 words" in warning for warning in warnings_in(caplog)] == [True]
+    assert ["about 300000 words" in warning for warning in warnings_in(caplog)] == [True]
