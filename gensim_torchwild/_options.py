@@ -26,7 +26,7 @@ class Torchwild:
         progress: Show a progress bar. `None` shows it on a terminal or in a notebook, after two seconds.
         kernel: `"compiled"`, or `"torch"` to train with torch operations.
         objective: Your own loss, `fn(hidden, positive, negatives)`, for the torch kernel.
-        batch_size: Predictions in one step of the torch kernel.
+        batch_size: Predictions in one step of the torch kernel. `None` takes up to 256, and fewer for a busy row.
         distributed: Train across the ranks of a `torch.distributed` job.
     """
 

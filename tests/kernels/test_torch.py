@@ -52,6 +52,34 @@ def test_same_bits_in_a_worker_and_in_the_caller():
     assert_same(*models)
 
 
+@pytest.mark.parametrize("mode", ["dbow", "dm"])
+def test_long_documents_learn_as_much_as_in_gensim(mode):
+    words = sum(lee(), [])
+    corpus = tagged([words[at : at + 4000] for at in range(0, 48_000, 4000)])
+
+    def length(backend):
+        model = make(mode, corpus, sample=0, epochs=2, backend=backend)
+        return np.linalg.norm(model.dv.vectors, axis=1).mean()
+
+    expected = length("gensim")
+    assert length(Torchwild(kernel="torch")) == pytest.approx(expected, rel=0.1)
+    assert length(Torchwild(kernel="torch", batch_size=256)) < 0.8 * expected
+
+
+@pytest.mark.parametrize(("batch_size", "tags", "largest"), [(None, [0], 16), (None, [], 256), (100, [0], 100)])
+def test_a_default_batch_shrinks_for_a_busy_row_and_a_given_one_does_not(batch_size, tags, largest):
+    sizes = []
+
+    def recorded(hidden, positive, negatives):
+        sizes.append(len(hidden))
+        return textbook(hidden, positive, negatives)
+
+    own, _ = CASES["dbow" if tags else "skipgram"]
+    settings = Settings(size=19, window=2, negative=1, hs=False, objective=recorded, batch_size=batch_size, **own)
+    TorchKernel(settings, tables_for(settings, 0.3, words=800), Peers()).train(job_of(range(800), tags, 0.01))
+    assert max(sizes) == largest
+
+
 def test_one_long_document_in_large_batches_does_not_diverge():
     corpus = tagged([sum(lee(), [])])
     model = make(

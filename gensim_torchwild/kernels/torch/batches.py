@@ -13,8 +13,10 @@ from ..negatives import draw_negatives
 from ..tables import Tables
 
 #: A batch adds up the gradients of a row, all taken at the same point, so a row that it holds many times
-#: overshoots and can diverge. A row held more often than this gets this many times its mean gradient.
+#: overshoots and can diverge. So a job's batches are small enough to hold its busiest row this often, on average.
+#: Where the user has fixed their size, a row held more often gets this many times its mean gradient, and learns slower.
 MOST_REPEATS = 16
+LARGEST_DEFAULT_BATCH = 256
 
 
 class Bags(NamedTuple):
@@ -32,6 +34,7 @@ class Examples(NamedTuple):
     output_factors: Array
     inputs: dict[str, Bags]
     effective_words: int
+    batch: int  # predictions in one step
 
 
 @Entry
@@ -46,6 +49,18 @@ def _damp(rows: Array, bounds: Array, seen: Array, factors: Array) -> None:
             seen[rows[i]] = 0
 
 
+@Entry
+def _most_repeats(rows: Array, seen: Array) -> int:
+    """`seen` is zeros, before and after."""
+    most = 0
+    for row in rows:
+        seen[row] += 1
+        most = max(most, seen[row])
+    for row in rows:
+        seen[row] = 0
+    return most
+
+
 def _spans(starts: Array, counts: Array) -> tuple[Array, Array]:
     """Every position of every span, and the span that it is in."""
     owners = np.repeat(np.arange(len(counts)), counts)
@@ -55,7 +70,7 @@ def _spans(starts: Array, counts: Array) -> tuple[Array, Array]:
 class ExampleMaker:
     """Takes checked tables and jobs."""
 
-    def __init__(self, settings: Settings, tables: Tables, batch_size: int) -> None:
+    def __init__(self, settings: Settings, tables: Tables, batch_size: int | None) -> None:
         self._settings, self._tables, self._batch_size = settings, tables, batch_size
         self._seen = np.zeros(max(*map(len, tables.weights), 1), np.int32)
 
@@ -95,14 +110,20 @@ class ExampleMaker:
             ("docs", self._tables.locks.docs, job.tags[tag_at], tag_owners, tag_count),
         ):
             if len(rows):
-                bounds = np.r_[0, counts.cumsum()]
-                factors = self._damped(rows, bounds, backward[owners] * locks[rows % len(locks)])
-                inputs[table] = Bags(rows, owners, bounds, forward[owners], factors)
+                factors = backward[owners] * locks[rows % len(locks)]
+                inputs[table] = Bags(rows, owners, np.r_[0, counts.cumsum()], forward[owners], factors)
 
         outputs = np.column_stack([words[centre], self._negatives(job.seed, centre, word_count)])
-        bounds = np.arange(len(outputs) + 1) * outputs.shape[1]
-        factors = self._damped(outputs.ravel(), bounds, np.ones(outputs.size, np.float32)).reshape(outputs.shape)
-        return Examples(outputs, factors, inputs, len(centres) + (0 if job.lead else len(job.tags)))
+        factors = np.ones(outputs.shape, np.float32)
+        uses = [(bags.rows, bags.bounds, bags.backward) for bags in inputs.values()]
+        uses.append((outputs.ravel(), np.arange(len(outputs) + 1) * outputs.shape[1], factors.ravel()))
+        if batch := self._batch_size:
+            for rows, bounds, scaled in uses:
+                _damp(rows, np.r_[bounds[:-1:batch], bounds[-1]], self._seen, scaled)
+        else:
+            busiest = max(1, *(_most_repeats(rows, self._seen) for rows, _, _ in uses))
+            batch = min(max(MOST_REPEATS * len(outputs) // busiest, 1), LARGEST_DEFAULT_BATCH)
+        return Examples(outputs, factors, inputs, len(centres) + (0 if job.lead else len(job.tags)), batch)
 
     def _negatives(self, seed: int, centre: Array, word_count: Array) -> Array:
         shape = len(centre), self._settings.negative
@@ -111,7 +132,3 @@ class ExampleMaker:
             pairs = np.flatnonzero(word_count)
             drawn[pairs] = drawn[np.unique(centre[pairs], return_inverse=True)[1]]
         return drawn
-
-    def _damped(self, rows: Array, bounds: Array, factors: Array) -> Array:
-        _damp(rows, np.r_[bounds[: -1 : self._batch_size], bounds[-1]], self._seen, factors)
-        return factors

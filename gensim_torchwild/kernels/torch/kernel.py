@@ -23,12 +23,11 @@ from ..checks import check_job, check_tables
 from ..compiled.sigmoid import WORD2VEC_SIGMOID
 from ..interface import Inference, Job, Peers, Settings, Tally
 from ..tables import Locks, Tables
-from .batches import MOST_REPEATS, Bags, ExampleMaker, Examples
+from .batches import LARGEST_DEFAULT_BATCH, MOST_REPEATS, Bags, ExampleMaker, Examples
 
 #: What importing torch and running it costs a worker.
 _TORCH_BYTES = 200 << 20
 SATURATED = float(WORD2VEC_SIGMOID.limit)
-DEFAULT_BATCH = 256
 
 
 def _objective_gradients(objective: Any, *leaves: Tensor) -> tuple[Tensor, list[Tensor]]:
@@ -92,8 +91,7 @@ class TorchKernel:
     def __init__(self, settings: Settings, tables: Tables, peers: Peers) -> None:
         check_tables(settings, tables)
         self._settings, self._arrays, self._stop = settings, tables, peers.stop
-        self._batch = int(settings.batch_size or DEFAULT_BATCH)
-        self._maker = ExampleMaker(settings, tables, self._batch)
+        self._maker = ExampleMaker(settings, tables, int(settings.batch_size) if settings.batch_size else None)
         self._tables = {name: _tensor(table) for name, table in tables.weights._asdict().items()}
         if peers.own_process:
             _hold_process_to_one_thread()
@@ -113,7 +111,7 @@ class TorchKernel:
 
     @staticmethod
     def path(settings: Settings) -> str:
-        return f"batches of {settings.batch_size or DEFAULT_BATCH} predictions"
+        return f"batches of {settings.batch_size or f'up to {LARGEST_DEFAULT_BATCH}'} predictions"
 
     @staticmethod
     def ledger_size(settings: Settings) -> int:
@@ -142,6 +140,7 @@ class TorchKernel:
     def _infer(self, job: Job, schedule: Inference, out: Array) -> None:
         check_job(job, len(self._arrays.keep), len(out))
         one = np.ones(1, np.int64)
+        # Every prediction moves the same row, so a larger batch would only be damped.
         maker = ExampleMaker(self._settings, self._arrays._replace(locks=Locks()), MOST_REPEATS)
         for index, words in enumerate(np.split(job.words, job.word_ends[:-1])):
             seed = int.from_bytes(hashlib.blake2b(words.tobytes(), digest_size=7).digest(), "little")
@@ -153,8 +152,7 @@ class TorchKernel:
 
     def _descend(self, examples: Examples, alpha: float, tables: Mapping[str, Tensor], frozen: bool) -> float:
         """Train batch by batch, and give the summed loss, which is NaN once scores overflow."""
-        # In inference every prediction moves the same row, so a larger batch would only be damped.
-        batch, size = MOST_REPEATS if frozen else self._batch, self._settings.size
+        batch, size = examples.batch, self._settings.size
         count, total, self._last_scores = len(examples.outputs), 0.0, (0.0, 0)
         if not count:
             return total
