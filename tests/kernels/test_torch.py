@@ -27,8 +27,8 @@ def changes(kind, case, alpha, **more):
 
 @pytest.mark.parametrize("case", [*TORCH_MODES, "shared"])
 def test_steps_agree(case):
-    tally, built_in = changes(TorchKernel, case, 0.5)
-    own_tally, own = changes(TorchKernel, case, 0.5, objective=textbook)
+    tally, built_in = changes(TorchKernel, case, 0.5, batch_size=256)  # the whole job
+    own_tally, own = changes(TorchKernel, case, 0.5, batch_size=256, objective=textbook)
     assert distance(own, built_in) < 1e-4 and own_tally.loss == pytest.approx(tally.loss, rel=1e-4)
     # At a small alpha a batch is the sum of its steps, but for the bias of gensim's sigmoid.
     compiled_tally, compiled = changes(CompiledKernel, case, 0.002)
@@ -66,8 +66,12 @@ def test_long_documents_learn_as_much_as_in_gensim(mode):
     assert length(Torchwild(kernel="torch", batch_size=256)) < 0.8 * expected
 
 
-@pytest.mark.parametrize(("batch_size", "tags", "largest"), [(None, [0], 16), (None, [], 256), (100, [0], 100)])
-def test_a_default_batch_shrinks_for_a_busy_row_and_a_given_one_does_not(batch_size, tags, largest):
+@pytest.mark.parametrize(
+    ("batch_size", "tags", "alpha", "negative", "largest"),
+    [(None, [], 0.025, 5, 256), (None, [0], 0.025, 5, 16), (None, [0], 0, 5, 16), (None, [0], 0.125, 8, 4),
+     (None, [0], 0.125, 64, 1), (100, [0], 0.125, 64, 100)],
+)  # fmt: skip
+def test_a_default_batch_shrinks_for_a_busy_row_and_a_given_one_does_not(batch_size, tags, alpha, negative, largest):
     sizes = []
 
     def recorded(hidden, positive, negatives):
@@ -75,8 +79,10 @@ def test_a_default_batch_shrinks_for_a_busy_row_and_a_given_one_does_not(batch_s
         return textbook(hidden, positive, negatives)
 
     own, _ = CASES["dbow" if tags else "skipgram"]
-    settings = Settings(size=19, window=2, negative=1, hs=False, objective=recorded, batch_size=batch_size, **own)
-    TorchKernel(settings, tables_for(settings, 0.3, words=800), Peers()).train(job_of(range(800), tags, 0.01))
+    settings = Settings(
+        size=19, window=2, negative=negative, hs=False, objective=recorded, batch_size=batch_size, **own
+    )
+    TorchKernel(settings, tables_for(settings, 0.3, words=800), Peers()).train(job_of(range(800), tags, alpha))
     assert max(sizes) == largest
 
 

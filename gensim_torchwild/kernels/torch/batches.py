@@ -16,6 +16,8 @@ from ..tables import Tables
 #: overshoots and can diverge. So a job's batches are small enough to hold its busiest row this often, on average.
 #: Where the user has fixed their size, a row held more often gets this many times its mean gradient, and learns slower.
 MOST_REPEATS = 16
+#: Each repeat overshoots by more with a larger alpha and more negatives, so the product of the three is bounded too.
+_MOST_PULL = 4
 LARGEST_DEFAULT_BATCH = 256
 
 
@@ -122,7 +124,8 @@ class ExampleMaker:
                 _damp(rows, np.r_[bounds[:-1:batch], bounds[-1]], self._seen, scaled)
         else:
             busiest = max(1, *(_most_repeats(rows, self._seen) for rows, _, _ in uses))
-            batch = min(max(MOST_REPEATS * len(outputs) // busiest, 1), LARGEST_DEFAULT_BATCH)
+            repeats = _MOST_PULL / max(_MOST_PULL / MOST_REPEATS, float(job.alphas.max()) * settings.negative)
+            batch = min(max(int(repeats * len(outputs) / busiest), 1), LARGEST_DEFAULT_BATCH)
         return Examples(outputs, factors, inputs, len(centres) + (0 if job.lead else len(job.tags)), batch)
 
     def _negatives(self, seed: int, centre: Array, word_count: Array) -> Array:
