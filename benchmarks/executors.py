@@ -35,7 +35,9 @@ def main() -> None:
             "from a `Corpus`": partial(seconds, recorded, 100),
             "the same with 128 dimensions": partial(seconds, recorded, 128),
             "streamed by a class of the user's": partial(seconds, Reviews(path), 100),
-            "on the torch kernel, 3,000 reviews": partial(seconds, documents[:3000], 100, kernel="torch"),
+            "on the torch kernel in batches of 256, 3,000 reviews": partial(
+                seconds, documents[:3000], 100, kernel="torch", batch_size=256
+            ),
         }.items():
             found = alternate(arguments.rounds, threads=partial(job, "never"), processes=partial(job, "always"))
             row(title, *(f"{each:.2f} s" for each in found.values()))
