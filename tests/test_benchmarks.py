@@ -34,8 +34,13 @@ MORE = {
     "compare": (f"--cases dbow_class items --sample --baseline {ROOT}", "a million items"),
     "distributed": ("--modes PV-DBOW --ranks 2 --times 0 --tree --epochs 2", "bytes a word"),
 }
+#: These judge every change to a kernel, so `make test` runs them. The others wait for `make compat`.
+SUITES = "accuracy", "sweep"
 RUNS = [
-    *(pytest.param(name, *run, id=name) for name, run in BENCHMARKS.items()),
+    *(
+        pytest.param(name, *run, id=name, marks=() if name in SUITES else pytest.mark.slow)
+        for name, run in BENCHMARKS.items()
+    ),
     *(pytest.param(name, *run, id=f"more {name}", marks=pytest.mark.slow) for name, run in MORE.items()),
 ]
 
@@ -64,6 +69,4 @@ def test_it_runs(data, name, arguments, last):
     command = [sys.executable, "-m", f"benchmarks.{name}", *common, *arguments.split()]
     done = subprocess.run(command, cwd=ROOT, capture_output=True, text=True, timeout=220)
     # On so little, the accuracy suite's verdict is chance.
-    assert (
-        last in done.stdout and "Traceback" not in done.stderr and done.returncode <= (name in ("accuracy", "sweep"))
-    ), done.stderr
+    assert last in done.stdout and "Traceback" not in done.stderr and done.returncode <= (name in SUITES), done.stderr

@@ -11,6 +11,7 @@ from helpers import PROGRAMS, ROOT, program, run, torchrun_command
 import gensim_torchwild
 
 
+@pytest.mark.slow
 @pytest.mark.timeout(900)
 def test_gensims_own_tests():
     run_suite("word2vec and doc2vec", "patch", "auto")
