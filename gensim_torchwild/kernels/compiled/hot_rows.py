@@ -59,6 +59,8 @@ _USUAL_ALPHA = 0.025
 _OVERSHOOT = 2.0
 _AGE_SHIFT = 20
 _REVIEWERS = (1 << _AGE_SHIFT) - 1
+#: Added to a countdown that has run out, so that it does so only once.
+_LISTED = 1 << 48
 #: The updates until a row's review, and how far its private copy is from the common row: zero if it has none in use.
 _PLACE = np.dtype([("countdown", np.int64), ("offset", np.int64)])
 #: From a row's last review: its countdown, the stretch and the row's age. Then its updates in the common table and
@@ -165,9 +167,9 @@ def claim_row(table: Table, index: Any, updates: int) -> Any:
     """Count some updates of a row, and give the address at which to make them in this stretch."""
     slot = _slot_of(table, index)
     place = table.places[slot]
-    before = place.countdown
-    place.countdown = before - updates
-    if _U(before - 1) < _U(updates):  # it has just run out
+    place.countdown -= updates
+    if place.countdown <= 0:
+        place.countdown += _LISTED
         table.due[0] += 1
         table.due[_U(table.due[0])] = slot
     return common_row(table, index) + place.offset
@@ -187,7 +189,7 @@ def _report(table: Table, slot: int, stiffness: float) -> tuple[int, int, bool]:
     Gives their number, the age, and whether they are held no longer.
     """
     place, note, entry = table.places[slot], table.notes[slot], table.ledger + 8 * slot
-    updates, holding = note.start - place.countdown, place.offset != 0
+    updates, holding = (note.start - place.countdown) % _LISTED, place.offset != 0
     found = atomics.fetch_add((entry, (updates << _AGE_SHIFT) + holding))
     age, merges = np.int64(_U(found) >> _U(_AGE_SHIFT)) + updates, holding and not found & _REVIEWERS
     if merges:

@@ -61,8 +61,24 @@ def input_row(model: Model, scratch: Scratch, key: Any) -> tuple[int, Any, int]:
     else:
         row, factor = common_row(model.docs, ~key), lock(model.doc_locks, ~key)
     clear = plan.mark(scratch.plan, INPUT_MARKS, key, scratch.plan.head[0].steps)
-    plan.fetch(scratch.plan, row, clear > WARM and not model.concatenates)  # those are shorter than the others
+    plan.fetch(scratch.plan, row, clear > model.warm)
     return row, factor, clear
+
+
+@inline
+def list_window(model: Model, scratch: Scratch, strand: Strand, first: int, clear: int) -> int:
+    """From that place on, list the `input_row` of each word of the window. Gives `clear`, or their fewest steps."""
+    head, centre, position = scratch.plan.head[0], strand.centre, strand.start
+    now, fetches = head.steps, head.fetch_count
+    for place in range(first, first + strand.words):
+        position += position == centre
+        word = np.int64(np.uint32(scratch.kept[_U(position)]))
+        row, between = claim_row(model.words, word, 1), plan.mark(scratch.plan, INPUT_MARKS, word, now)
+        plan.list_row(scratch.plan, place, row, lock(model.word_locks, word))
+        fetches = plan.fetch_after(scratch.plan, fetches, row, between > WARM)
+        position, clear = position + 1, min(clear, between)
+    head.fetch_count = fetches
+    return clear
 
 
 @inline

@@ -16,7 +16,7 @@ from . import hot_rows, runner, strands
 from .descent import BLOCK, Shape
 from .hot_rows import HotRows
 from .loops import LOOPS, SLOPE
-from .plan import MOST_AT_ONCE
+from .plan import MOST_AT_ONCE, WARM
 from .sigmoid import FASTTEXT_SIGMOID, WORD2VEC_SIGMOID, Sigmoid, misses
 from .state import Model, Scratch, new_scratch, with_room_for
 
@@ -125,6 +125,7 @@ class CompiledKernel:
             counters[name] = 0
         head["loss"] = head["score_sizes"] = head["scores"] = 0
         head["routine"] = _routine(self._settings, inference)
+        head["longest_block"] = _shape(self._settings, inference).block
         return scratch
 
 
@@ -213,7 +214,7 @@ def _bind(settings: Settings, tables: Tables, hot: dict[str, HotRows]) -> Model:
         hs=settings.hs,
         shrink_windows=settings.shrink_windows,
         mean=settings.mean,
-        concatenates=traits.concatenates,
+        warm=2**16 if traits.concatenates else WARM,  # their inputs are shorter than the rows that are prefetched
         one_error=traits.reads_tags,
         share_negatives=settings.shares_windows and settings.negative <= MOST_AT_ONCE,
         words_learn=True,

@@ -85,6 +85,7 @@ def _loops(planner: Any, in_rounds: bool = False) -> Loops:
                 if counters.sharers == 1:
                     strand.draw = counters.drawn
                 busy |= planner(model, scratch, strand, tags)
+                plan.start_fetching(scratch.plan)
                 if busy and counters.sharers == 1:
                     break
             if counters.sharers > 1:

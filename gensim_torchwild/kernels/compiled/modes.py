@@ -10,7 +10,7 @@ from ...native.jit import inline
 from ...system.arrays import Array
 from . import plan
 from .descent import BLOCK
-from .inputs import draw_window, input_row, neighbour, path_to, predict_centre
+from .inputs import draw_window, input_row, list_window, neighbour, path_to, predict_centre
 from .outputs import next_draw, sample, sample_on
 from .plan import NO_POOL, Prediction
 from .state import PAIRS_AT_ONCE, Model, Scratch, Strand
@@ -105,13 +105,11 @@ def pooled(model: Model, scratch: Scratch, strand: Strand, tags: Array) -> bool:
     if not move_on(scratch, strand):
         return False
     draw_window(model, scratch, strand)
-    first, start, centre, clear = scratch.plan.head[0].listed, strand.start, strand.centre, BLOCK
+    first, clear = scratch.plan.head[0].listed, BLOCK
     tagged, count = strand.tag_count, strand.tag_count + strand.words
     for k in range(tagged):
         clear = min(clear, _list_input(model, scratch, first + k, ~tags[_U(strand.first_tag + k)]))
-    for k in range(tagged, count):
-        word = np.int64(np.uint32(scratch.kept[_U(neighbour(start, k - tagged, centre))]))
-        clear = min(clear, _list_input(model, scratch, first + k, word))
+    clear = list_window(model, scratch, strand, first + tagged, clear)
     predict_centre(model, scratch, strand, (count, count if model.words_learn else tagged, count), clear)
     return True
 

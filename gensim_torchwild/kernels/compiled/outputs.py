@@ -40,8 +40,10 @@ def list_path(model: Model, scratch: Scratch, target: Any, steps: int) -> tuple[
     for k in range(count):
         turn = model.paths[_U(start + k)]
         scratch.plan.rows[_U(first + k)] = claim_row(model.nodes, turn >> 1, steps) + (turn & 1)
+    fetches, cold = scratch.plan.head[0].fetch_count, first + max(count - _COLD_NODES, 0)
     for k in range(_COLD_NODES):
-        plan.fetch(scratch.plan, scratch.plan.rows[_U(first + max(count - 1 - k, 0))], True)
+        fetches = plan.fetch_after(scratch.plan, fetches, scratch.plan.rows[_U(cold + k)], k < count)
+    scratch.plan.head[0].fetch_count = fetches
     scratch.plan.head[0].listed = first + max(count, 1)  # a list is known by its address
     return simd.address_of(scratch.plan.rows) + 8 * first, count
 

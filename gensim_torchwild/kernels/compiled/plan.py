@@ -16,7 +16,7 @@ from ...native import routine, simd
 from ...native.jit import inline
 from ...system.arrays import Array, address, aligned
 from .descent import BLOCK, LANES
-from .runner import GATHER, OPERATION, PROGRAM, SCATTER
+from .runner import GATHER, OPERATION, PROGRAM, SCATTER, STEP
 
 _U = np.uint64
 
@@ -36,8 +36,10 @@ _HEAD = np.dtype(
     [
         *PROGRAM.descr,
         *((name, np.int64) for name in ("routine", "size")),  # the address of `runner.run`, and the floats of a row
+        ("longest_block", np.int64),  # that it can run
         *((name, np.int64) for name in ("listed", "chosen")),  # how much of `Plan.rows` and `Plan.choices` is in use
         *((name, np.int64) for name in ("steps", "block")),  # those of the job so far, and of the last block
+        ("fetched", np.int64),  # by `start_fetching`
         ("block_rows", np.int64),  # the list that the last block meets, if the last operation is a step
     ]
 )
@@ -76,9 +78,9 @@ def new_plan(longest_path: int, fetch_lead: int, size: int) -> Plan:
 def run(plan: Plan) -> None:
     """Carry out the operations so far."""
     head = plan.head[0]
-    plan.operations[_U(head.operation_count)].kind = GATHER  # which ends the last block
+    head.fetch_count = min(head.fetch_count, _FETCHES)
     routine.call((head.routine, simd.address_of(plan.head)))
-    head.operation_count = head.block_rows = head.fetch_count = head.chosen = 0
+    head.operation_count = head.block_rows = head.fetch_count = head.fetched = head.chosen = 0
 
 
 @inline
@@ -90,11 +92,23 @@ def make_room(plan: Plan) -> None:
 @inline
 def fetch(plan: Plan, row: Any, cold: bool) -> None:
     """Say that a row will be needed about here, and whether it is likely to be out of the cache."""
+    plan.head[0].fetch_count = fetch_after(plan, plan.head[0].fetch_count, row, cold)
+
+
+@inline
+def fetch_after(plan: Plan, count: int, row: Any, cold: bool) -> int:
+    """`fetch` for a loop that keeps the count itself. A list that is too long wraps round."""
+    plan.fetches[_U(count & _FETCHES - 1)] = row
+    return count + cold
+
+
+@inline
+def start_fetching(plan: Plan) -> None:
+    """Prefetch the first rows of a plan while the rest is written, since no earlier operation will."""
     head = plan.head[0]
-    count = head.fetch_count
-    plan.fetches[_U(count)], head.fetch_count = row, min(count + cold, _FETCHES)
-    if count < head.fetch_lead and cold:  # there will be no earlier operation to fetch it
-        simd.prefetch((row, head.size, False))
+    while head.fetched < min(head.fetch_lead, head.fetch_count):
+        simd.prefetch((plan.fetches[_U(head.fetched)], head.size, False))
+        head.fetched += 1
 
 
 @inline
@@ -193,8 +207,10 @@ def step(plan: Plan, rows: int, count: int, target: int, misses: int, prediction
     It has no input and no target in common with the last `clear` steps.
     """
     head, pool = plan.head[0], prediction.pool
-    block = head.block + 1 if (head.block_rows == rows) & (head.block < BLOCK) & (head.block <= clear) else 1
-    op = _operation(plan, block)
+    joins = (head.block_rows == rows) & (head.block < head.longest_block) & (head.block <= clear)
+    block = head.block + 1 if joins else 1
+    op = _operation(plan, STEP)
+    plan.operations[_U(head.operation_count - block)].kind = block
     head.block, head.block_rows, head.steps = block, rows, head.steps + 1
     op.rows, op.count, op.target, op.numbers, op.vector = rows, count, target, misses, prediction.hidden
     op.result, op.base, op.factor, op.alpha = prediction.result, prediction.base, prediction.factor, prediction.alpha

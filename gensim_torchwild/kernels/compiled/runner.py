@@ -18,7 +18,7 @@ from ...native.vectors import F32, F64, I32, I64, Lanes, Record, cases, chunks, 
 from .descent import LANES, Block, Shape, rows_in
 from .fetcher import Fetcher
 
-#: The later steps of a block have the kinds 2, 3 and so on.
+#: The first step of a block has the number of its steps as its kind.
 SCATTER, GATHER, STEP = -1, 0, 1
 
 #: Rows, vectors and lists are addresses. A list of rows is of int64.
@@ -107,12 +107,7 @@ def run(builder: Any, shape: Shape, address: Any) -> None:
     with loop(builder, I64(0), program.operation_count, ahead) as number:
         op = operation(number)
         fetcher.keep_up_with(number)
-        last = op.kind
-        for n in range(1, shape.block):
-            later = operation(builder.add(number, I64(n))).kind
-            joins = builder.and_(builder.icmp_signed("==", last, I32(n)), builder.icmp_signed("==", later, I32(n + 1)))
-            last = builder.select(joins, later, last)
-        for kind in cases(builder, last, range(SCATTER, shape.block + 1)):
+        for kind in cases(builder, op.kind, range(SCATTER, shape.block + 1)):
             builder.store(I64(max(kind, 1)), ahead)
             if kind < STEP:
                 _gather(builder, shape, op, fetcher) if kind == GATHER else _scatter(

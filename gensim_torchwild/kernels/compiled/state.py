@@ -100,7 +100,7 @@ class Model(NamedTuple):
     hs: bool
     shrink_windows: bool
     mean: bool
-    concatenates: bool
+    warm: int  # an input row that one of this many steps took is not prefetched
     one_error: bool  # whether both losses share one hidden vector and one error
     share_negatives: bool
     words_learn: bool
