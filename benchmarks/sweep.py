@@ -44,6 +44,9 @@ _FLOATS, _FEWEST_WORDS, _MOST_WORDS, _EPOCHS = 3e9, 20_000, 400_000, 3
 _BATCHES, _LEAST_BATCH = 40, 1000
 #: However dear a word is. With less, a large team leaves most of its workers idle, and its score is chance.
 _WORDS_A_WORKER = 2500
+#: With `dm_concat`, the first texts of a run take up a direction of their own. On fewer words, the order in which its
+#: workers happen to start moves gensim's own score between 67 and 81.
+_CONCAT_WORDS_A_WORKER = 10_000
 
 
 def _words(settings: dict[str, Any]) -> int:
@@ -69,7 +72,7 @@ def draw(seed: int, count: int) -> list[Row]:
             drawn["window"] = min(drawn["window"], 10)
         workers, settings = drawn.pop("workers"), MODELS[name] | drawn
         title = f"{name}: " + " ".join(f"{setting}={value}" for setting, value in drawn.items())
-        words = max(_words(settings), _WORDS_A_WORKER * workers)
+        words = max(_words(settings), (_CONCAT_WORDS_A_WORKER if "concat" in name else _WORDS_A_WORKER) * workers)
         sizes = {"words": words, "batch_words": max(words // _BATCHES, _LEAST_BATCH)}
         rows.append(Row(title, latent.meanings, settings | sizes, _EPOCHS, workers))
     return rows

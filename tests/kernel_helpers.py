@@ -36,7 +36,7 @@ def changed(before, after):
 def team_of(settings, tables, size, age=0):
     """Kernels that share the tables, whose rows have had `age` updates."""
     ledger = np.full(CompiledKernel.ledger_size(settings), age << 20, np.int64)
-    ledger[-8:] = 0  # no negative has been drawn
+    ledger[-32:] = 0  # no negative has been drawn, and no turn taken
     return [CompiledKernel(settings, tables, Peers(member=k, size=size, ledger=ledger)) for k in range(size)]
 
 

@@ -57,6 +57,9 @@ _USUAL_ALPHA = 0.025
 #: A merge may correct an error up to twice, which is stable. The curvature is the largest that there could be, in
 #: any direction, so damping by it in full slows the others: it cost PV-DBOW 0.4 points with two workers.
 _OVERSHOOT = 2.0
+#: A node of the tree sees both labels about as often, so its curvature is nearer the largest. At an alpha of 0.15,
+#: skip-gram lost three points with 2.0; with 1.0 its input rows grew up to a tenth too long.
+_TREE_OVERSHOOT = 1.3
 _AGE_SHIFT = 20
 _REVIEWERS = (1 << _AGE_SHIFT) - 1
 #: Added to a countdown that has run out, so that it does so only once.
@@ -105,6 +108,7 @@ class Table(NamedTuple):
     workers: int
     most: int  # that the team holds back of a row
     damped: bool
+    overshoot: float
     places: Array  # one a slot, and a last that all other rows share
     notes: Array
     due: Array  # the number of slots that await review, then those slots
@@ -113,10 +117,10 @@ class Table(NamedTuple):
 class HotRows:
     """One worker's view of one table. With an empty `ledger`, every row trains in the common table."""
 
-    def __init__(self, weights: Array, ledger: Array, peers: Peers, bunch: int = 0, from_end: bool = False) -> None:
+    def __init__(self, weights: Array, ledger: Array, peers: Peers, bunch: int = 0, tree: bool = False) -> None:
         """An output table has a `bunch`: the steps of one word.
 
-        Sorted vocabularies begin with their busiest rows; `from_end` is for tables that end with them.
+        Sorted vocabularies begin with their busiest rows, and the nodes of a `tree` end with them.
         """
         most = most_of_output_row(peers.size, bunch) if bunch else most_held_back(peers.size)
         rows, size = weights.shape
@@ -128,9 +132,10 @@ class HotRows:
         if slots:
             places["countdown"][:-1] = notes["start"] = _FIRST_REVIEW
         self.table = Table(
-            address=weights.ctypes.data, rows=rows, size=size, first=rows - slots if from_end else 0, slots=slots,
+            address=weights.ctypes.data, rows=rows, size=size, first=rows - slots if tree else 0, slots=slots,
             private=slots and address(private), stride=stride, ledger=slots and address(ledger),
             member=peers.member, workers=peers.size, most=most, damped=bunch > 0,
+            overshoot=_TREE_OVERSHOOT if tree else _OVERSHOOT,
             places=places, notes=notes, due=np.zeros(slots + 1, np.int64),
         )  # fmt: skip
 
@@ -194,7 +199,7 @@ def _report(table: Table, slot: int, stiffness: float) -> tuple[int, int, bool]:
     age, merges = np.int64(_U(found) >> _U(_AGE_SHIFT)) + updates, holding and not found & _REVIEWERS
     if merges:
         private, trainers = table.private + slot * table.stride, min((age - note.age) / max(updates, 1), table.workers)
-        believed = min(_OVERSHOOT * believed_share((updates * stiffness, max(trainers, 1.0))), 1.0)
+        believed = min(table.overshoot * believed_share((updates * stiffness, max(trainers, 1.0))), 1.0)
         base = private + table.slots * table.stride
         simd.merge((common_row(table, table.first + slot), private, base, believed, table.size))
     if holding:

@@ -40,7 +40,7 @@ class CompiledKernel:
         self._settings, self._tables, self._peers, self._loops = settings, tables, peers, LOOPS[settings.mode]
         self._writable = all(table.flags.writeable for table in tables.weights)
         self.hot = _hot_rows(settings, tables, peers)
-        self._model = _bind(settings, tables, self.hot)
+        self._model = _bind(settings, tables, self.hot, _turnstile(settings, tables, peers))
         self._scratch = new_scratch(settings, tables, peers.stop, _taken(peers))
 
     @staticmethod
@@ -51,7 +51,7 @@ class CompiledKernel:
             tables, peers = Tables(), Peers()
             check_job(empty_job(), 0, 0)
             bound = (
-                _bind(settings, tables, _hot_rows(settings, tables, peers)),
+                _bind(settings, tables, _hot_rows(settings, tables, peers), 0),
                 new_scratch(settings, tables, peers.stop, _taken(peers)),
             )
             entry.load(*bound, empty_job(), *((Inference(0.0, 0.0, 1), _NO_VECTORS) if inference else (1,)))
@@ -65,7 +65,7 @@ class CompiledKernel:
 
     @staticmethod
     def ledger_size(settings: Settings) -> int:
-        return sum(_slots(settings).values()) + 2 * _LINE
+        return sum(_slots(settings).values()) + 4 * _LINE  # the turnstile and `_taken`, each after a gap
 
     @staticmethod
     def private_bytes(settings: Settings) -> int:
@@ -144,6 +144,7 @@ def _shape(settings: Settings, inference: bool) -> Shape:
         pools=settings.traits.pools or settings.traits.concatenates,
         concatenates=settings.traits.concatenates,
         subwords=settings.traits.subwords,
+        takes_turns=_takes_turns(settings) and not inference,
         sigmoid=_sigmoid(settings),
         learns=not inference,
         compute_loss=settings.compute_loss and not inference,
@@ -174,17 +175,26 @@ def _taken(peers: Peers) -> Array:
     return peers.ledger[-_LINE:] if peers.size > 1 and len(peers.ledger) else np.zeros(_LINE, np.int64)
 
 
+def _takes_turns(settings: Settings) -> bool:
+    """Not where a window's steps form blocks. Those lose nothing by collisions, and turns would halve their speed."""
+    return settings.hs and (settings.traits.subwords or not settings.traits.pairs)
+
+
+def _turnstile(settings: Settings, tables: Tables, peers: Peers) -> int:
+    shared = _takes_turns(settings) and len(tables.paths.values) and peers.size > 1 and len(peers.ledger)
+    return address(peers.ledger[-3 * _LINE :]) if shared else 0
+
+
 def _hot_rows(settings: Settings, tables: Tables, peers: Peers) -> dict[str, HotRows]:
     found, ledger = {}, peers.ledger if peers.size > 1 else _NO_LEDGER
     for name, slots in _slots(settings).items():
         table, own, ledger = getattr(tables.weights, name), ledger[:slots], ledger[slots:]
         bunch = settings.predictions_per_word if name in ("nodes", "outputs") else 0
-        # The root of the Huffman tree is its last node.
         found[name] = HotRows(table, own, peers, bunch, name == "nodes") if len(table) else _UNUSED
     return found
 
 
-def _bind(settings: Settings, tables: Tables, hot: dict[str, HotRows]) -> Model:
+def _bind(settings: Settings, tables: Tables, hot: dict[str, HotRows], turnstile: int) -> Model:
     traits = settings.traits
     return Model(
         **{name: rows.table for name, rows in hot.items()},
@@ -201,6 +211,7 @@ def _bind(settings: Settings, tables: Tables, hot: dict[str, HotRows]) -> Model:
         subwords=tables.subwords.values,
         tree_misses=address(misses(_sigmoid(settings), False)),
         sampling_misses=address(misses(_sigmoid(settings), traits.clips)),
+        turnstile=turnstile,
         size=settings.size,
         window=settings.window * traits.reads_words,
         negative=settings.negative,

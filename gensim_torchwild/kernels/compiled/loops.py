@@ -13,7 +13,7 @@ from ..negatives import first_number
 from ..sampling import seed_streams, start_inference
 from ..traits import Mode
 from . import modes, plan, subwords
-from .hot_rows import review
+from .hot_rows import common_row, peek_row, review
 from .outputs import forget_draws
 from .runner import STEP
 from .state import STRETCH, STRETCH_ROWS, Model, Scratch
@@ -60,6 +60,15 @@ def _note_hidden(model: Model, scratch: Scratch, operations: int) -> None:
 
 
 @inline
+def _turnstile(model: Model) -> int:
+    """Its address, if this stretch trains the root of the tree in the common table."""
+    if not model.turnstile:
+        return 0
+    root = model.paths[0] >> 1
+    return model.turnstile if peek_row(model.nodes, root) == common_row(model.nodes, root) else 0
+
+
+@inline
 def _review(model: Model, scratch: Scratch) -> None:
     counters, alpha = scratch.counters[0], scratch.strands[0].alpha
     counters.stretches += 1
@@ -103,6 +112,7 @@ def _loops(planner: Any, in_rounds: bool = False) -> Loops:
             first, last = keep_words(model, scratch, job, range(len(job.word_ends)), 0.0)
             cut(scratch, first, last, count_strands(model, scratch, job, last - first))
         for _ in range(stretches):
+            scratch.plan.head[0].turnstile = _turnstile(model)
             busy, operations = plan_stretch(model, scratch, job.tags), scratch.plan.head[0].operation_count
             plan.run(scratch.plan)
             _note_hidden(model, scratch, operations)

@@ -17,6 +17,7 @@ from ...native.routine import Routine
 from ...native.vectors import F32, F64, I32, I64, Lanes, Record, cases, chunks, item, loop, total, variable, widest
 from .descent import LANES, Block, Shape, rows_in
 from .fetcher import Fetcher
+from .turnstile import turn
 
 #: The first step of a block has the number of its steps as its kind.
 SCATTER, GATHER, STEP = -1, 0, 1
@@ -48,6 +49,7 @@ PROGRAM = np.dtype(
         *((name, np.int64) for name in ("operations", "operation_count")),
         *((name, np.int64) for name in ("fetches", "fetch_count", "fetch_lead")),  # rows, in the order of their use
         *((name, np.int64) for name in ("gains", "gain_bytes")),  # room for the gains of each step of a block
+        ("turnstile", np.int64),  # its address, or 0 while steps need not take turns
         *((name, np.float64) for name in ("loss", "score_sizes", "scores")),  # sums of the loss, |score| and 1
     ]
 )
@@ -119,7 +121,9 @@ def run(builder: Any, shape: Shape, address: Any) -> None:
                 _gather(builder, shape, step, fetcher)
             block = Block(builder, shape, program, steps, sizes)
             block.find_gains()
-            block.update(fetcher)
+            floats = builder.mul(builder.zext(builder.add(op.count, I32(kind)), I64), I64(shape.hidden))
+            with turn(builder, program.turnstile if shape.takes_turns else I64(0), floats):
+                block.update(fetcher)
             for step in steps * shape.pools:
                 _scatter(builder, shape, step, F32(1), fetcher)
             builder.store(

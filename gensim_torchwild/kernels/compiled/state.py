@@ -87,6 +87,7 @@ class Model(NamedTuple):
     subwords: Array
     tree_misses: int  # addresses of `sigmoid.misses`
     sampling_misses: int
+    turnstile: int  # its address, or 0 if steps never take turns
     size: int
     window: int
     negative: int
