@@ -10,14 +10,14 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
-from kernel_helpers import WORDS, job_of, tables_for, team_of
+from kernel_helpers import WORDS, job_of, tables_for, team_of, with_weights
 
 from gensim_torchwild.kernels.compiled import hot_rows
 from gensim_torchwild.kernels.compiled.kernel import CompiledKernel
 from gensim_torchwild.kernels.compiled.state import STRETCH
 from gensim_torchwild.kernels.interface import Peers, Settings
 from gensim_torchwild.kernels.negatives import wheel_of
-from gensim_torchwild.kernels.tables import Locks
+from gensim_torchwild.kernels.tables import Lists, Locks
 
 OLD = 10**7
 STEP = 2.0**-10
@@ -70,6 +70,19 @@ def test_of_an_input_row_the_whole_team_holds_back_little(workers, alpha, bound)
 def test_a_wide_window_lowers_the_allowance_of_an_output_row(window, allowance):
     settings = Settings("skipgram", 4, window, 1, False, private_rows=True)
     kernel = team_of(settings, tables_for(settings), 2, OLD)[0]
+    for turn in range(12):
+        kernel.train(job_of([3, 4], seed=turn, alpha=0.02))
+    table = kernel.hot["outputs"].table
+    assert table.places["offset"][3] and table.notes["start"][3] == allowance
+
+
+@pytest.mark.parametrize(("mode", "allowance"), [("subword_skipgram", 16), ("subword_cbow", 128)])
+def test_so_do_the_ngrams_of_skipgram(mode, allowance):
+    """With more, rows end up the wrong length. That takes real text to show, as in the suite's `fasttext_sg_2`."""
+    settings = Settings(mode, 4, 5, 1, False, private_rows=True)
+    tables = tables_for(settings)._replace(subwords=Lists(np.arange(WORDS + 1), np.zeros(WORDS, np.uint32)))
+    tables = with_weights(tables, ngrams=np.zeros((1, 4), np.float32))
+    kernel = team_of(settings, tables._replace(locks=Locks(*np.ones((3, 1), np.float32))), 2, OLD)[0]
     for turn in range(12):
         kernel.train(job_of([3, 4], seed=turn, alpha=0.02))
     table = kernel.hot["outputs"].table

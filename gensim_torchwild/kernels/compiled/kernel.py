@@ -23,6 +23,9 @@ from .state import Model, Scratch, new_scratch, with_room_for
 _NO_VECTORS = np.zeros((0, 0), np.float32)
 _NO_LEDGER = np.zeros(0, np.int64)
 _UNUSED = HotRows(_NO_VECTORS, _NO_LEDGER, Peers())
+#: On real text, the hidden vectors of FastText's skip-gram point much the same way, as words share n-grams. With the
+#: usual allowance, two workers made its output rows 11% too long. Damping them more costs over a point instead.
+_SUBWORD_BUNCH = 96
 #: How long to wait for a worker that is in the middle of a merge, before trying again.
 _MERGE_PAUSE = 0.001
 #: With more rows, the sums of a block's scores would not fit in the registers.
@@ -185,12 +188,18 @@ def _turnstile(settings: Settings, tables: Tables, peers: Peers) -> int:
     return address(peers.ledger[-3 * _LINE :]) if shared else 0
 
 
+def _bunch(settings: Settings, name: str) -> int:
+    """How many updates in a row push a row of that table one way. An input table has none."""
+    if name == "outputs" and settings.traits.subwords and settings.traits.pairs:
+        return max(settings.predictions_per_word, _SUBWORD_BUNCH)
+    return settings.predictions_per_word if name in ("nodes", "outputs") else 0
+
+
 def _hot_rows(settings: Settings, tables: Tables, peers: Peers) -> dict[str, HotRows]:
     found, ledger = {}, peers.ledger if peers.size > 1 else _NO_LEDGER
     for name, slots in _slots(settings).items():
         table, own, ledger = getattr(tables.weights, name), ledger[:slots], ledger[slots:]
-        bunch = settings.predictions_per_word if name in ("nodes", "outputs") else 0
-        found[name] = HotRows(table, own, peers, bunch, name == "nodes") if len(table) else _UNUSED
+        found[name] = HotRows(table, own, peers, _bunch(settings, name), name == "nodes") if len(table) else _UNUSED
     return found
 
 
