@@ -10,6 +10,8 @@ import logging
 from pathlib import Path
 from typing import Any
 
+from gensim_torchwild.system.machine import usable_cpus
+
 from . import common, latent, tasks
 from .verdict import HEAD, Gensim, Row, add_options, judge
 
@@ -43,6 +45,7 @@ ROWS = {
     "further_64": Row("further training, CBOW", tasks.further_training, CBOW, 1, 64, busy=True),
     "fasttext": Row("analogies, FastText CBOW", tasks.analogies, CBOW | SUBWORDS, 2, 2),
     "fasttext_sg": Row("analogies, FastText skip-gram", tasks.analogies, SG | SUBWORDS, 1, 16),
+    "fasttext_sg_2": Row("analogies, FastText skip-gram", tasks.analogies, SG | SUBWORDS, 1, 2),
     "unknown": Row("unknown words, FastText CBOW", latent.meanings, CBOW | UNSEEN, 3, 2),
     "unknown_sg": Row("unknown words, FastText skip-gram, tree", latent.meanings, SG | HS | UNSEEN, 1, 16),
     "inferred": Row("inferred texts, PV-DBOW, high alpha", latent.meanings, DBOW | INFERRED, 3, 2),
@@ -52,6 +55,9 @@ ROWS = {
 
 def report(rows: list[Row], data: Path | None, arguments: Any) -> bool:
     """Print a table, and give whether any row failed. The smallest teams come first, so that workers are reused."""
+    most = arguments.team or max(row.workers for row in rows)
+    if arguments.options.get("processes", "always") != "always" and most > (cpus := usable_cpus()):
+        raise SystemExit(f'{most} workers would be cut to the {cpus} CPUs here; leave "processes" out of --options')
     logging.getLogger("gensim").setLevel(logging.ERROR)
     common.row("job", "epochs", "workers", *HEAD, head=True)
     failed = False

@@ -70,3 +70,9 @@ def test_it_runs(data, name, arguments, last):
     done = subprocess.run(command, cwd=ROOT, capture_output=True, text=True, timeout=220)
     # On so little, the accuracy suite's verdict is chance.
     assert last in done.stdout and "Traceback" not in done.stderr and done.returncode <= (name in SUITES), done.stderr
+
+
+def test_a_suite_refuses_a_team_that_threads_would_cut_down():
+    command = [sys.executable, "-m", "benchmarks.sweep", "--team=5000", '--options={"processes": "never"}']
+    done = subprocess.run(command, cwd=ROOT, capture_output=True, text=True, timeout=220)
+    assert done.returncode == 1 and "5000 workers would be cut" in done.stderr and not done.stdout
