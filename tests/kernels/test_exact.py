@@ -98,7 +98,8 @@ def test_strands_that_overlap_too_much_run_in_gensims_order(smooth, monkeypatch,
 
 
 @pytest.mark.parametrize("case", ALL)
-def test_a_worker_sees_its_own_updates_of_private_rows(smooth, case):
+def test_a_worker_sees_its_own_updates_of_private_rows(smooth, monkeypatch, case):
+    monkeypatch.setattr(compiled, "_SUBWORD_BUNCH", 0)  # or this alpha would leave those rows common
     settings = settings_for(case, 7, 2, True, private_rows=True)
     kernel = compare(settings, job_with([90] * 25, len(ALL[case][1]), 0.1), smooth, peers=2)
     assert kernel.hot["outputs"].table.notes["merges"].sum() > 4

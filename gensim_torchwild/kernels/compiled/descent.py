@@ -38,7 +38,7 @@ class Shape(NamedTuple):
     pools: bool  # whether a step first gathers its hidden vector, and then scatters its error
     concatenates: bool
     subwords: bool  # whether most of the rows to be prefetched are inputs
-    takes_turns: bool  # whether steps may have to: see `turnstile`
+    takes_turns: bool  # whether steps may have to: see `native.turnstile`
     sigmoid: Sigmoid
     learns: bool  # whether output rows change
     compute_loss: bool

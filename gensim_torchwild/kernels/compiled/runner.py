@@ -14,10 +14,10 @@ from typing import Any
 import numpy as np
 
 from ...native.routine import Routine
+from ...native.turnstile import turn
 from ...native.vectors import F32, F64, I32, I64, Lanes, Record, cases, chunks, item, loop, total, variable, widest
 from .descent import LANES, Block, Shape, rows_in
 from .fetcher import Fetcher
-from .turnstile import turn
 
 #: The first step of a block has the number of its steps as its kind.
 SCATTER, GATHER, STEP = -1, 0, 1
