@@ -71,7 +71,7 @@ def test_options_and_callbacks(release, tmp_path, monkeypatch):
     )
     monkeypatch.chdir(tmp_path)
     model = Word2Vec(TEXTS, min_count=1, epochs=50, backend=options, callbacks=callbacks)
-    assert len(model.history) == 3 and len(Word2Vec.load("run.model").history) == 2
+    assert len(model.history) == len(Word2Vec.load("run.model").history) == 3
 
 
 def test_fasttext_and_corpora():

@@ -29,32 +29,32 @@ def _replace_worst(scores: Array, places: Array, score: float, place: int) -> No
 
 
 @Entry
-def _keep_best(tile: Array, scales: Array, first: int, left_out: Array, scores: Array, places: Array) -> None:
+def _keep_best(tile: Array, scales: Array, offsets: Array, first: int, scores: Array, places: Array) -> None:
     for query in range(len(tile)):
         row = tile[query]
         for start in range(0, len(scales), RUN):
             worst, better, stop = scores[query, 0], np.int32(0), min(start + RUN, len(scales))
             for k in range(_U(start), _U(stop)):
-                better = np.int32(better + np.int32(row[k] * scales[k] > worst))
+                better = np.int32(better + np.int32(row[k] * scales[k] + offsets[k] > worst))
             for at in range(start, stop if better else start):
-                if row[at] * scales[at] > scores[query, 0] and first + at != left_out[query]:
-                    _replace_worst(scores[query], places[query], row[at] * scales[at], first + at)
+                score = row[at] * scales[at] + offsets[at]
+                if score > scores[query, 0]:
+                    _replace_worst(scores[query], places[query], score, first + at)
 
 
 class Best:
-    """For some queries. Each has one place that is `left_out` of its answers, or -1."""
+    """That many answers for each of some queries. A score of NaN is never among them."""
 
-    def __init__(self, left_out: Array, count: int) -> None:
+    def __init__(self, queries: int, count: int) -> None:
         require(count > 0, "no answers are wanted")
-        self._left_out = np.array(left_out, np.int64)
-        self._scores = np.full((len(left_out), count), -np.inf, np.float32)
-        self._places = np.zeros((len(left_out), count), np.int64)
+        self._scores = np.full((queries, count), -np.inf, np.float32)
+        self._places = np.zeros((queries, count), np.int64)
 
-    def add(self, tile: Array, scales: Array, first: int) -> None:
-        """`tile * scales` are the scores of the places from `first` on, which must follow those of the last tile."""
-        require(tile.shape == (len(self._scores), len(scales)), "a tile of the wrong shape")
+    def add(self, tile: Array, scales: Array, offsets: Array, first: int) -> None:
+        """`tile * scales + offsets` are the scores of the places from `first` on, which follow the last tile's."""
+        require(tile.shape == (len(self._scores), len(scales)) and len(offsets) >= len(scales), "a misshapen tile")
         keep = _keep_best.function if jit.DISABLED else _keep_best
-        keep(tile, scales, first, self._left_out, self._scores, self._places)
+        keep(tile, scales, offsets, first, self._scores, self._places)
 
     def ranked(self) -> tuple[Array, Array]:
         """The places and their scores, best first."""

@@ -6,25 +6,22 @@ import logging
 import math
 import operator
 import os
-import urllib.parse
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 import smart_open
 from gensim.models.callbacks import CallbackAny2Vec
-from smart_open.compression import compression_wrapper, get_supported_extensions
+from smart_open.compression import get_supported_extensions
 
-from ..system.atomic_file import KeptAsideError, can_write, local_path, replacing
+from ..system.atomic_file import plain_path, replacing
 from . import mapfile
 from .protocols import Model
-from .saving import WithoutDocuments
+from .saving import APART_FLOATS, WithoutDocuments
+from .training import blow_ups
 from .training.state import KEY, RunView, state_of
 
 logger = logging.getLogger("gensim_torchwild")
-
-#: As many as make gensim's `save` write an array to a file of its own.
-_APART_FLOATS = 10 << 20
 
 
 def _run_of(model: Model, callback: object) -> RunView:
@@ -45,25 +42,15 @@ def _at_least_one(name: str, value: int) -> int:
 
 def _goes_apart(model: Model, path: str) -> bool:
     compressed = path.endswith(tuple(get_supported_extensions()))
-    return mapfile.in_file(model) and model.dv.vectors.size >= _APART_FLOATS and not compressed
-
-
-def _save_apart(model: Model, path: str) -> None:
-    """Both files are whole before either is renamed."""
-    with replacing(path) as file:
-        model.save(WithoutDocuments(file), pickle_protocol=5)
-        file.flush()
-        os.fsync(file.fileno())
-        with replacing(f"{path}.dv.vectors.npy") as vectors:
-            np.save(vectors, model.dv.vectors)
+    return mapfile.in_file(model) and model.dv.vectors.size >= APART_FLOATS and not compressed
 
 
 class Checkpoint(CallbackAny2Vec):
-    """Save the model after every `every` epochs and after the last, for `load(path).resume(corpus)`.
+    """Save the model after every `every` epochs and when the run ends, for `load(path).resume(corpus)`.
 
     `path` is anything that `save` takes. The arrays go inside the one file, except that large vectors from a
     `dv_mapfile` go beside a plain local one, for `load(path, mmap="r")`. A local file is renamed into place when it
-    is whole, so a kill at any moment leaves the last checkpoint loadable.
+    is whole, so a kill leaves the last checkpoint loadable. Weights that have blown up replace none.
     """
 
     __module__ = "gensim_torchwild"
@@ -72,43 +59,33 @@ class Checkpoint(CallbackAny2Vec):
         self.path = os.fspath(path)
         self.every = _at_least_one("every", every)
 
-    def _local_path(self) -> str | None:
-        scheme = urllib.parse.urlsplit(self.path).scheme if "://" in self.path else "file"
-        return local_path(self.path) if scheme == "file" else None
-
     def on_train_begin(self, model: Model) -> None:
-        if _run_of(model, self).rank != 0:
+        if (run := _run_of(model, self)).rank != 0:
             return
-        if (path := self._local_path()) is None:
-            smart_open.parse_uri(self.path)  # refuses an unknown scheme
-            return
-        mapfile.check_not_saved_over(model, path)
-        folder = os.path.dirname(os.path.realpath(path))
-        if not os.path.isdir(folder):
-            raise FileNotFoundError(f"cannot write the checkpoint {self.path}: create the folder {folder} first")
-        if not can_write(path):
+        run.on_stop.append(self._save)
+        smart_open.parse_uri(self.path)  # refuses an unknown scheme
+        if os.path.isdir(self.path):
             raise PermissionError(f"cannot write the checkpoint {self.path}: name a file in a writable folder")
+        mapfile.check_not_saved_over(model, plain_path(self.path))
+        with replacing(self.path):
+            """A file that cannot be written is refused now, and not an epoch later."""
 
     def on_epoch_end(self, model: Model) -> None:
         run = _run_of(model, self)
         done = run.position["next_epoch"]
-        if run.rank != 0 or (done % self.every and done != run.position["epochs"]):
-            return
-        try:
+        if run.rank == 0 and not run.stop and (done % self.every == 0 or done == run.position["epochs"]):
             self._save(model)
-        except KeptAsideError as error:
-            logger.warning("%s", error)
 
     def _save(self, model: Model) -> None:
-        # Protocol 5 writes arrays without copying them.
-        if (path := self._local_path()) is None:
-            with smart_open.open(self.path, "wb") as remote:
-                model.save(remote, pickle_protocol=5)
-        elif _goes_apart(model, path):
-            _save_apart(model, path)
-        else:
-            with replacing(path) as file, compression_wrapper(file, "wb", filename=path) as packed:
-                model.save(packed, pickle_protocol=5)
+        path = plain_path(self.path)
+        if (not path or os.path.exists(path)) and (_run_of(model, self).blown or blow_ups.has_long_rows(model)):
+            logger.warning("the weights have blown up, so the checkpoint %s is left as it was", self.path)
+            return
+        apart = path and _goes_apart(model, path)
+        with replacing(self.path) as (staged,), smart_open.open(staged, "wb") as file:
+            model.save(WithoutDocuments(file) if apart else file, pickle_protocol=5)  # which copies no array
+            if apart:
+                np.save(f"{staged}.dv.vectors.npy", model.dv.vectors)
 
 
 class EarlyStopping(CallbackAny2Vec):

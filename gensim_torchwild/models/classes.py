@@ -1,7 +1,6 @@
 """`Word2Vec` and `Doc2Vec`.
 
-They inherit from each other as gensim's do. `patch()` copies these same methods onto gensim's classes, so
-the methods reach gensim's originals through `gensim_api`, never through `super()`.
+They inherit from each other as gensim's do. `disguise` says how their methods reach gensim's.
 """
 
 from __future__ import annotations
@@ -17,6 +16,7 @@ import numpy as np
 
 from .._options import Backend, Torchwild, options_of
 from ..system.arrays import Array
+from ..system.atomic_file import replacing
 from . import disguise, facebook, gensim_api, mapfile, saving
 from .protocols import Model
 from .reading import inputs, mistakes
@@ -25,8 +25,9 @@ from .training.history import History
 from .training.planning import engine_bytes, worker_count
 from .training.spec import outline_of
 from .training.state import Construction, backend_of, engine_options, set_backend, state_of, why_not_engine
+from .vectors import editing, keys
 from .vectors.classes import KeyedVectors
-from .vocabulary import count_tables, grow, warm_start
+from .vocabulary import count_tables, rebuilding, warm_start
 from .vocabulary.scan import Scan
 
 logger = logging.getLogger("gensim_torchwild")
@@ -85,7 +86,7 @@ def _scan(model: Model, gensims: Callable[..., Any], corpus: Any, progress_per: 
 
 
 @disguise.stands_for(gensim_api.Word2Vec)
-class Word2Vec(gensim_api.Word2Vec):
+class Word2Vec(gensim_api.Word2Vec, disguise.StandIn):
     """gensim's `Word2Vec`, with one more argument: `backend` is `"torchwild"`, `"gensim"` or a `Torchwild(...)`."""
 
     __module__ = "gensim_torchwild"
@@ -116,6 +117,9 @@ class Word2Vec(gensim_api.Word2Vec):
     def __setstate__(self, state: dict[str, Any]) -> None:
         self.__dict__.update(state)
         saving.adopt_vectors(self)
+
+    def __copy__(self) -> Any:
+        return disguise.twin(self)  # `__setstate__` would change the class of vectors that another model has too
 
     @property
     def backend(self) -> Backend:
@@ -169,8 +173,7 @@ class Word2Vec(gensim_api.Word2Vec):
     @like(gensim_api.word2vec["save"])
     def save(self, *args: Any, **kwargs: Any) -> None:
         """As in gensim, in gensim's format and under gensim's class. The backend is not saved."""
-        own_class = type(self).__module__ != "gensim_torchwild" and type(self) is not gensim_api.kind_of(self)
-        saving.save(self, own_class, *args, **kwargs)
+        saving.save(self, *args, **kwargs)
 
     @classmethod
     @like(gensim_api.word2vec["load"].__func__)
@@ -186,12 +189,18 @@ class Word2Vec(gensim_api.Word2Vec):
     @like(gensim_api.word2vec["prepare_vocab"])
     def prepare_vocab(self, *args: Any, **kwargs: Any) -> Any:
         """As in gensim."""
-        try:
-            # An update asks this of each word, and a new id must not pass for a row.
-            self.wv.has_index_for = self.wv.key_to_index.__contains__
-            known, report = len(self.wv), gensim_api.word2vec["prepare_vocab"](self, *args, **kwargs)
-        finally:
-            self.wv.__dict__.pop("has_index_for", None)
+        named = _named(gensim_api.word2vec["prepare_vocab"], self, args, kwargs)
+        prepare = functools.partial(gensim_api.word2vec["prepare_vocab"], self, **named)
+        known = len(self.wv) if named.get("update") else 0
+        if named.get("update"):
+            try:
+                # An update asks this of each word, and a new id must not pass for a row.
+                self.wv.has_index_for = self.wv.key_to_index.__contains__
+                report = facebook.keeping_its_tree(self, prepare)
+            finally:
+                self.wv.__dict__.pop("has_index_for", None)
+        else:
+            report = prepare() if named.get("dry_run") else rebuilding.replace_words(self, prepare)
         if engine_options(self) and not getattr(self.wv, "bucket", 0):  # with n-grams, it is an error
             mistakes.check_keys(self.wv.index_to_key[known:])
         return report
@@ -215,11 +224,12 @@ class Word2Vec(gensim_api.Word2Vec):
         count_tables.build_tree(self)
 
     def update_weights(self) -> None:
-        """As in gensim. Where each word has a lock factor of its own, new words get a factor of 1."""
+        """As in gensim. Keys from `wv.add_vectors` get output rows too, and new words a lock factor of 1."""
         known = len(self.wv.vectors)
         gensim_api.word2vec["update_weights"](self)
-        if engine_options(self):
-            warm_start.unlock_new_words(self, known)
+        editing.unlock_new_keys(self.wv, known)
+        for name in ["syn1"] * bool(self.hs) + ["syn1neg"] * bool(self.negative):
+            setattr(self, name, editing.padded(getattr(self, name)[: len(self.wv)], len(self.wv)))
 
     def _scan_vocab(self, sentences: Any, progress_per: int, trim_rule: Any) -> Any:
         return _scan(self, gensim_api.word2vec["_scan_vocab"], sentences, progress_per, trim_rule)
@@ -242,13 +252,12 @@ class Doc2Vec(gensim_api.Doc2Vec, Word2Vec):
     @like(gensim_api.doc2vec["train"])
     def train(self, *args: Any, **kwargs: Any) -> None:
         """As in gensim, and with `compute_loss=True`."""
-        options = engine_options(self)
-        if options is None:
+        if engine_options(self) is None:
             gensim_api.doc2vec["train"](self, *args, **kwargs)
             return
         named = _named(gensim_api.doc2vec["train"], self, args, kwargs)
         inputs.check_corpus(self, named.get("corpus_iterable"), named.get("corpus_file"), passes=1)
-        _train(self, options, named)
+        super(gensim_api.Doc2Vec, self).train(**named)  # as gensim's does, which would first scan a file again
 
     @like(gensim_api.doc2vec["build_vocab"])
     def build_vocab(self, *args: Any, **kwargs: Any) -> None:
@@ -257,8 +266,8 @@ class Doc2Vec(gensim_api.Doc2Vec, Word2Vec):
         if engine_options(self) and mapfile.wanted(self) and not len(self.dv.vectors):
             mapfile.check(self)  # before the scan, which is long
         if named.get("update"):
-            grow.warn_of_reused_tags(self, named.get("corpus_iterable"), named.get("corpus_file"))
-            grow.grow(self, lambda: gensim_api.doc2vec["build_vocab"](self, **named))
+            rebuilding.refuse_reused_tags(self, named.get("corpus_iterable"), named.get("corpus_file"))
+            rebuilding.grow(self, lambda: gensim_api.doc2vec["build_vocab"](self, **named))
         else:
             gensim_api.doc2vec["build_vocab"](self, **named)
 
@@ -289,4 +298,24 @@ class Doc2Vec(gensim_api.Doc2Vec, Word2Vec):
         return np.array(vectors, np.float32).reshape(-1, self.vector_size)
 
     def _scan_vocab(self, corpus_iterable: Any, progress_per: int, trim_rule: Any) -> Any:
-        return _scan(self, gensim_api.doc2vec["_scan_vocab"], corpus_iterable, progress_per, trim_rule)
+        scan = functools.partial(_scan, self, gensim_api.doc2vec["_scan_vocab"], corpus_iterable, progress_per)
+        return rebuilding.replace_tags(self, lambda: scan(trim_rule))
+
+    def reset_from(self, other_model: Any) -> None:
+        """As in gensim, and the model's old vectors do not pass to the other's words and tags."""
+        self.wv.vectors, self.dv.vectors = (np.zeros((0, self.vector_size), np.float32) for _ in range(2))
+        gensim_api.doc2vec["reset_from"](self, other_model)
+
+    def __getitem__(self, tag: Any) -> Any:
+        """As in gensim, but a document's integer tag is not the number of a word's row."""
+        if isinstance(tag, keys.INTEGERS) and tag not in self.wv.key_to_index and keys.own_row(self.dv, tag) >= 0:
+            return self.dv[tag]
+        return gensim_api.doc2vec["__getitem__"](self, tag)
+
+    def save_word2vec_format(
+        self, fname: Any, doctag_vec: bool = False, word_vec: bool = True, prefix: str = "*dt_", fvocab: Any = None,
+        binary: bool = False,
+    ) -> None:  # fmt: skip
+        """As in gensim. The words and the documents replace an old file together."""
+        with replacing(fvocab, fname) as (fvocab, fname):
+            gensim_api.doc2vec["save_word2vec_format"](self, fname, doctag_vec, word_vec, prefix, fvocab, binary)

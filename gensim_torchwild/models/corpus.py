@@ -49,7 +49,7 @@ class Corpus:
         path = os.path.realpath(local_path(os.fspath(path)))
         if self._stored and self._stored[0] == path and storage.is_intact(*self._stored):
             return  # it may be mapped, and Windows cannot replace such a file
-        with replacing(path) as file:
+        with replacing(path) as (staged,), open(staged, "wb") as file:
             checksum = storage.write(self._recording, file)
         self._stored = (path, checksum) if os.path.isfile(path) else None
 

@@ -1,29 +1,28 @@
-"""Reading the `.bin` files of Facebook's fastText: settings, a dictionary, the input rows, and the output rows."""
+"""The `.bin` files of Facebook's fastText: settings, a dictionary, the input rows, and the output rows."""
 
 from __future__ import annotations
 
-import collections
 import logging
 import os
 import struct
+from collections.abc import Callable
 from typing import IO, Any
 
 import numpy as np
-from gensim import utils
 from smart_open.compression import get_supported_extensions
 
 from ..system.arrays import Array
-from . import wrong_files
+from ..system.atomic_file import replacing
+from . import disguise, gensim_api, wrong_files
+from .saving import as_name
+from .vectors import editing, reading
+from .vocabulary import trees
 
 logger = logging.getLogger("gensim_torchwild")
 
 _TREE, _SKIP_GRAM = 1, 2
 _BYTES_AT_ONCE = 1 << 22
 _LONGEST_WORD = 1 << 20
-
-
-def as_name(path: Any) -> Any:
-    return os.fspath(path) if isinstance(path, os.PathLike) else path
 
 
 class _File:
@@ -74,7 +73,7 @@ class _File:
 
 
 def _words(file: _File, count: int, encoding: str) -> dict[str, int]:
-    counts = collections.OrderedDict()
+    counts = {}
     for _ in range(count):
         spelling = file.word()
         try:
@@ -89,10 +88,9 @@ def _words(file: _File, count: int, encoding: str) -> dict[str, int]:
 def load(kind: Any, path: Any, encoding: str, whole: bool = True, mmap: str | None = None) -> Any:
     """A model of that class. Unless it is `whole`, only its `wv` is of use."""
     path = as_name(path)
-    wrong_files.refuse_unless(path, wrong_files.FACEBOOK)
     if mmap and (str(path).endswith(tuple(get_supported_extensions())) or "://" in str(path)):
         raise ValueError(f"{path} cannot be mapped; unpack it into a local file, or leave mmap out")
-    with utils.open(path, "rb") as opened:
+    with wrong_files.explaining(path, wrong_files.FACEBOOK), reading.opened(path, "rb") as opened:
         file = _File(opened, path)
         start = file.numbers("<2i")
         versioned = struct.pack("<i", start[0]) == wrong_files.FASTTEXT_MAGIC  # the oldest files have no such mark
@@ -124,9 +122,12 @@ def load(kind: Any, path: Any, encoding: str, whole: bool = True, mmap: str | No
             model.syn1neg = file.rows(words, size)
             if model.hs:
                 model.syn1 = model.syn1neg
-    model.corpus_total_words, model.raw_vocab, model.nwords, model.vocab_size = tokens, counts, words, entries
-    model.num_original_vectors = words + bucket
+    model.corpus_total_words, model.nwords, model.vocab_size = tokens, words, entries
+    model.raw_vocab = {word: max(count, 1) for word, count in counts.items()}  # or it would be dropped
     model.prepare_vocab(update=True, min_count=1)
+    model.num_original_vectors = words + bucket
+    if model.hs:
+        trees.facebooks_tree(list(counts.values())).give_to(model.wv)
     model.wv.recalc_char_ngram_buckets()
     model.wv.adjust_vectors()
     model.add_lifecycle_event("load_fasttext_format", msg=f"loaded {words} words and {bucket} buckets from {path}")
@@ -139,3 +140,33 @@ def keep_to_its_loss(model: Any) -> None:
         logger.info("this model from fastText was trained with -loss hs, so negative is set to 0")
         model.negative = 0
         vars(model).pop("syn1neg", None)
+
+
+def keeping_its_tree(model: Any, update: Callable[[], Any]) -> Any:
+    """Around an update of the vocabulary, which builds gensim's tree. What fastText's has learnt moves over to it."""
+    if not (model.hs and hasattr(model, "num_original_vectors")):
+        return update()
+    keep_to_its_loss(model)
+    first_path = model.wv.expandos["point"][0]
+    words, report = trees.word_rows(trees.Tree.of(model.wv), model.syn1), update()
+    if model.wv.expandos["point"][0] is not first_path:  # it was no dry run
+        model.syn1 = trees.node_rows(trees.Tree.of(model.wv), editing.padded(words, len(model.wv)))
+    return report
+
+
+def save(model: Any, path: Any, settings: Any, encoding: str) -> None:
+    """The file holds no tree: whoever reads it builds fastText's from the counts. So the nodes are written for that."""
+    twin = disguise.twin(model)
+    twin.wv = wv = disguise.twin(model.wv)
+    wv.expandos = wv.expandos | {"count": editing.padded(wv.expandos["count"], len(wv)).clip(min=1)}
+    if model.hs:
+        own, theirs = trees.Tree.of(wv), trees.facebooks_tree(wv.expandos["count"].tolist())
+        same = all(map(np.array_equal, own.points + own.codes, theirs.points + theirs.codes))
+        rows = (
+            model.syn1 if same else trees.node_rows(theirs, editing.padded(trees.word_rows(own, model.syn1), len(wv)))
+        )
+    else:
+        rows = model.syn1neg
+    twin.syn1 = twin.syn1neg = editing.padded(rows, len(wv))
+    with replacing(as_name(path)) as (staged,), reading.opened(staged, "wb") as file:
+        gensim_api.save_facebook(twin, file, settings, encoding)

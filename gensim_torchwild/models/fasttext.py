@@ -1,4 +1,4 @@
-"""`FastText`, and Facebook's files. See `classes` for how these methods reach gensim's."""
+"""`FastText`, and Facebook's files. See `disguise` for how these methods reach gensim's."""
 
 from __future__ import annotations
 
@@ -6,7 +6,6 @@ import logging
 import types
 from typing import Any
 
-import gensim
 import numpy as np
 from gensim import utils
 
@@ -96,6 +95,8 @@ def load_facebook_vectors(path: Any, encoding: str = "utf-8", *, mmap: str | Non
     return facebook.load(FastText, path, encoding, whole=False, mmap=mmap).wv
 
 
-def save_facebook_model(model: Any, path: Any, *args: Any, **kwargs: Any) -> None:
-    """As in gensim, and `path` may be a `Path`."""
-    gensim.models.fasttext.save_facebook_model(model, facebook.as_name(path), *args, **kwargs)
+def save_facebook_model(
+    model: Any, path: Any, encoding: str = "utf-8", lr_update_rate: int = 100, word_ngrams: int = 1
+) -> None:
+    """As in gensim. `path` may be a `Path`, and is compressed if its name says so."""
+    facebook.save(model, path, {"lr_update_rate": lr_update_rate, "word_ngrams": word_ngrams}, encoding)

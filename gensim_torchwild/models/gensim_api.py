@@ -7,6 +7,7 @@ import inspect
 from typing import Any
 
 import gensim
+from gensim.models import _fasttext_bin
 from gensim.models.doc2vec import Doc2Vec
 from gensim.models.fasttext import FastText, FastTextKeyedVectors
 from gensim.models.keyedvectors import KeyedVectors
@@ -22,6 +23,7 @@ vectors: dict[str, Any] = dict(vars(KeyedVectors))
 subword_vectors: dict[str, Any] = dict(vars(FastTextKeyedVectors))
 phrases: dict[str, Any] = dict(vars(Phrases))
 frozen_phrases: dict[str, Any] = dict(vars(FrozenPhrases))
+save_facebook = _fasttext_bin.save
 
 #: The private methods that this package calls or replaces, and their parameters.
 _RELIED_ON = {

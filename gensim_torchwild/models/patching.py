@@ -44,10 +44,11 @@ def install(backend: Backend) -> None:
         for name, member in vars(ours).items() if theirs is not phrases.phrased.TransformedCorpus else ():
             if name in _SPECIAL or not (name.startswith("__") or _is_ours_alone(ours, name)):
                 _replace(theirs, name, _as_method_of(theirs, name, member))
+    for name in ("__reduce_ex__", "__copy__", "__deepcopy__"):  # so that ids stay ids wherever they are unpickled
+        _replace(gensim.models.KeyedVectors, name, vars(disguise.Disguised)[name])
     # gensim's functions for Facebook's files look these up at each call, so earlier imports get them too.
-    save = _fasttext_bin.save
     _replace(gensim.models.fasttext, "_load_fasttext_format", _load_facebook)
-    _replace(_fasttext_bin, "save", lambda model, path, *more: save(model, facebook.as_name(path), *more))
+    _replace(_fasttext_bin, "save", facebook.save)
 
 
 def _is_ours_alone(ours: type, name: str) -> bool:

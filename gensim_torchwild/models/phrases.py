@@ -1,4 +1,4 @@
-"""`Phrases`, and its frozen form. See `classes` for how these methods reach gensim's."""
+"""`Phrases`, and its frozen form. See `disguise` for how these methods reach gensim's."""
 
 from __future__ import annotations
 
@@ -6,11 +6,12 @@ import functools
 import logging
 import types
 import weakref
+from collections.abc import Iterator
 from typing import Any
 
 from .._options import Backend, options_of
 from ..corpus.text import phrases as compiled
-from . import bars, disguise, gensim_api
+from . import bars, disguise, gensim_api, saving
 from .classes import UNSET, like
 from .reading import mistakes, phrased
 from .training import state
@@ -40,8 +41,26 @@ def _load(cls: Any, *args: Any, **kwargs: Any) -> Any:
 class FrozenPhrases(gensim_api.FrozenPhrases, disguise.Disguised):
     """What `Phrases.freeze()` gives."""
 
+    def __init__(self, phrases_model: Any) -> None:
+        apart: set[tuple[str, ...]] = set()
+        if phrased.is_ours(phrases_model, "export_phrases"):
+            found, apart = _export(phrases_model)
+            phrases_model = disguise.twin(phrases_model)
+            phrases_model.export_phrases = found.copy
+        gensim_api.frozen_phrases["__init__"](self, phrases_model)
+        if apart:
+            setattr(self, phrased.APART, apart)
+
+    def score_candidate(self, word_a: Any, word_b: Any, in_between: Any) -> Any:
+        """As in gensim, which would join any words that are spelt as a phrase."""
+        found = gensim_api.frozen_phrases["score_candidate"](self, word_a, word_b, in_between)
+        return (
+            (None, None) if found[0] and (word_a, *in_between, word_b) in vars(self).get(phrased.APART, ()) else found
+        )
+
     _apply = _apply
     load: Any = classmethod(_load)
+    save = saving.save
 
 
 class _Vocab:
@@ -73,6 +92,7 @@ class Phrases(gensim_api.Phrases, disguise.Disguised):
     __module__ = "gensim_torchwild"
     _apply = _apply
     load: Any = classmethod(_load)
+    save = saving.save
     vocab = _Vocab()
 
     @like(gensim_api.phrases["__init__"], backend="torchwild")
@@ -97,26 +117,56 @@ class Phrases(gensim_api.Phrases, disguise.Disguised):
             self.__dict__.pop("_learn_vocab", None)
 
     def export_phrases(self) -> Any:
-        """As in gensim, which is spared the entries that are too rare to be phrases."""
-        if not phrased.is_ours(self, "score_candidate"):
-            return gensim_api.phrases["export_phrases"](self)
-        scorer = self
-        if isinstance(counts := vars(self)["vocab"], compiled.Counts):
-            entries, get = counts.frequent(phrased.least_count(self), self.delimiter)
-            known = type("Known", (), {"get": get, "__len__": range(len(counts)).__len__})
-            scorer = _view(self, known())
-        else:
-            entries = phrased.possible(self)
-        exporter = _view(self, entries)
-        exporter.score_candidate = functools.partial(gensim_api.phrases["score_candidate"], scorer)
-        return gensim_api.phrases["export_phrases"](exporter)
+        """Every phrase that the model would join, with its score. Its words may hold the delimiter themselves."""
+        return _export(self)[0] if isinstance(self.delimiter, str) else gensim_api.phrases["export_phrases"](self)
 
     def freeze(self) -> Any:
-        """As in gensim."""
+        """As in gensim, and it joins just what this model does."""
         frozen = (FrozenPhrases if isinstance(self, Phrases) else gensim_api.FrozenPhrases)(self)
         if self in _backends:
             _backends[frozen] = _backends[self]
         return frozen
+
+
+def _export(phrases: Any) -> tuple[dict[str, float], set[tuple[str, ...]]]:
+    """The phrases with their scores; and the runs of known words that are spelt as one, but that score too little."""
+    splits, scorer = functools.partial(_splits, phrases.delimiter, phrases.connector_words), phrases
+    if not phrased.is_ours(phrases, "score_candidate"):
+        entries = list(phrases.vocab)
+    elif isinstance(counts := vars(phrases)["vocab"], compiled.Counts):
+        entries, get = counts.frequent(
+            phrased.least_count(phrases), lambda entry: (word for split in splits(entry) for word in split[:2])
+        )
+        scorer = disguise.twin(phrases, gensim_api.Phrases)
+        vars(scorer)["vocab"] = type("Known", (), {"get": get, "__len__": range(len(counts)).__len__})()
+    else:
+        entries = phrased.possible(phrases)
+    found, apart = dict[str, float](), set[tuple[str, ...]]()
+    for entry in (entry for entry in entries if phrases.delimiter in entry):
+        ways = {(a, *between, b): scorer.score_candidate(a, b, between) for a, b, between in splits(entry)}
+        if joined := [way for way in ways.values() if way[1] is not None]:
+            found.update([max(joined, key=lambda way: way[1])])
+            known = scorer.vocab.get
+            apart.update(run for run, way in ways.items() if way[1] is None and known(run[0]) and known(run[-1]))
+    return found, apart
+
+
+def _cuts(text: str, delimiter: str) -> Iterator[tuple[str, str]]:
+    at = -1
+    while (at := text.find(delimiter, at + 1)) >= 0:
+        yield text[:at], text[at + len(delimiter) :]
+
+
+def _splits(delimiter: str, connectors: Any, entry: str) -> Iterator[tuple[str, str, list[str]]]:
+    """Each way of reading an entry as a first word, a last word, and the connectors between them."""
+    for first, rest in _cuts(entry, delimiter):
+        pending: list[tuple[str, list[str]]] = [(rest, [])] if first and first not in connectors else []
+        while pending:
+            last, between = pending.pop()
+            if last not in connectors:
+                yield first, last, between
+            if connectors:
+                pending += [(b, [*between, a]) for a, b in _cuts(last, delimiter) if a in connectors and b != last]
 
 
 def _count(

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import contextlib
+import glob
 import os
-import pickle
 import re
 import struct
 from collections.abc import Iterator
@@ -19,6 +19,8 @@ BINARY = "word2vec's binary format: use KeyedVectors.load_word2vec_format(path, 
 HEADLESS = "text vectors without a header: use KeyedVectors.load_word2vec_format(path, no_header=True)"
 SAVED = "a file from gensim's save(): use Word2Vec.load(path) for any model, or KeyedVectors.load(path) for vectors"
 CORPUS = "a saved corpus: use Corpus.load(path)"
+ZIP = "a zip archive: unpack it, and pass the file that it holds"
+POINTER = "a Git LFS pointer, and not the file itself: fetch that with `git lfs pull`"
 _NUMBERS = rb"(?: [-+]?(?:[0-9.]+(?:e[-+]?[0-9]+)?|nan|inf))"
 _BYTES_JUDGED = 1 << 14
 
@@ -37,21 +39,32 @@ def kind_of(path: Any) -> str | None:
             return TEXT
         return BINARY if re.search(rb"[\0-\x08\x0e-\x1f]", start[header.end() :]) else None
     marks = {FACEBOOK: FASTTEXT_MAGIC, CORPUS: b"TWCORPUS", SAVED: rb"\x80[\x02-\x05]"}
+    marks |= {ZIP: b"PK\x03\x04", POINTER: b"version https://git-lfs"}
     marks[HEADLESS] = rb"[^ \n]+" + _NUMBERS + rb"{2,}\s*\n"
     return next((kind for kind, mark in marks.items() if re.match(mark, start)), None)
 
 
-def refuse_unless(path: Any, *expected: str) -> None:
-    if (kind := kind_of(path)) and kind not in expected:
-        raise ValueError(f"{path} is {kind}")
-
-
 @contextlib.contextmanager
-def unpickling(path: Any) -> Iterator[None]:
-    """Around the loading of something that gensim saved."""
+def explaining(path: Any, expected: str, raised: type[Exception] = ValueError) -> Iterator[None]:
+    """Around the loading of a file. Only if that fails is the file's kind looked at."""
     try:
         yield
     except Exception as error:
-        if (kind := kind_of(path)) and kind != SAVED:
-            raise pickle.UnpicklingError(f"{path} is {kind}") from error
+        if (kind := kind_of(path)) and kind != expected:
+            raise raised(f"{path} is {kind}") from error
+        raise
+
+
+@contextlib.contextmanager
+def side_files(path: Any) -> Iterator[None]:
+    """Around the reading of the arrays that gensim saved beside a file."""
+    try:
+        yield
+    except FileNotFoundError as error:
+        cause = f"{path} keeps a large array in a file beside it, which is missing; copy all the files named {path}*"
+        raise FileNotFoundError(error.errno, cause, error.filename) from None
+    except ValueError as error:
+        for side in glob.glob(f"{glob.escape(path)}.*.np[yz]"):
+            if kind_of(side) == POINTER:
+                raise ValueError(f"{side} is {POINTER}") from error
         raise

@@ -1,24 +1,19 @@
-"""Replacing a file so that it is always whole, and stays what it was: its mode, its owner and any link to it."""
+"""Replacing files so that a failure loses nothing, and each stays what it was: its permissions, and any link to it."""
 
 from __future__ import annotations
 
 import contextlib
-import errno
 import os
 import re
 import shutil
-import stat
 import tempfile
 from collections.abc import Iterator
-from typing import IO
-
-from . import signals
+from typing import Any
 
 _WINDOWS = os.name == "nt"
-
-
-class KeptAsideError(OSError):
-    """The new file is whole, but could not take the old one's place. `filename` says where it is."""
+_ACL = "system.posix_acl_access"
+#: An address of another kind than `file://`, or a name for a file that is open already.
+_ELSEWHERE = re.compile(r"(?!file://)\w[\w+.-]+://|/dev/(std(out|err)$|fd/)|/proc/\w+/fd/")
 
 
 def local_path(url: str) -> str:
@@ -27,95 +22,77 @@ def local_path(url: str) -> str:
     return os.path.expanduser(re.sub(r"^/(?=[A-Za-z]:)", "", path) if _WINDOWS else path)
 
 
-def can_write(path: str) -> bool:
-    return not os.path.isdir(path) and any(os.access(each, os.W_OK) for each in (path, _folder_of(path)))
-
-
-def _folder_of(path: str) -> str:
-    return os.path.dirname(os.path.realpath(path))
-
-
-def _unnamed_file(folder: str) -> int | None:
-    """Linux can make a file that has no name yet, so that no kill leaves a part of it behind."""
-    if hasattr(os, "O_TMPFILE") and os.path.isdir("/proc/self/fd"):
-        with contextlib.suppress(OSError):  # not on every file system
-            return os.open(folder, os.O_TMPFILE | os.O_RDWR, 0o666)
-    return None
-
-
-def _create(path: str, old: os.stat_result | None) -> int:
-    flags = os.O_RDWR | os.O_CREAT | os.O_EXCL | getattr(os, "O_BINARY", 0)
-    return os.open(path, flags, 0o600 if old else 0o666)
-
-
-def _take_after(descriptor: int, old: os.stat_result | None) -> None:
-    if old and not _WINDOWS:
-        with contextlib.suppress(OSError):  # only root can give a file away
-            os.fchown(descriptor, old.st_uid, old.st_gid)
-        with contextlib.suppress(OSError):  # some file systems have no modes
-            os.fchmod(descriptor, stat.S_IMODE(old.st_mode))
-
-
-def _copy(source: IO[bytes], target: IO[bytes]) -> None:
-    source.seek(0)
-    shutil.copyfileobj(source, target)
-    target.flush()
-    os.fsync(target.fileno())
-
-
-def _name(unnamed: IO[bytes], path: str, old: os.stat_result | None) -> None:
-    try:
-        os.link(f"/proc/self/fd/{unnamed.fileno()}", path, src_dir_fd=unnamed.fileno())  # so that it follows the link
-    except OSError:
-        with open(_create(path, old), "wb") as named:
-            _take_after(named.fileno(), old)
-            _copy(unnamed, named)
-
-
-def _put_in_place(partial: str, path: str, in_place: bool) -> None:
-    """A file that is mounted on its own cannot be renamed over. It is overwritten, with the new one whole beside it."""
-    try:
-        try:
-            os.replace(partial, path)
-        except OSError as error:
-            if not in_place or (error.errno not in (errno.EBUSY, errno.EXDEV) and os.access(_folder_of(path), os.W_OK)):
-                raise
-            with open(partial, "rb") as source, open(path, "wb") as target:
-                _copy(source, target)
-            os.remove(partial)
-    except OSError as error:
-        cause = f"cannot replace {path} ({error.strerror}), perhaps because it is open or mapped; the new file is kept"
-        raise KeptAsideError(error.errno, cause, partial) from error
+def plain_path(target: Any) -> str | None:
+    """The path, if the target is a local file or would become one. None for a URL, a pipe or an open file."""
+    if not isinstance(target, (str, os.PathLike)) or _ELSEWHERE.match(name := os.fsdecode(target)):
+        return None
+    path = local_path(name)
+    return path if os.path.isfile(path) or not os.path.exists(path) else None
 
 
 @contextlib.contextmanager
-def replacing(path: str, durable: bool = True, in_place: bool = True) -> Iterator[IO[bytes]]:
-    """Write a file that takes the place of `path` at the end of the block, unless that raises.
+def replacing(*targets: Any) -> Iterator[list[Any]]:
+    """Gives a name to write in place of each target, in a new folder beside it. What is no `plain_path` stays as it is.
 
-    A `durable` one is on the disk by then. Without `in_place`, the old file's bytes are never overwritten.
-    A device or a pipe is just written to.
+    Unless the block raises, all that it wrote in those folders then takes its place beside the targets.
     """
-    old = os.stat(path) if os.path.exists(path) else None
-    if old and not stat.S_ISREG(old.st_mode):
-        with open(path, "wb") as device:
-            yield device
+    with contextlib.ExitStack() as cleanup:
+        staged = [(path, path and _stage(path, cleanup)) for path in map(plain_path, targets)]
+        yield [name or target for (_, name), target in zip(staged, targets, strict=True)]
+        moves = []
+        for path, name in ((path, name) for path, name in staged if path and name):
+            folder, main = os.path.split(name)
+            for each in sorted(os.listdir(folder), key=main.__eq__):  # the file that names the others goes last
+                new, old = os.path.join(folder, each), os.path.join(os.path.dirname(path), each)
+                if each != main:  # its link may lead to another disk than the main file's does
+                    new = shutil.move(new, _stage(old, cleanup))
+                moves.append((new, os.path.realpath(old)))
+                _take_after(*moves[-1])
+        kept = cleanup.pop_all()
+        _rename_all(moves)
+        kept.close()
+
+
+def _stage(path: str, cleanup: contextlib.ExitStack) -> str:
+    parent = os.path.dirname(os.path.realpath(path))
+    if not os.path.isdir(parent):
+        raise FileNotFoundError(f"cannot write {path}: create the folder {parent} first")
+    if not os.access(parent, os.W_OK) or (os.path.exists(path) and not os.access(path, os.W_OK)):
+        raise PermissionError(f"cannot write {path}: name a writable file in a writable folder")
+    folder = tempfile.mkdtemp(prefix=".partial.", dir=parent)
+    cleanup.callback(shutil.rmtree, folder, ignore_errors=True)
+    return os.path.join(folder, os.path.basename(path))
+
+
+def _take_after(new: str, old: str) -> None:
+    """A file that will replace another gets its owner, mode and ACL, and must be on the disk first."""
+    if not os.path.exists(old):
         return
-    folder, name = os.path.split(path := os.path.realpath(path))
-    folder = tempfile.gettempdir() if old and not os.access(folder, os.W_OK) and os.access(path, os.W_OK) else folder
-    partial = os.path.join(folder, f".partial.{os.urandom(4).hex()}.{name[-50:]}")
-    with signals.held():
-        unnamed = _unnamed_file(folder)
-        try:
-            with open(_create(partial, old) if unnamed is None else unnamed, "r+b") as owner:
-                _take_after(owner.fileno(), old)
-                with signals.allowed(), open(owner.fileno(), "wb", closefd=False) as file:
-                    yield file
-                if durable:
-                    os.fsync(owner.fileno())
-                if unnamed is not None:
-                    _name(owner, partial, old)
-        except BaseException:
-            with contextlib.suppress(FileNotFoundError):
-                os.remove(partial)
+    with open(new, "r+b") as file:
+        os.fsync(file.fileno())
+    with contextlib.suppress(OSError, AttributeError):  # one that it got from the folder
+        os.removexattr(new, _ACL)
+    for owner in (-1, os.stat(old).st_uid):  # anyone may keep the group, but only root the user
+        with contextlib.suppress(OSError, AttributeError):
+            os.chown(new, owner, os.stat(old).st_gid)
+    with contextlib.suppress(OSError):  # some file systems have no modes
+        shutil.copystat(old, new)
+        os.utime(new)
+
+
+def _rename_all(moves: list[tuple[str, str]]) -> None:
+    """All or none. Old files are set aside until the last rename, which is atomic, has been made."""
+    renames = [(old, f"{new}.old") for new, old in moves[:-1] if os.path.isfile(old)] + moves
+    try:
+        for source, target in renames:
+            os.replace(source, target)
+    except BaseException as error:
+        if os.path.exists(moves[-1][0]):
+            for source, target in reversed(renames):
+                if not os.path.exists(source):
+                    os.replace(target, source)
+        if not isinstance(error, OSError):
             raise
-        _put_in_place(partial, path, in_place)
+        cause = f"cannot replace {moves[-1][1]} ({error.strerror}); a file that is open, or mounted on its own, needs "
+        cause += f"another name. The old files are as they were, and the new are kept: {[new for new, _ in moves]}"
+        raise OSError(error.errno, cause) from error

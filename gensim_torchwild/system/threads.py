@@ -11,6 +11,9 @@ from typing import Any
 
 def threaded_map(function: Callable[[Any], Any], items: Iterable[Any], threads: int) -> Iterator[Any]:
     """Gives the results in order, and reads only a little ahead."""
+    if threads < 2:
+        yield from map(function, items)
+        return
     tasks: queue.SimpleQueue[Any] = queue.SimpleQueue()
     pending: collections.deque[queue.SimpleQueue[Any]] = collections.deque()
     started, wanted = 0, True

@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 from helpers import ALWAYS, Hook, assert_same, built, corpus_for, lee, make, start, tagged, train, wait_until
 
-from gensim_torchwild import Checkpoint, EarlyStopping, Word2Vec
+from gensim_torchwild import Checkpoint, EarlyStopping, Torchwild, Word2Vec
 
 
 def test_gensims_loop_says_what_it_cannot_do(tmp_path, caplog):
@@ -75,7 +75,7 @@ def test_a_kill_while_writing_leaves_a_checkpoint(tmp_path):
     finally:
         child.kill()
         child.communicate()
-    assert os.listdir(tmp_path) == ["model"]
+    assert [path.name for path in tmp_path.iterdir() if path.is_file()] == ["model"]
     model = gensim.models.Doc2Vec.load(str(tmp_path / "model"))
     assert model.syn1neg.size > 10 * 1024**2 and model.syn1neg.any() and 0 < len(model.history) < 50
 
@@ -95,3 +95,38 @@ def test_early_stopping():
     model = make("dm", tagged(lee()), epochs=50, callbacks=[EarlyStopping(patience=1, min_delta=0.05)])
     falls = -np.diff([epoch["loss"] for epoch in model.history])
     assert (falls[:-1] > 0.05).all() and falls[-1] <= 0.05 and 2 < len(model.history) < 50
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_a_run_that_stops_early_writes_its_checkpoint_and_stays_stopped(tmp_path, order):
+    callbacks = [EarlyStopping(2, score=lambda model: 0), Checkpoint(tmp_path / "model", every=10)][::order]
+    model = make("cbow", lee(9), epochs=30, callbacks=callbacks)
+    loaded = Word2Vec.load(tmp_path / "model")
+    loaded.resume(lee(9))
+    assert len(loaded.history) == 3
+    assert_same(loaded, model)
+
+
+def test_a_blown_up_epoch_never_replaces_a_sound_checkpoint(tmp_path):
+    model = make("skipgram", lee(), sample=0, vector_size=100, epochs=1, callbacks=[Checkpoint(tmp_path / "model")])
+    sound = (tmp_path / "model").read_bytes()
+    train(model, lee(), start_alpha=1.0, callbacks=[Checkpoint(tmp_path / "model")])
+    assert np.linalg.norm(model.syn1neg, axis=1).max() > 100 and (tmp_path / "model").read_bytes() == sound
+
+
+def test_resume_refuses_another_loss_and_a_lone_rank(tmp_path):
+    def still(hidden, positive, negatives):
+        return 0 * hidden.sum()
+
+    backend, path = Torchwild(kernel="torch", objective=still), tmp_path / "model"
+    with pytest.raises(KeyboardInterrupt):
+        make("cbow", lee(9), backend=backend, callbacks=[Checkpoint(path), crash_after(1)])
+    model = Word2Vec.load(path)
+    with pytest.raises(ValueError, match="began with the objective still, and not the built-in loss"):
+        model.resume(lee(9))
+    model.backend, model._torchwild_run["distributed"] = backend, True
+    with pytest.raises(ValueError, match="began across ranks"):
+        model.resume(lee(9))
+    model._torchwild_run["distributed"] = False
+    model.resume(lee(9))
+    assert len(model.history) == 2 and not model.syn1neg.any()

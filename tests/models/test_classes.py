@@ -1,5 +1,6 @@
 """The classes, as a user sees them."""
 
+import copy
 import inspect
 import os
 import types
@@ -142,3 +143,30 @@ def test_a_constructor_trains_on_the_corpus_that_train_is_given(how):
         )
     model = type("Own", (ours,), {"train": swapped})(scanned, epochs=1, workers=1)
     assert model.history[0]["raw_words"] == sum(map(len, other))
+
+
+@pytest.mark.parametrize("kind", ["Word2Vec", "Doc2Vec", "FastText"])
+@pytest.mark.parametrize("deep", [False, True])
+def test_a_mixin_is_reached_and_the_engine_still_trains(kind, deep):
+    calls = []
+
+    def audited(base, name):
+        class Audited(base):
+            def train(self, *args, **kwargs):
+                calls.append(name)
+                return super().train(*args, **kwargs)
+
+        return Audited
+
+    ours = getattr(gensim_torchwild, kind)
+    both = type("Both", (audited(ours, "own") if deep else ours, audited(gensim.models.Word2Vec, "mixin")), {})
+    model = both(
+        tagged(lee(9)) if kind == "Doc2Vec" else lee(9), epochs=1, **{"bucket": 9} if kind == "FastText" else {}
+    )
+    assert calls == ["own"] * deep + ["mixin"] and len(model.history) == 1
+
+
+def test_a_copy_changes_the_class_of_nothing_else():
+    plain, model = gensim.models.Word2Vec(lee(9)), gensim_torchwild.Word2Vec()
+    model.wv = plain.wv
+    assert copy.copy(model).wv is plain.wv and type(plain.wv) is gensim.models.KeyedVectors

@@ -86,7 +86,7 @@ def test_a_run_resumes_from_its_checkpoint_and_not_from_the_file(path, monkeypat
             model.dv.vectors[:] = 7
             raise ZeroDivisionError
 
-    monkeypatch.setattr(callbacks, "_APART_FLOATS", 1 if apart else 10**9)
+    monkeypatch.setattr(callbacks, "APART_FLOATS", 1 if apart else 10**9)
     saved, hooks = f"{path}.model", [Hook(on_epoch_end=crash), Checkpoint(f"{path}.model")]
     with pytest.raises(ZeroDivisionError):
         make("dm", DOCUMENTS, epochs=3, dv_mapfile=path, backend=backend, callbacks=hooks)

@@ -33,8 +33,9 @@ def lopsided(worda_count, wordb_count, bigram_count, len_vocab, min_count, corpu
 )
 def test_any_texts_and_settings(first, more, delimiter, scoring, connectors, most):
     pair = [kind(first, 1, 0.1, most, delimiter, 10, scoring, connectors) for kind in (Phrases, STOCK)]
-    if delimiter:  # before anything has read `vocab`
-        assert list(pair[0].export_phrases().items()) == list(pair[1].export_phrases().items())
+    exported = pair[0].export_phrases()  # before anything has read `vocab`
+    assert pair[1].find_phrases(first).keys() <= exported.keys()
+    assert list(exported.items()) == list(Phrases.export_phrases(pair[1]).items())
     for model in pair:
         model.add_vocab(more + [["a", "b"]])
     ours, theirs = pair
@@ -42,9 +43,9 @@ def test_any_texts_and_settings(first, more, delimiter, scoring, connectors, mos
     assert (ours.min_reduce, ours.corpus_word_count) == (theirs.min_reduce, theirs.corpus_word_count)
     texts = first + more
     assert list(Corpus(ours[texts])) == list(theirs[texts])
-    if delimiter:  # gensim cannot freeze without one
-        assert list(ours.freeze().phrasegrams.items()) == list(theirs.freeze().phrasegrams.items())
-        assert list(Corpus(ours.freeze()[texts])) == list(theirs.freeze()[texts])
+    if most == 10**6:  # or the model has forgotten words, which the frozen form still joins
+        frozen = ours.freeze()
+        assert list(Corpus(frozen[texts])) == [frozen[text] for text in texts] == list(theirs[texts])
 
 
 @pytest.mark.parametrize("most", [10**7, 20_000])
@@ -52,7 +53,7 @@ def test_a_second_model_on_the_output_of_the_first(most):
     def trigrams(kind):
         first = kind(iter(lee()), max_vocab_size=most, **SETTINGS)
         second = kind(first[lee()], **SETTINGS)
-        return first.vocab, second.vocab, list(second.freeze()[first[lee()]])
+        return first.vocab, second.vocab, list(second[first[lee()]]), first.export_phrases()
 
     assert trigrams(Phrases) == trigrams(STOCK)
 
@@ -86,7 +87,7 @@ def test_files_and_pickles_are_gensims(tmp_path):
 
 def test_a_rare_part_of_a_frequent_token_counts():
     texts = [["new_york", "is"]] * 9 + [["new"], ["york"]]
-    assert Phrases(texts, threshold=1).export_phrases() == STOCK(texts, threshold=1).export_phrases() != {}
+    assert Phrases(texts, threshold=1).export_phrases() == {"new_york": 20}
 
 
 @pytest.mark.parametrize("kind", [Phrases, STOCK])
@@ -110,3 +111,12 @@ def test_under_the_patch_and_with_a_subclass(patched, capsys):
     assert capsys.readouterr().err.startswith("\rphrases")
     with pytest.raises(TypeError, match="text 1 holds 7"):
         STOCK([["a"], ["a", 7]])
+
+
+@pytest.mark.parametrize("more", [{}, {"connector_words": ENGLISH_CONNECTOR_WORDS}, {"delimiter": ""}], ids=len)
+def test_a_second_pass_loses_no_phrase_when_it_is_frozen(more):
+    texts = list(Phrases(lee(), **more)[lee()])
+    second = Phrases(texts, **more)
+    frozen, found = second.freeze(), second.find_phrases(texts)
+    assert found.keys() <= frozen.phrasegrams.keys() and len(found) > 40
+    assert list(frozen[texts]) == list(second[texts])

@@ -1,8 +1,6 @@
-"""Rows of floats as text. They are written as NumPy's `str` does, with the fewest digits that read back the same."""
+"""Writing rows of floats as text, as NumPy's `str` does, with the fewest digits that read back the same."""
 
 from __future__ import annotations
-
-from collections.abc import Sequence
 
 import numpy as np
 
@@ -64,45 +62,3 @@ def spell_rows(table: Array) -> list[bytes]:
     out = np.empty(table.size * _MOST_BYTES + len(others), np.uint8)
     length = _write(table, usual, np.frombuffer(others, np.uint8).copy(), out)
     return out[:length].tobytes().split(b"\n")[:-1]
-
-
-@inline
-def _digits(text: Array, at: int, value: int) -> tuple[int, int]:
-    """Where a run of digits ends, and `value` with them written after it."""
-    while 48 <= text[np.uint64(at)] <= 57:
-        at, value = at + 1, 10 * value + text[np.uint64(at)] - 48
-    return at, value
-
-
-@Entry
-def _read(text: Array, table: Array) -> bool:
-    """Up to 15 digits times an exact power of ten are rounded once, so rightly. False for anything else."""
-    at = 0
-    for row in range(len(table)):
-        for column in range(table.shape[1]):
-            if at >= len(text):
-                return False
-            start = at + (text[at] == 45)  # a minus sign
-            point, value = _digits(text, start, 0)
-            end, value = _digits(text, point + 1, value) if text[point] == 46 else (point, value)
-            count, power = end - start - (end > point), min(point + 1 - end, 0)
-            if text[end] == 101:  # an exponent
-                first = end + 1 + (text[end + 1] == 45 or text[end + 1] == 43)
-                stop, exponent = _digits(text, first, 0)
-                count *= 0 < stop - first < 4
-                power, end = power + (-exponent if text[end + 1] == 45 else exponent), stop
-            if not 0 < count <= 15 or abs(power) >= len(_POWERS):
-                return False
-            if text[end] != (SPACE if column + 1 < table.shape[1] else NEWLINE):
-                return False
-            size = value / _POWERS[-power] if power < 0 else value * _POWERS[power]
-            table[row, column], at = -size if start > at else size, end + 1
-    return True
-
-
-def read_rows(lines: Sequence[bytes], size: int) -> Array:
-    """The numbers of lines that have single spaces between them, as float64. Raises ValueError if it cannot."""
-    text, table = np.frombuffer(b"\n".join([*lines, b""]), np.uint8), np.empty((len(lines), size))
-    if not jit.DISABLED and _read(for_reading(text, np.uint8), table):  # every scan stops at the last newline
-        return table
-    return np.loadtxt(lines, delimiter=" ", comments=None, ndmin=2)

@@ -132,7 +132,9 @@ class Counts(collections.UserDict[str, int]):
     def __reduce_ex__(self, protocol: Any) -> Any:
         return dict, (), None, None, iter(self.data.items())
 
-    def frequent(self, least: float, delimiter: str) -> tuple[list[str], Callable[[str, int], int]]:
+    def frequent(
+        self, least: float, parts: Callable[[str], Iterable[str]]
+    ) -> tuple[list[str], Callable[[str, int], int]]:
         """The entries with at least that count, and a `get` that knows them and their parts."""
         if not (packed := self._packed):
             return [entry for entry, count in self._data.items() if count >= least], self._data.get
@@ -145,7 +147,7 @@ class Counts(collections.UserDict[str, int]):
 
         known = chosen(counts >= least)
         entries = list(known)
-        if rare := {part for entry in entries for part in entry.split(delimiter)}.difference(known):
+        if rare := {part for entry in entries for part in parts(entry)}.difference(known):
             known |= chosen(_lexicon(rare).encode(words) >= 0)
         return entries, known.get
 

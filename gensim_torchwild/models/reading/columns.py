@@ -60,13 +60,22 @@ def unmasked(corpus: Any) -> Any:
     return corpus
 
 
+def _tags_as_array(column: Any) -> Any:
+    """NumPy alone would give a masked cell, or the null of a dictionary, another row's value."""
+    if is_arrow(column) and (column.null_count or "int" not in str(column.type)[:4]):
+        column = column.to_pylist()
+    elif np.ma.is_masked(column):
+        column = column.tolist()
+    return np.asarray(column) if hasattr(column, "__array__") else np.fromiter(column, object)
+
+
 def with_tags(recording: Recording, column: Any) -> Recording:
     """`column` has a tag, or a list of tags, for each text."""
     if recording.tagged:
         raise ValueError("the texts are documents that have tags already; pass their words, or leave tags out")
     if isinstance(column, (str, bytes)) or not isinstance(column, Iterable):
         raise TypeError(f"tags must have an item for each text, and not be {column!r:.60}; pass the column itself")
-    array = np.asarray(column) if hasattr(column, "__array__") else np.fromiter(column, object)
+    array = _tags_as_array(column)
     if array.ndim not in (1, 2) or len(array) != len(recording):
         raise ValueError(f"there are {len(recording)} texts, and tags of shape {array.shape}; give each text one item")
     if array.dtype.kind in "iu" and (not array.size or 0 <= array.min() <= array.max() < 2**63):
@@ -75,8 +84,10 @@ def with_tags(recording: Recording, column: Any) -> Recording:
     lists = [each.tolist() if isinstance(each, np.ndarray) else each for each in array.tolist()]
     lists = [each if isinstance(each, (list, tuple)) else [each] for each in lists]
     for row, tags in enumerate(lists):
-        if any(tag is None or type(tag).__name__ == "NAType" or tag != tag for tag in tags):
+        if any(tag is None or tag is np.ma.masked or type(tag).__name__ == "NAType" or tag != tag for tag in tags):
             raise ValueError(f"the tag of text {row} (counting from 0) is missing; drop or fill the nulls first")
+        if any(isinstance(tag, (bool, np.bool_)) for tag in tags):
+            raise TypeError(f"the tag of text {row} is True or False, which would be the tag 1 or 0; use strings")
     names = new_numbering([])
     codes = np.array(tag_codes(itertools.chain.from_iterable(lists), names), np.int64)
     return dataclasses.replace(

@@ -13,6 +13,9 @@ from ...native import jit
 from .. import disguise, gensim_api
 from . import readers
 
+#: The attribute in which frozen phrases keep the runs of words that are spelt as a phrase, but are not one.
+APART = "_torchwild_apart"
+
 
 def is_ours(phrases: Any, *names: str) -> bool:
     """Whether compiled code can stand in for these methods, as none is a subclass's own."""
@@ -48,12 +51,13 @@ def is_at_rest(corpus: Any) -> bool:
 
 def phraser(phrases: Any) -> Phraser:
     rules = phrases.delimiter, phrases.connector_words
-    if isinstance(phrases, gensim_api.FrozenPhrases):
-        return Phraser([each for each, score in phrases.phrasegrams.items() if score > phrases.threshold], None, *rules)
 
     def judge(first: str, between: list[str], last: str) -> bool:
         return phrases.score_candidate(first, last, between)[1] is not None
 
+    if isinstance(phrases, gensim_api.FrozenPhrases):
+        joined = [each for each, score in phrases.phrasegrams.items() if score > phrases.threshold]
+        return Phraser(joined, judge if APART in vars(phrases) else None, *rules)
     return Phraser(possible(phrases), judge, *rules)
 
 

@@ -16,6 +16,22 @@ from .spec import settings_of
 from .state import FORMAT, POSITION_KEY, Position, check_format
 
 
+def _name_of(objective: Any) -> str | None:
+    return objective and str(getattr(objective, "__name__", type(objective).__name__))
+
+
+def _check_same_run(position: Position, options: Torchwild) -> None:
+    """A saved model has no backend, and the default one would go on with another loss, or on each rank alone."""
+    began, now = position.get("objective", _name_of(options.objective)), _name_of(options.objective)
+    if began != now:
+        losses = (f"the objective {name}" if name else "the built-in loss" for name in (began, now))
+        raise ValueError("the run began with {}, and not {}; set model.backend as it was, then resume".format(*losses))
+    if position.get("distributed") and not options.distributed:
+        raise ValueError(
+            "the run began across ranks; set model.backend = Torchwild(distributed=True) on every rank, then resume"
+        )
+
+
 def train(
     model: Model,
     options: Torchwild,
@@ -52,6 +68,8 @@ def train(
             effective_words=0,
             raw_words=0,
             jobs=0,
+            objective=_name_of(options.objective),
+            distributed=options.distributed,
         )
         kernel_class(options.kernel).prepare(settings_of(model, options))
         run = Run(model, options, position, Input(model, corpus_iterable, corpus_file), corpus_iterable is None)
@@ -79,6 +97,7 @@ def resume(
         raise RuntimeError(
             "this model has no unfinished training to resume; load a file that Checkpoint wrote, or call train()"
         )
+    _check_same_run(position, options)
     passes = position["epochs"] - position["next_epoch"] + 1
     model._check_corpus_sanity(corpus_iterable=corpus_iterable, corpus_file=corpus_file, passes=passes)
     corpus = Input(model, corpus_iterable, corpus_file)

@@ -7,6 +7,8 @@ from __future__ import annotations
 
 import logging
 
+import numpy as np
+
 from ...engine.schedule import Schedule
 from ...engine.totals import Totals
 from ..protocols import Model
@@ -16,6 +18,8 @@ logger = logging.getLogger("gensim_torchwild")
 
 #: The mean size of an epoch's scores. In `benchmarks.sweep`, no model that learns comes near it.
 _LARGEST_MEAN_SCORE = 100
+#: The output rows of a sound model are shorter than about 30.
+_LONGEST_ROW = 100
 _WIDE_WINDOW, _MANY_NEGATIVES = 20, 20
 
 
@@ -40,3 +44,9 @@ def warn(model: Model, totals: Totals, schedule: Schedule) -> bool:
             schedule.epoch, totals.score_sizes / totals.scores, _likely_settings(model, schedule.alpha),
         )  # fmt: skip
     return blown
+
+
+def has_long_rows(model: Model) -> bool:
+    """This reads whole tables, but it also notices a blow-up that began too late in an epoch to move its mean."""
+    tables = (table for name in ("syn1", "syn1neg") if (table := vars(model).get(name)) is not None)
+    return not all(np.einsum("ij,ij->i", table, table).max(initial=0) < _LONGEST_ROW**2 for table in tables)

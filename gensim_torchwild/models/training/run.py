@@ -61,7 +61,7 @@ class Run:
         self._cluster = Cluster()
         self._trainer: Trainer | None = None
         self._progress: Progress | None = None
-        self._open = self._finished = self._warned_of_tags = self._warned_of_blow_up = False
+        self._open = self._finished = self._warned_of_tags = False
         self._predictions = self._reused = 0.0
 
     @property
@@ -176,6 +176,9 @@ class Run:
             for callback in callbacks:
                 callback.on_epoch_end(model)
             if self._view.stop:
+                position["epochs"] = position["next_epoch"]  # nothing is left to resume
+                for action in self._view.on_stop:
+                    action(model)
                 break
 
     def _forget_inference(self) -> None:
@@ -198,8 +201,8 @@ class Run:
             if not self._warned_of_tags:
                 logger.warning("skipped %i of %i documents: %s", skipped, texts, advice)
             self._warned_of_tags = True
-        if not self._warned_of_blow_up:
-            self._warned_of_blow_up = blow_ups.warn(self._model, outcome.totals, schedule)
+        if not self._view.blown:
+            self._view.blown = blow_ups.warn(self._model, outcome.totals, schedule)
 
     def _log(self, outcome: Outcome, schedule: Schedule) -> None:
         totals = outcome.totals

@@ -21,6 +21,7 @@ from ...kernels.traits import MODES, Mode
 from ...system.arrays import Array, for_reading
 from .. import gensim_api
 from ..protocols import Model
+from ..vectors.editing import ALWAYS_KEPT
 from ..vocabulary import subwords
 from .state import state_of
 
@@ -29,7 +30,6 @@ logger = logging.getLogger("gensim_torchwild")
 _REBUILD = "call build_vocab() after changing hs, negative, sample or the vocabulary"
 #: With less, frequent words are so seldom negatives that a reused draw is a jolt, and costs up to seven points.
 _LEAST_EXPONENT = 0.5
-_ALWAYS_KEPT = 2**32 - 1
 PADDING_WORD = "\0"
 
 
@@ -92,7 +92,10 @@ def trainable_words(model: Model) -> int:
         raise ValueError(f"the model has no {'Huffman tree' if model.hs else 'cum_table'}; {_REBUILD}")
     if np.ndim(known) != 1 or not len(known) or (model.negative and len(known) > len(model.wv)):
         raise ValueError(f"cum_table has shape {np.shape(known)} for {len(model.wv)} words; call make_cum_table()")
-    return min(len(known), len(model.wv))
+    words, outputs = min(len(known), len(model.wv)), getattr(model, "syn1neg" if model.negative else "syn1", None)
+    if np.ndim(outputs) == 2 and len(outputs) < words:  # type: ignore[arg-type]
+        return words if model.wv.expandos["count"][len(outputs) :].any() else len(outputs)  # type: ignore[arg-type]
+    return words
 
 
 def vocabulary_of(model: Model, words: int, with_tags: bool) -> Vocabulary:
@@ -162,7 +165,7 @@ def _with_locks(model: Model, settings: Settings, tables: Tables) -> Tables:
 
 def _keep(model: Model, words: int) -> Array:
     if not model.sample:
-        return state_of(model).memo.get("keep all", [words], lambda: np.full(words, _ALWAYS_KEPT, np.uint32))
+        return state_of(model).memo.get("keep all", [words], lambda: np.full(words, ALWAYS_KEPT, np.uint32))
     keep = model.wv.expandos.get("sample_int")
     if keep is None or len(keep) < words:
         raise ValueError(f"some words have no sample_int; {_REBUILD}")
@@ -177,7 +180,7 @@ def _paths(codes: Array, points: Array, words: int) -> Lists:
     except TypeError:
         raise ValueError("some words have no Huffman code; call create_binary_tree()") from None
     turns = 2 * np.concatenate(list(points[:words])).astype(np.int64) + (np.concatenate(list(codes[:words])) == 0)
-    return Lists(bounds_of(lengths), turns.clip(-1, _ALWAYS_KEPT).astype(np.uint32))
+    return Lists(bounds_of(lengths), turns.clip(-1, ALWAYS_KEPT).astype(np.uint32))
 
 
 def _wheel(cum_table: Any) -> Wheel:
@@ -195,8 +198,9 @@ def tables_of(model: Model, settings: Settings, words: int, only_job: Array | No
     if short and only_job is not None:
         rows = only_job[(only_job >= 0) & (only_job < words)].tolist()
     if settings.negative:
-        wheel = tables.wheel if short else memo.get("wheel", [model.cum_table], lambda: _wheel(model.cum_table))
-        tables = tables._replace(cumulative=for_reading(model.cum_table, np.uint32), wheel=wheel)
+        cum_table = model.cum_table[:words]
+        wheel = tables.wheel if short else memo.get("wheel", [cum_table], lambda: _wheel(cum_table))
+        tables = tables._replace(cumulative=for_reading(cum_table, np.uint32), wheel=wheel)
     if settings.hs:
         tree = [model.wv.expandos.get(name, np.zeros(0)) for name in ("code", "point")]
         paths = memo.get("paths", [*tree, words], lambda: _paths(tree[0], tree[1], words), rows)

@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import dataclasses
 import pickle
+from collections.abc import Callable
 from typing import Any, TypedDict
 
 from ..._memo import Memo
@@ -38,6 +39,8 @@ class Position(TypedDict):
     effective_words: int
     raw_words: int
     jobs: int
+    objective: str | None  # the name of the user's own loss. Files from before version 0.3 lack this and the next.
+    distributed: bool
 
 
 @dataclasses.dataclass
@@ -48,6 +51,10 @@ class RunView:
     rank: int = 0
     #: A callback sets this to end the run after the current epoch.
     stop: bool = False
+    #: Called with the model once every callback has seen the epoch that stopped the run.
+    on_stop: list[Callable[[Model], None]] = dataclasses.field(default_factory=list)
+    #: Whether the weights have blown up in this run.
+    blown: bool = False
 
 
 @dataclasses.dataclass

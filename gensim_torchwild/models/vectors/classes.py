@@ -1,10 +1,11 @@
-"""`KeyedVectors`, and its kind for FastText. See `models.classes` for how these methods reach gensim's."""
+"""`KeyedVectors`, and its kind for FastText. See `models.disguise` for how these methods reach gensim's."""
 
 from __future__ import annotations
 
 import functools
 import logging
-import os
+import pickle
+import warnings
 from collections.abc import Callable, Iterable
 from typing import Any
 
@@ -12,10 +13,10 @@ import numpy as np
 from gensim import utils
 
 from ...system.arrays import Array
-from .. import disguise, gensim_api, wrong_files
+from .. import disguise, gensim_api, saving, wrong_files
 from ..vocabulary import subwords
-from . import keys, neighbours, word2vec_format
-from .keys import Rows
+from . import editing, keys, neighbours, reading, writing
+from . import keys as _keys  # for the methods that gensim gives an argument named `keys`
 
 logger = logging.getLogger("gensim_torchwild")
 
@@ -31,26 +32,43 @@ class KeyedVectors(gensim_api.KeyedVectors, disguise.Disguised):
 
     __module__ = "gensim_torchwild"
 
+    next_index: int
+    save = saving.save
+
+    def _needs_this_package(self) -> bool:
+        return keys.has_ids(self)
+
     def get_index(self, key: Any, default: Any = None) -> Any:
         """As in gensim, but an unknown integer is not a row's number where it could be an id."""
-        if (row := self.key_to_index.get(key, -1)) >= 0:
-            return row
-        if (value := keys.plain_key(key)) is not key:
-            return self.get_index(value, default)
-        if keys.could_be_row(self, key):
-            if (rows := keys.rows_of(self)) is Rows.ALWAYS:
-                return key
-            if rows is Rows.WHEN_ASKED and default is None:
-                keys.warn_of_row(self, key)
-                return key
-        if default is None:
+        row = self.key_to_index.get(key, -1) if type(key) is str else keys.row_of(self, key)
+        if row < 0 and default is None:
             raise KeyError(f"Key '{key}' not present")
-        return default
+        return row if row >= 0 else default
 
     def __getitem__(self, key_or_keys: Any) -> Any:
         if type(key_or_keys) is str:
             return self.get_vector(key_or_keys)
-        return gensim_api.vectors["__getitem__"](self, keys.asked_for(self, key_or_keys))
+        keys.warn_of_row(self, key_or_keys := keys.plain_key(key_or_keys))
+        return gensim_api.vectors["__getitem__"](self, key_or_keys)
+
+    def add_vectors(self, keys: Any, weights: Any, extras: Any = None, replace: bool = False) -> None:
+        """As in gensim, and all that follows from the vectors is kept current."""
+        editing.add(self, keys, weights, extras, replace)
+
+    def add_vector(self, key: Any, vector: Any) -> int:
+        """As in gensim. A key that is there already gets the vector."""
+        table, row = editing.checked(self, 1, np.reshape(vector, (1, -1))), keys.own_row(self, key)
+        if row < 0 and self.next_index < len(self) and self.index_to_key[self.next_index] is None:
+            row = self.key_to_index[key] = self.next_index
+            self.index_to_key[row], self.next_index = key, row + 1
+            editing.list_ngrams(self, [row])
+        if row >= 0:
+            editing.set_rows(self, [row], table)
+            return row
+        warnings.warn("each add_vector copies all vectors; use add_vectors, or make room with count=", stacklevel=2)
+        self.add_vectors([key], table)
+        self.next_index = len(self)
+        return len(self) - 1
 
     def set_vecattr(self, key: Any, attr: str, val: Any) -> None:
         """As in gensim, whose check of the column for each word takes most of `prepare_vocab`."""
@@ -62,14 +80,14 @@ class KeyedVectors(gensim_api.KeyedVectors, disguise.Disguised):
 
     def most_similar(self, positive: Any = None, negative: Any = None, *args: Any, **kwargs: Any) -> Any:
         """As in gensim. A list of ids may be a NumPy or an Arrow array."""
-        sides = ([keys.asked_for(self, each) for each in keys.listed(self, side)] for side in (positive, negative))
-        return gensim_api.vectors["most_similar"](self, *sides, *args, **kwargs)
+        sides = keys.listed(self, positive), keys.listed(self, negative)
+        return _without_room(gensim_api.vectors["most_similar"](self, *sides, *args, **kwargs))
 
     def most_similar_cosmul(
         self, positive: Any = None, negative: Any = None, topn: Any = 10, restrict_vocab: Any = None
     ) -> Any:
         """As in gensim, and for integer keys too."""
-        sides = [[keys.asked_for(self, each) for each in keys.listed(self, side)] for side in (positive, negative)]
+        sides = [keys.listed(self, side) for side in (positive, negative)]
         ids = {
             self.index_to_key[self.get_index(each)]
             for side in sides
@@ -78,17 +96,17 @@ class KeyedVectors(gensim_api.KeyedVectors, disguise.Disguised):
         }
         sides = [[self.get_vector(e, norm=True) if isinstance(e, keys.INTEGERS) else e for e in side] for side in sides]
         found = gensim_api.vectors["most_similar_cosmul"](self, *sides, topn and topn + len(ids), restrict_vocab)
-        return [pair for pair in found if pair[0] not in ids][: max(topn, 0)] if topn else found
+        return [pair for pair in _without_room(found) if pair[0] not in ids][: max(topn, 0)] if topn else found
 
     def distances(self, word_or_vector: Any, other_words: Any = ()) -> Any:
         """As in gensim."""
-        others = () if other_words is None else list(other_words)
+        others = () if other_words is None else keys.as_keys(other_words)
         return gensim_api.vectors["distances"](self, keys.plain_key(word_or_vector), others)
 
     def vectors_for_all(self, keys: Iterable[Any], allow_inference: bool = True, copy_vecattrs: bool = False) -> Any:
         """As in gensim."""
         known = self if allow_inference else self.key_to_index
-        chosen = [key for key in dict.fromkeys(map(_plain_key, keys)) if key in known]
+        chosen = [key for key in dict.fromkeys(map(_keys.plain_key, keys)) if key in known]
         kind = KeyedVectors if isinstance(self, KeyedVectors) else gensim_api.KeyedVectors
         found = kind(self.vector_size, len(chosen), dtype=self.vectors.dtype)
         for key in chosen:
@@ -101,25 +119,22 @@ class KeyedVectors(gensim_api.KeyedVectors, disguise.Disguised):
     def most_similar_batch(self, queries: Any = None, topn: int = 10, *, among: Any = None) -> tuple[Array, Array]:
         """`most_similar` for many queries at once: the keys and the scores, with a row for each query, best first.
 
-        A query is a key, which is left out of its own row, or a vector. `None` asks for every key. `among` lists the
-        keys that may be answers.
+        A query is a key or a list of keys, which are left out of its row, or else a vector. `None` asks for every key.
+        `among` lists the keys that may be answers.
         """
         return neighbours.most_similar_batch(self, queries, topn, among)
 
     @classmethod
     def load(cls, fname_or_handle: Any = None, mmap: Any = None, *, fname: Any = None) -> Any:
         """As in gensim, but the vectors come back as this package's class."""
-        name = fname_or_handle or fname
-        name = os.fspath(name) if isinstance(name, os.PathLike) else name
-        with wrong_files.unpickling(name):
+        name = saving.as_name(fname_or_handle or fname)
+        with wrong_files.explaining(name, wrong_files.SAVED, pickle.UnpicklingError):
             found = utils.unpickle(name)
         if isinstance(found, gensim_api.Word2Vec):
             logger.warning("%s is a whole model: its vectors are in .wv, and Word2Vec.load(path) is its loader", name)
         elif issubclass(cls, KeyedVectors):
             disguise.adopt(found)
-        found._load_specials(name, mmap, *utils.SaveLoad._adapt_by_suffix(name))
-        found.add_lifecycle_event("loaded", fname=name)
-        return found
+        return saving.finish_loading(found, name, mmap)
 
     @classmethod
     def load_word2vec_format(
@@ -128,16 +143,15 @@ class KeyedVectors(gensim_api.KeyedVectors, disguise.Disguised):
         *, key_type: Callable[[str], Any] = str,
     ) -> Any:  # fmt: skip
         """As in gensim. The format holds keys as text; with `key_type=int`, ids come back as integers."""
-        reader = word2vec_format.Reader(fname, binary, encoding, unicode_errors, datatype, bool(no_header))
-        return word2vec_format.load(cls, reader, fvocab, limit, key_type)
+        reader = reading.Reader(fname, binary, encoding, unicode_errors, datatype, bool(no_header))
+        return reading.load(cls, reader, fvocab, limit, key_type)
 
     def save_word2vec_format(
         self, fname: Any, fvocab: Any = None, binary: bool = False, total_vec: int | None = None,
         write_header: bool = True, prefix: str = "", append: bool = False, sort_attr: str = "count",
     ) -> None:  # fmt: skip
         """As in gensim, with each integer key written once."""
-        header = f"{len(self) if total_vec is None else total_vec} {self.vector_size}\n" if write_header else ""
-        word2vec_format.save(self, fname, fvocab, binary, header, prefix, append, sort_attr)
+        writing.save(self, fname, fvocab, binary, total_vec, write_header, prefix, append, sort_attr)
 
     def intersect_word2vec_format(
         self,
@@ -151,13 +165,13 @@ class KeyedVectors(gensim_api.KeyedVectors, disguise.Disguised):
         index = {str(key): row for key, row in self.key_to_index.items() if isinstance(key, keys.INTEGERS)}
         index |= self.key_to_index
         found: dict[int, Array] = {}
-        with word2vec_format.Reader(fname, binary, encoding, unicode_errors).opened() as (_, size, parts):
+        with reading.Reader(fname, binary, encoding, unicode_errors).opened() as (_, size, parts):
             if size != self.vector_size:
                 raise ValueError(f"{fname} has vectors of size {size}; build the model with vector_size={size}")
             for words, table in parts:
                 found |= {index[word]: row.copy() for word, row in zip(words, table, strict=True) if word in index}
         if found:
-            subwords.set_vectors(self, np.array(list(found)), np.array(list(found.values())))
+            editing.set_rows(self, np.array(list(found)), np.array(list(found.values())))
             locks = getattr(self, "vectors_lockf", np.ones(1, np.float32))
             self.vectors_lockf: Array = locks if len(locks) == len(self) else np.resize(locks, len(self))
             self.vectors_lockf[list(found)] = lockf
@@ -165,7 +179,9 @@ class KeyedVectors(gensim_api.KeyedVectors, disguise.Disguised):
         self.add_lifecycle_event("intersect_word2vec_format", msg=message)
 
 
-_plain_key = keys.plain_key  # for a method that gensim gives an argument named `keys`
+def _without_room(found: Any) -> Any:
+    """The answers of a query, without rows that no key has taken yet."""
+    return [pair for pair in found if pair[0] is not None] if type(found) is list else found
 
 
 @disguise.stands_for(gensim_api.FastTextKeyedVectors)
@@ -174,7 +190,7 @@ class FastTextKeyedVectors(gensim_api.FastTextKeyedVectors, KeyedVectors):
 
     def get_vector(self, word: Any, norm: bool = False) -> Any:
         """As in gensim."""
-        return gensim_api.subword_vectors["get_vector"](self, word if type(word) is str else _plain_key(word), norm)
+        return gensim_api.subword_vectors["get_vector"](self, word if type(word) is str else keys.plain_key(word), norm)
 
     def recalc_char_ngram_buckets(self) -> None:
         """As in gensim."""

@@ -6,7 +6,6 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from gensim.models.fasttext import FastTextKeyedVectors
 
 from ...corpus.errors import HALF_A_CHARACTER
 from ...corpus.jobs import bounds_of
@@ -81,23 +80,3 @@ def compose_vectors(wv: Vectors) -> bool:
         pass
     wv.vectors = vectors
     return True
-
-
-def writable(wv: Vectors, name: str) -> Array:
-    if not getattr(wv, name).flags.writeable:
-        setattr(wv, name, np.array(getattr(wv, name)))
-    table: Array = getattr(wv, name)
-    return table
-
-
-def set_vectors(wv: Vectors, rows: Array, wanted: Array) -> None:
-    """Give words these vectors. Where they have n-grams, each word's own row makes up what those lack."""
-    wv.norms = None
-    if not isinstance(wv, FastTextKeyedVectors):
-        writable(wv, "vectors")[rows] = wanted
-        return
-    own = writable(wv, "vectors_vocab")
-    own[rows] = 0
-    wv.adjust_vectors()
-    own[rows] = (wanted - wv.vectors[rows]) * np.array([[1 + len(wv.buckets_word[row])] for row in rows], np.float32)
-    wv.adjust_vectors()

@@ -12,7 +12,7 @@ from ...kernels.traits import MODES
 from ...system.arrays import Array
 from ..protocols import Model
 from ..training.spec import mode_of
-from . import subwords
+from ..vectors import editing
 
 logger = logging.getLogger("gensim_torchwild")
 
@@ -44,8 +44,10 @@ def warm_start(model: Model, vectors: Any, freeze: bool) -> int:
         logger.warning("PV-DBOW reads no word vectors, so these will not affect the documents; pass dbow_words=1")
     shape = "bucket", "min_n", "max_n"
     if getattr(wv, "bucket", 0) and all(getattr(vectors, name, None) == getattr(wv, name) for name in shape):
-        subwords.writable(wv, "vectors_ngrams")[:] = vectors.vectors_ngrams
-    subwords.set_vectors(wv, rows, vectors.vectors[theirs])
+        editing.writable(wv, "vectors_ngrams")[:] = vectors.vectors_ngrams
+        wv.adjust_vectors()
+        wv.norms = None
+    editing.set_rows(wv, rows, vectors.vectors[theirs])
     _lock(wv, "vectors_lockf", len(wv), rows, freeze)
     return len(rows)
 
@@ -56,11 +58,3 @@ def _lock(owner: Any, name: str, length: int, rows: Array, freeze: bool) -> None
         locks = np.resize(locks, length)
         locks[rows] = 0 if freeze else 1
         setattr(owner, name, locks)
-
-
-def unlock_new_words(model: Model, known: int) -> None:
-    """Lock factors repeat, so words added after the first `known` would otherwise take those of the first."""
-    for name in ("vectors_lockf", "vectors_vocab_lockf"):
-        locks = getattr(model.wv, name, ())
-        if np.shape(locks) == (known,) and 1 < known < len(model.wv):
-            setattr(model.wv, name, np.pad(locks, (0, len(model.wv) - known), constant_values=1))

@@ -141,13 +141,13 @@ def test_sparse_integer_tags(caplog, count, form):
 def test_a_second_file_would_reuse_the_tags(tmp_path, caplog):
     (tmp_path / "texts").write_bytes(joined(lee(9)))
     model = make("dm", corpus_file=tmp_path / "texts")
-    model.build_vocab(corpus_file=tmp_path / "texts", update=True)
-    (warning,) = warnings_in(caplog)
+    with pytest.raises(ValueError, match="would overwrite") as raised:
+        model.build_vocab(corpus_file=tmp_path / "texts", update=True)
     names = {"TaggedDocument": TaggedDocument, "TaggedLineDocument": TaggedLineDocument}
-    advice = eval(warning.partition("tags: ")[2], {**names, "path": str(tmp_path / "texts")})
+    advice = eval(str(raised.value).partition("new, pass ")[2], {**names, "path": str(tmp_path / "texts")})
     assert advice == [TaggedDocument(words, [9 + n]) for n, words in enumerate(lee(9))]
     model.build_vocab(advice, update=True)
-    assert len(model.dv) == 18 and len(warnings_in(caplog)) == 1
+    assert len(model.dv) == 18 and not warnings_in(caplog)
 
 
 def test_sound_corpora_get_no_message(tmp_path, caplog):

@@ -4,6 +4,7 @@ import copy
 import pickle
 
 import gensim
+import joblib
 import numpy as np
 import pytest
 from gensim.models.doc2vec import TaggedDocument
@@ -63,11 +64,89 @@ def test_row_numbers_keep_working(caplog):
     words, documents = make("cbow", lee(9)).wv, make("dbow", tagged(lee(9))).dv
     assert (words[3] == words.vectors[3]).all() and 3 in documents and (documents[3] == documents.vectors[3]).all()
     assert not warnings_in(caplog)
-    large = Word2Vec(EVEN + 1000, **SMALL).wv
-    assert 3 not in large and (large[3] == large.vectors[3]).all()
-    assert large.most_similar(3) == large.most_similar(large.index_to_key[3])
-    (said,) = warnings_in(caplog)
-    assert "vectors.vectors[3]" in said
+    document = make("dbow", tagged(lee(9)))
+    assert (document[3] == document.dv.vectors[3]).all()
+
+
+def test_with_any_other_integer_key_an_integer_is_only_a_key(library):
+    wv = library.Word2Vec([[*row, "a", "b"] for row in (EVEN + 1000).tolist()], **SMALL).wv
+    for row in (0, 1, 50):
+        assert row not in wv
+        for call in (wv.__getitem__, wv.most_similar, lambda key: wv.most_similar_batch([1000], among=[key])):
+            with pytest.raises(KeyError):
+                call(row)
+    assert 3 not in copy.copy(wv) and 3 not in copy.deepcopy(wv)
+    pickled = pickle.dumps(wv)
+    gensim_torchwild.unpatch()
+    assert 3 not in pickle.loads(pickled)
+
+
+def test_a_joblib_worker_gives_the_same_answers():
+    wv = Word2Vec(EVEN, **SMALL).wv
+    assert joblib.Parallel(2, timeout=100)(map(joblib.delayed(wv.__contains__), (3, 4))) == [False, True]
+
+
+@pytest.mark.parametrize("count", [5, 20_000])
+def test_keys_that_are_edited_in_place(count):
+    wv = KeyedVectors(1)
+    wv.add_vectors([*(f"w{n}" for n in range(count)), "77", "last"], np.ones((count + 2, 1)))
+    assert 3 in wv
+    for row, key in enumerate(list(wv.index_to_key)):
+        wv.index_to_key[row] = int(key) if key.isdigit() else key
+        wv.key_to_index[wv.index_to_key[row]] = wv.key_to_index.pop(key)
+    assert 3 not in wv
+    wv.index_to_key[count], wv.key_to_index["word"] = "word", wv.key_to_index.pop(77)
+    assert 3 in wv
+
+
+def test_baskets_as_long_as_a_vector_are_baskets():
+    wv = Word2Vec(EVEN, **SMALL).wv
+    baskets, arrow = EVEN[:3, :8], pytest.importorskip("pyarrow")
+    expected = [[key for key, _ in wv.most_similar(basket, topn=4)] for basket in baskets.tolist()]
+    padded = np.ma.masked_equal(np.c_[baskets, [2, 2, 2]] - np.r_[[0] * 8, 3], -1)
+    for given in (
+        baskets,
+        baskets.tolist(),
+        list(baskets),
+        list(map(tuple, baskets)),
+        arrow.array(list(baskets)),
+        padded,
+    ):
+        assert wv.most_similar_batch(given, 4)[0].tolist() == expected
+    assert [key for key, _ in wv.most_similar(baskets[0], topn=4)] == expected[0]
+
+
+def test_what_has_two_meanings_is_refused():
+    wv, tags = Word2Vec(EVEN, **SMALL).wv, make("dbow", tagged(lee(30))).dv
+    mask, floats = np.arange(len(wv)) > 50, np.r_[EVEN[0, :7], np.nan]
+    for said, call in (
+        ("mask", lambda: wv.most_similar_batch([4], among=mask)),
+        ("mask", lambda: wv.most_similar_batch(mask.tolist())),
+        ("mask", lambda: tags[mask[:30]]),
+        ("mask", lambda: wv.most_similar(mask)),
+        ("masked", lambda: wv.most_similar_batch(np.ma.masked_equal([4, 6], 6))),
+        ("ids or a vector", lambda: wv.most_similar_batch(floats[None])),
+        ("ids or a vector", lambda: wv.most_similar(floats[::-1])),
+        ("keys or a vector", lambda: tags.most_similar(np.arange(20))),
+    ):
+        with pytest.raises((TypeError, ValueError), match=said):
+            call()
+
+
+def test_a_missing_tag_is_never_another_documents():
+    arrow, pandas = pytest.importorskip("pyarrow"), pytest.importorskip("pandas")
+    for tags in (
+        arrow.chunked_array([arrow.array(["x", None, "y"]).dictionary_encode()]),
+        arrow.DictionaryArray.from_arrays([0, 1, 0], ["x", None]),
+        arrow.array([[1], [None], [2]]),
+        pandas.Series(["x", None, "y"], dtype="category"),
+        np.ma.masked_equal([4, 5, 6], 5),
+        [1, float("nan"), 2],
+    ):
+        with pytest.raises(ValueError, match="tag of text 1 .* is missing"):
+            gensim_torchwild.Corpus([["a"]] * 3, tags=tags)
+    with pytest.raises(TypeError, match="True or False"):
+        gensim_torchwild.Corpus([["a"]] * 3, tags=np.arange(3) > 1)
 
 
 def test_after_any_copy_or_load(tmp_path):

@@ -1,7 +1,7 @@
 """word2vec's and Facebook's formats, beside gensim's readers and writers."""
 
-import codecs
 import gzip
+import io
 import pickle
 from pathlib import Path
 
@@ -10,12 +10,13 @@ import numpy as np
 import pytest
 from gensim.test.utils import datapath
 from helpers import lee, make, program, train, warnings_in
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 
 import gensim_torchwild as ours
 from gensim_torchwild import KeyedVectors
-from gensim_torchwild.corpus.text.floats import read_rows, spell_rows
+from gensim_torchwild.corpus.text.floats import spell_rows
+from gensim_torchwild.models.vocabulary import trees
 
 STOCK = gensim.models.KeyedVectors
 
@@ -36,22 +37,6 @@ def test_floats_are_spelt_as_numpy_spells_them():
     ]
     for table in tables:
         assert spell_rows(table) == [" ".join(map(str, row)).encode() for row in table]
-
-
-@given(
-    st.lists(st.text("0123456789", max_size=17) | st.sampled_from("-+.e"), min_size=1, max_size=6)
-    .map("".join)
-    .filter(bool)
-)
-@settings(max_examples=1500)
-def test_floats_are_read_as_python_reads_them(text):
-    try:
-        expected = [[1.5, float(text)]]
-    except ValueError:
-        with pytest.raises(ValueError):
-            read_rows([f"1.5 {text}".encode()], 2)
-    else:
-        assert read_rows([f"1.5 {text}".encode()], 2).tolist() == expected
 
 
 @pytest.mark.parametrize("name", ["vectors", "vectors.gz"])
@@ -77,19 +62,97 @@ def test_the_same_vectors_are_read(tmp_path, binary, more):
     assert_alike(KeyedVectors.load_word2vec_format(path, **more), STOCK.load_word2vec_format(path, **more))
 
 
-LINES = b"a 1 2\nb 3e0 -4\na 5 6\nc 7 8\n"
+KEYS = ["a", "long lane", "route 9", '"', "12", "naïve"]
+TABLE = np.float32([[1.5, 2], [3, -4], [0.5, 6], [7, 8e-7], [1, 1], [0.25, 0]])
+LINES = [[key, *map(str, row)] for key, row in zip(KEYS, TABLE, strict=True)]
 
 
-@pytest.mark.parametrize("header", [b"4 2\n", b""])
+def read(data, **more):
+    return KeyedVectors.load_word2vec_format(io.BytesIO(data), **more)
+
+
+@pytest.mark.parametrize("count", [6, 7, 3, None], ids=["header", "counts a repeat", "too few", "no header"])
 @pytest.mark.parametrize(
-    "saved",
-    [bytes, lambda data: data.replace(b"\n", b" \r\n"), lambda data: codecs.BOM_UTF8 + data + b"\n", bytes.strip],
+    ("start", "before", "between", "end"),
+    [("", "", " ", "\n"), ("\ufeff", "", " ", " \r\n"), ("", "", "\t", "\t\n"), ("\n", " ", "  ", "\n\n")],
 )
-def test_files_as_people_save_them(tmp_path, header, saved):
-    (tmp_path / "clean").write_bytes(header + LINES)
-    (tmp_path / "saved").write_bytes(saved(header + LINES))
-    expected = STOCK.load_word2vec_format(str(tmp_path / "clean"), no_header=not header)
-    assert_alike(KeyedVectors.load_word2vec_format(tmp_path / "saved", no_header=not header), expected)
+def test_files_as_people_save_them(tmp_path, count, start, before, between, end):
+    lines = [[str(count), "2"]] * bool(count) + LINES[:2] + [["a", "9.0", "9.0"]] + LINES[2:]
+    text = start + "".join(before + between.join(line) + end for line in lines)
+    (path := tmp_path / "saved").write_bytes(text.encode())
+    for source in (path, io.BytesIO(text.encode().rstrip()), io.StringIO(text)):
+        found = KeyedVectors.load_word2vec_format(source, no_header=not count)
+        assert found.index_to_key == KEYS and found.vectors.tolist() == TABLE.tolist()
+        assert len(found.expandos["count"]) == found.next_index == 6
+
+
+@pytest.mark.parametrize(
+    ("data", "said"),
+    [
+        (b"a 0,5 0,25 0\nb 0,1 0,7 1\n", "could end the key or begin the vector"),
+        (b"a,0.5,0.2\nb,0.1,0.7\n", "do not end in numbers"),
+        (b"a 0.5 0.2\rb 0.1 0.7\r", "carriage return"),
+        (b"2 2\na 0.5 0.2\nb 0.1 0.7\n", "leave no_header out"),
+        (b"word\t0\t1\na\t0.5\t0.2\nb\t0.1\t0.7\n", "numbers of its columns"),
+        (b"0.5\t0.2\t0.3\n0.1\t0.7\t0.9\n", "no keys"),
+        (b"0 a 0.5 0.2\n1 b 0.1 0.7\n", "number of each row"),
+        (b'"a" 0.5 0.2\n"b" 0.1 0.7\n', "quotation marks"),
+        (b'a 0.5 0.2\n"b c" 0.1 0.7\n', "quotation marks"),
+        (b"a 0.5 0.2\nb 0.1 0.7\nc 0.1\n", "line 3"),
+        (b"a 0.5 0.2 0.3\nb 0.1 0.7\nc 0.1 0.2\n", "line 1"),
+    ],
+)
+def test_without_a_header_nothing_is_guessed(data, said):
+    with pytest.raises(ValueError, match=said):
+        read(data, no_header=True)
+
+
+def binary(keys, table):
+    rows = (key.encode() + b" " + row.tobytes() for key, row in zip(keys, table, strict=True))
+    return b"%i %i\n" % table.shape + b"".join(rows)
+
+
+@pytest.mark.parametrize("start", [b"1\n", b"1 2 ", b"abc "])
+def test_a_binary_file_may_begin_like_anything(tmp_path, start):
+    table = np.random.default_rng(0).normal(size=(3, 20)).astype(np.float32)
+    table.view(np.uint8)[0, : len(start)] = list(start)
+    (tmp_path / "vectors").write_bytes(binary("abc", table))
+    assert (KeyedVectors.load_word2vec_format(tmp_path / "vectors", binary=True).vectors == table).all()
+
+
+@given(st.integers(0, 2), st.sampled_from(["a b", "new york", "abc def", "a bc d"]), st.integers(8, 40), st.integers(0))
+def test_a_space_in_a_binary_key_is_named(place, key, size, seed):
+    keys, table = ["elm", "ash", "oak"], np.random.default_rng(seed).normal(size=(3, size)).astype(np.float32)
+    keys[place] = key
+    with pytest.raises((ValueError, EOFError), match="space"):
+        read(binary(keys, table), binary=True)
+
+
+def test_text_is_not_read_as_binary():
+    with pytest.raises(ValueError, match="text format"):
+        read(b"9 2\n" + b"a 0.125 0.5\n" * 9, binary=True, limit=2)
+
+
+def test_a_binary_file_past_its_header():
+    assert read(binary("abc", TABLE[:3]).replace(b"3", b"2", 1), binary=True).index_to_key == list("abc")
+
+
+@pytest.mark.parametrize(("start", "said"), [(b"PK\x03\x04", "zip"), (b"version https://git-lfs.github.com/\n", "LFS")])
+def test_what_is_no_model_at_all_is_named(tmp_path, start, said):
+    (tmp_path / "file").write_bytes(start + bytes(range(200)))
+    for load in (KeyedVectors.load_word2vec_format, KeyedVectors.load, ours.Word2Vec.load, ours.load_facebook_model):
+        with pytest.raises((ValueError, pickle.UnpicklingError), match=said):
+            load(tmp_path / "file")
+
+
+def test_a_missing_side_file_is_named(tmp_path):
+    make("cbow", lee(9)).save(tmp_path / "model", sep_limit=9)
+    (side := tmp_path / "model.syn1neg.npy").write_bytes(b"version https://git-lfs.github.com/spec/v1\n")
+    with pytest.raises(ValueError, match="syn1neg.npy is a Git LFS"):
+        ours.Word2Vec.load(tmp_path / "model")
+    side.unlink()
+    with pytest.raises(FileNotFoundError, match="copy all the files.*syn1neg.npy"):
+        ours.Word2Vec.load(tmp_path / "model")
 
 
 @pytest.mark.parametrize(
@@ -149,6 +212,34 @@ def test_a_tree_model_trains_its_one_loss_under_the_patch_too(tmp_path, patched)
         before = model.syn1.copy()
         model.train(lee(9), total_examples=9, epochs=1)
         assert (model.hs, model.negative) == (1, 0) and (model.syn1 != before).any()
+
+
+def mean_loss(model):
+    model.train(lee(40), total_examples=40, epochs=1, start_alpha=1e-9, end_alpha=1e-9, compute_loss=True)
+    return model.history[-1]["loss"]
+
+
+def test_a_tree_keeps_what_it_has_learnt_through_facebooks_format(tmp_path):
+    model = ours.FastText(lee(40), sg=1, hs=1, negative=0, sample=0, min_count=2, bucket=999, vector_size=20, workers=1)
+    ours.save_facebook_model(model, tmp_path / "first.bin.gz")
+    back, learnt = ours.load_facebook_model(tmp_path / "first.bin.gz"), mean_loss(model)
+    ours.save_facebook_model(back, tmp_path / "second.bin")
+    np.testing.assert_array_equal(ours.load_facebook_model(tmp_path / "second.bin").syn1, back.syn1)
+    model.syn1[:] = 0
+    nothing = mean_loss(model)
+    assert mean_loss(back) < (learnt + nothing) / 2
+    back.build_vocab(lee(60)[40:], update=True)
+    updated = mean_loss(back)
+    back.syn1[:] = 0
+    assert updated < mean_loss(back) - (nothing - learnt) / 3
+
+
+def test_facebooks_tree_and_its_ties():
+    tree = trees.facebooks_tree([4, 2, 1, 1])  # a node goes before a word that is as heavy, and gets the label 0
+    assert [path.tolist() for path in tree.points] == [[2], [2, 1], [2, 1, 0], [2, 1, 0]]
+    assert [(1 - path).tolist() for path in tree.codes] == [[1], [0, 1], [0, 0, 1], [0, 0, 0]]
+    nodes = np.float32([[1, 2], [3, 5], [-7, 4], [0, 0]])
+    np.testing.assert_allclose(trees.node_rows(tree, trees.word_rows(tree, nodes)), nodes)
 
 
 def test_fasttext_keeps_intersected_vectors(tmp_path):
