@@ -27,7 +27,7 @@ def _snapshot(source: Any) -> Any:
     return source.copy() if isinstance(source, (np.ndarray, list)) else source
 
 
-def _unchanged(source: Any, snapshot: Any, rows: Sequence[int] | None) -> bool:
+def _unchanged(source: Any, snapshot: Any) -> bool:
     """Dictionaries and arrays of numbers are compared by content; lists and arrays of objects item by item."""
     if isinstance(source, dict):
         return bool((list(source), list(source.values())) == snapshot)
@@ -37,8 +37,6 @@ def _unchanged(source: Any, snapshot: Any, rows: Sequence[int] | None) -> bool:
         return False
     if isinstance(source, np.ndarray) and source.dtype != object:
         return bool(np.array_equal(source, snapshot))
-    if rows is not None:
-        return all(source[row] is snapshot[row] for row in rows)
     if isinstance(source, np.ndarray) and isinstance(snapshot, np.ndarray):
         return source.tobytes() == snapshot.tobytes()  # their pointers, which the snapshot keeps from being used again
     return all(map(operator.is_, source, snapshot))
@@ -48,10 +46,10 @@ class Memo:
     def __init__(self) -> None:
         self._kept: dict[str, tuple[list[Any], Any]] = {}
 
-    def get(self, name: str, sources: Sequence[Any], derive: Callable[[], T], rows: Sequence[int] | None = None) -> T:
-        """`derive()`, or what it gave last time. `rows` says that only those items of each list matter for now."""
+    def get(self, name: str, sources: Sequence[Any], derive: Callable[[], T]) -> T:
+        """`derive()`, or what it gave last time."""
         kept = self._kept.get(name)
-        if kept is None or not all(_unchanged(*pair, rows) for pair in zip(sources, kept[0], strict=True)):
+        if kept is None or not all(_unchanged(*pair) for pair in zip(sources, kept[0], strict=True)):
             self.forget(name)
             kept = self._kept[name] = list(map(_snapshot, sources)), derive()
         found: T = kept[1]

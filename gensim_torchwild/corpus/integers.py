@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..native.jit import Entry, inline
-from ..native.simd import address_of, prefetch_line
+from ..native.primitives import prefetch
 from ..system.arrays import Array, for_reading
 
 _U = np.uint64
@@ -62,7 +62,7 @@ def _home(slots: Array, token: Any) -> Any:
 @inline
 def _slot(slots: Array, tokens: Array, i: int) -> Any:
     """Where token `i` is, or the empty slot where it would go. That of a later token is prefetched."""
-    prefetch_line((address_of(slots) + 8 * np.int64(_home(slots, tokens[_U(min(i + _AHEAD, len(tokens) - 1))])),))
+    prefetch(slots, _home(slots, tokens[_U(min(i + _AHEAD, len(tokens) - 1))]), False)
     slot = _home(slots, tokens[_U(i)])
     while slots[slot] != tokens[_U(i)] and slots[slot + _U(1)]:
         slot = (slot + _U(2)) & _U(len(slots) - 2)

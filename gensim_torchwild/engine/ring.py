@@ -16,8 +16,8 @@ from typing import NamedTuple
 import numpy as np
 
 from ..corpus.parcels import Parcel
-from ..native import atomics, simd
 from ..native.jit import BriefEntry
+from ..native.primitives import fetch_add
 from ..system.arrays import Array
 from .totals import Totals
 
@@ -46,7 +46,7 @@ class Shape(NamedTuple):
 
 @BriefEntry
 def _add(counters: Array, line: int, amount: int) -> int:
-    found: int = atomics.fetch_add((simd.address_of(counters) + 8 * _STRIDE * line, amount))
+    found: int = fetch_add(counters, _STRIDE * line, amount)
     return found
 
 

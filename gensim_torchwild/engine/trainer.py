@@ -59,8 +59,8 @@ class ModelSpec:
 
     settings: Settings
     places: Mapping[str, Place]
-    #: Gives all tables but the weights. If it is told the words of an epoch's only job, it need cover no others.
-    tables: Callable[[Array | None], Tables]
+    #: Gives all tables but the weights.
+    tables: Callable[[], Tables]
     counts: Array
     vocabulary: Vocabulary
     limits: Limits
@@ -116,7 +116,7 @@ class Trainer:
             started = perf_counter()
             only, parcels = _only_job(parcels, lookups) if cluster.shard.size == 1 else (None, parcels)
             reading_seconds = perf_counter() - started
-        tables = spec.tables(only and only.data)._replace(weights=group.borrow(spec.places))
+        tables = spec.tables()._replace(weights=group.borrow(spec.places))
         config = EpochConfig(spec.settings, tables, spec.limits, schedule, seed)
         seen = group.counters(len(tables.keep)) if cluster.shard.size > 1 else NOTHING
         cluster.begin_epoch(config, spec.vocabulary, spec.counts, seen)

@@ -5,8 +5,8 @@ from __future__ import annotations
 import numpy as np
 
 from ..kernels.tables import require
-from ..native import atomics, simd
 from ..native.jit import Entry
+from ..native.primitives import fetch_add
 from ..system.arrays import Array
 
 _U = np.uint64
@@ -21,7 +21,7 @@ def _count(words: Array, own: Array, distinct: Array, seen: Array) -> None:
             found += own[_U(word)] == 0
             own[_U(word)] += 1
     for word in distinct[:found]:
-        atomics.fetch_add((simd.address_of(seen) + 8 * np.int64(word), own[_U(word)]))
+        fetch_add(seen, word, own[_U(word)])
         own[_U(word)] = 0
 
 

@@ -6,10 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from ..native.jit import BriefEntry, inline
 from ..system.arrays import Array
 from .interface import Job, Settings
-from .tables import Tables, require
+from .tables import Tables, require, within
 
 
 def _check_layout(name: str, array: Array, dtype: Any, rank: int) -> None:
@@ -35,7 +34,7 @@ def check_tables(settings: Settings, tables: Tables) -> None:
     require(words <= len(weights.words) or not settings.traits.reads_words, "too few word vectors")
     if settings.negative:
         require(len(weights.outputs) >= words, "too few output rows")
-        require(0 < len(tables.cumulative) <= words and tables.wheel.limit <= words, "negatives out of range")
+        require(0 < len(tables.cumulative) <= words and 0 < tables.wheel.limit <= words, "negatives out of range")
     if settings.hs:
         require(len(tables.paths) == words, "a word with no Huffman path")
         require(tables.paths.limit <= 2 * len(weights.nodes), "Huffman node out of range")
@@ -43,41 +42,16 @@ def check_tables(settings: Settings, tables: Tables) -> None:
         require(len(tables.subwords) == words and tables.subwords.limit <= len(weights.ngrams), "n-gram out of range")
 
 
-@inline
 def _is_partition(ends: Array, total: int) -> bool:
-    previous = 0
-    for end in ends:
-        if end < previous:
-            return False
-        previous = end
-    return previous == total
-
-
-@inline
-def _any_outside(values: Array, low: int, limit: int) -> bool:
-    outside = False
-    for i in range(len(values)):
-        outside |= (values[i] < low) | (values[i] >= limit)
-    return outside
-
-
-_JOB_FAULTS = ("", "bad text boundaries", "bad piece of a long text", "word out of range", "tag out of range")
-
-
-@BriefEntry
-def _job_fault(job: Job, words: int, docs: int) -> int:
-    paired = len(job.word_ends) == len(job.tag_ends) == len(job.alphas)
-    if not (paired and _is_partition(job.word_ends, len(job.words)) and _is_partition(job.tag_ends, len(job.tags))):
-        return 1
-    if job.lead or job.trail:
-        fits = 0 <= job.lead <= len(job.words) and 0 <= job.trail <= len(job.words) - job.lead
-        if not fits or len(job.word_ends) != 1:
-            return 2
-    if _any_outside(job.words, -1, words):
-        return 3
-    return 4 if _any_outside(job.tags, 0, docs) else 0
+    return ends[0] >= 0 and ends[-1] == total and not (ends[1:] < ends[:-1]).any() if len(ends) else total == 0
 
 
 def check_job(job: Job, words: int, docs: int) -> None:
-    fault = _job_fault(job, words, docs)
-    require(not fault, _JOB_FAULTS[fault])
+    paired = len(job.word_ends) == len(job.tag_ends) == len(job.alphas)
+    whole = paired and _is_partition(job.word_ends, len(job.words)) and _is_partition(job.tag_ends, len(job.tags))
+    require(whole, "bad text boundaries")
+    if job.lead or job.trail:
+        fits = min(job.lead, job.trail) >= 0 and job.lead + job.trail <= len(job.words)
+        require(fits and len(job.word_ends) == 1, "bad piece of a long text")
+    require(within(job.words, -1, words), "word out of range")
+    require(within(job.tags, 0, docs), "tag out of range")

@@ -13,22 +13,20 @@ from __future__ import annotations
 
 from typing import Any
 
-from numba.types import float32
+import numpy as np
 
-from ..native.vectors import I32, Lanes, primitive
+from ..native.jit import inline
+
+_F = np.float32
 
 
-def _spent(lanes: Lanes, x: Any) -> Any:
+@inline
+def _spent(x: Any) -> Any:
     """`x / (1 - exp(-x))`, within 1%."""
-    series = lanes.polynomial(x, 1 / 24, 1 / 6, 1 / 2, 1)
-    return lanes.builder.fadd(x, lanes.builder.fdiv(lanes.constant(1), series))
+    return x + _F(1) / (_F(1) + x * (_F(1 / 2) + x * (_F(1 / 6) + x * _F(1 / 24))))
 
 
-def believed(lanes: Lanes, x: Any, trainers: Any) -> Any:
-    return lanes.builder.fdiv(_spent(lanes, x), _spent(lanes, lanes.builder.fmul(x, trainers)))
-
-
-@primitive(float32(float32, float32))
-def believed_share(builder: Any, x: Any, trainers: Any) -> Any:
-    lanes = Lanes(builder, 1)
-    return builder.extract_element(believed(lanes, lanes.splat(x), lanes.splat(trainers)), I32(0))
+@inline
+def believed_share(x: Any, trainers: Any) -> Any:
+    """Both are float32."""
+    return _spent(x) / _spent(x * trainers)

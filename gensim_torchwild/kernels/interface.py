@@ -103,12 +103,6 @@ class Job(NamedTuple):
     seed: int
 
 
-def empty_job() -> Job:
-    """Something of the right types to compile for."""
-    nothing = np.zeros(0, np.int64)
-    return Job(np.zeros(0, np.int32), nothing, nothing, nothing, 0, 0, np.zeros(0), 0)
-
-
 class Tally(NamedTuple):
     """What a kernel did with one job."""
 

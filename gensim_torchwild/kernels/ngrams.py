@@ -6,9 +6,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ..native import simd
 from ..native.jit import Entry, inline
+from ..native.primitives import as_floats
 from ..system.arrays import Array, for_reading
+from .rows import add_scaled, copy, prefetch_row, row_of
 from .tables import Lists, require
 
 _FNV_START, _FNV_PRIME = np.uint32(2166136261), np.uint32(16777619)
@@ -53,16 +54,16 @@ def hash_ngrams(words: Sequence[bytes], shortest: int, longest: int, buckets: in
 
 @Entry
 def _compose(own: Array, ngrams: Array, ends: Array, buckets: Array, out: Array) -> None:
-    size = out.shape[1]
+    size, table = out.shape[1], as_floats(ngrams)
     for word in range(len(out)):
-        row = simd.address_of(out) + 4 * size * word
-        simd.copy((row, simd.address_of(own) + 4 * size * word, size))
+        row = row_of(as_floats(out), word, size)
+        copy(row, row_of(as_floats(own), word, size))
         for k in range(ends[word], ends[word + 1]):
-            simd.prefetch((simd.address_of(ngrams) + 4 * size * buckets[min(k + _AHEAD, len(buckets) - 1)], size, True))
-            simd.add_scaled((row, np.float32(1), simd.address_of(ngrams) + 4 * size * buckets[k], size))
+            prefetch_row(row_of(table, np.int64(buckets[min(k + _AHEAD, len(buckets) - 1)]), size), False)
+            add_scaled(row, np.float32(1), row_of(table, np.int64(buckets[k]), size))
         count = np.float32(ends[word + 1] - ends[word] + 1)
         for d in range(size):
-            out[word, d] /= count
+            row[d] /= count
 
 
 def compose(own: Array, ngrams: Array, lists: Lists, rows: slice, out: Array) -> None:

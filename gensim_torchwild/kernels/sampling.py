@@ -1,4 +1,4 @@
-"""Randomness: the generator, subsampling of frequent words, and the radii of windows."""
+"""Randomness: the generator, the radii of windows, and the start of an inferred vector."""
 
 from __future__ import annotations
 
@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 
 from ..native.jit import inline
-from ..system.arrays import Array
 
 _U = np.uint64
 #: The golden ratio's fraction, in 64 bits.
@@ -19,18 +18,17 @@ SUBSAMPLING_STREAM, WINDOW_STREAM, NEGATIVE_STREAM = range(STREAMS)
 
 
 @inline
-def scramble(value: Any) -> Any:
+def scramble(z: Any) -> Any:
     """The output function of SplitMix64 (Steele, Lea and Flood 2014)."""
-    z = _U(value)
     z = (z ^ (z >> _U(30))) * _U(0xBF58476D1CE4E5B9)
     z = (z ^ (z >> _U(27))) * _U(0x94D049BB133111EB)
     return z ^ (z >> _U(31))
 
 
 @inline
-def seed_streams(streams: Array, seed: Any) -> None:
+def seed_streams(streams: Any, seed: Any) -> None:
     for purpose in range(STREAMS):
-        streams[purpose] = scramble(scramble(seed) + _U(purpose))
+        streams[purpose] = scramble(scramble(_U(seed)) + _U(purpose))
 
 
 @inline
@@ -40,40 +38,29 @@ def advance(state: Any) -> Any:
 
 
 @inline
-def next_bits(streams: Array, purpose: int) -> Any:
+def high_half(bits: Any) -> Any:
+    return np.int64(bits >> _U(32))
+
+
+@inline
+def next_bits(streams: Any, purpose: int) -> int:
     """32 random bits."""
     streams[purpose] = advance(streams[purpose])
-    return streams[purpose] >> _U(32)
+    return high_half(streams[purpose])
 
 
 @inline
-def draw_radius(streams: Array, position: int, window: int, shrink: bool) -> Any:
+def draw_radius(streams: Any, position: int, window: int) -> int:
     """It follows from the position, whenever it is asked for, until the stream of windows advances."""
-    if shrink and window > 0:
-        bits = scramble(streams[WINDOW_STREAM] + GOLDEN * _U(position)) >> _U(32)
-        return 1 + np.int64((bits * _U(window)) >> _U(32))
-    return window
+    return 1 + (high_half(scramble(streams[WINDOW_STREAM] + GOLDEN * _U(position))) * window >> 32)
 
 
 @inline
-def subsample(streams: Array, keep: Array, words: Array, start: int, stop: int, kept: Array, count: int) -> int:
-    """Append the known words of `words[start:stop]` that survive to `kept[:count]`, without a branch."""
-    state = streams[SUBSAMPLING_STREAM]
-    for i in range(start, stop):
-        word = words[_U(i)]
-        state = advance(state)
-        kept[_U(count)] = word
-        count += (word >= 0) & (keep[_U(max(word, 0))] >= state >> _U(32))
-    streams[SUBSAMPLING_STREAM] = state
-    return count
-
-
-@inline
-def start_inference(streams: Array, words: Array, start: int, stop: int, seed: int, vector: Array) -> None:
+def start_inference(streams: Any, words: Any, seed: int, vector: Any) -> None:
     """Seed the streams and the first guess at a vector from a text's own words."""
     digest = _U(seed)
-    for i in range(start, stop):
-        digest = scramble(digest + GOLDEN + _U(words[i] + 1))
-    seed_streams(streams, digest)
+    for at in range(len(words)):
+        digest = scramble(digest + GOLDEN + _U(words[at] + 1))
+    seed_streams(streams, np.int64(digest))
     for d in range(len(vector)):
         vector[d] = (next_bits(streams, WINDOW_STREAM) / 2.0**32 - 0.5) / len(vector)

@@ -90,7 +90,7 @@ class Tables(NamedTuple):
     locks: Locks = Locks()
     #: uint32 for each word that can train: it is kept when this is not below a 32-bit draw.
     keep: Array = np.zeros(0, np.uint32)
-    #: uint32, the running sum of the words' weights as negatives. Short jobs search it, and need no `wheel`.
+    #: uint32, the running sum of the words' weights as negatives.
     cumulative: Array = np.zeros(0, np.uint32)
     wheel: Wheel = Wheel()
     #: Huffman paths, as `2 * node + label`.

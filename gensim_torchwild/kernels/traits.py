@@ -1,6 +1,6 @@
 """The architectures, and all that the rest of the package needs to know of each.
 
-A new mode is a row here and a planner, which `compiled/loops.py` lists. Nothing else tests a mode by name.
+A new mode is a row here and a function in `compiled/modes.py`. Nothing else tests a mode by name.
 """
 
 from __future__ import annotations

@@ -8,9 +8,6 @@ from pathlib import Path
 import numpy as np
 
 from .._options import Torchwild
-from ..kernels.compiled.hot_rows import HotRows
-from ..kernels.interface import Peers, Settings, kernel_class
-from ..kernels.traits import MODES
 from ..native import cache, jit
 from .classes import Word2Vec
 from .fasttext import FastText
@@ -19,15 +16,11 @@ from .training.planning import FEW_WORDS
 
 
 def compile_all() -> Path:
-    """Gives the cache's folder. Another length of row, the torch kernel and several machines compile a little more."""
+    """Gives the cache's folder. The torch kernel and several machines compile a little more."""
     if jit.DISABLED:
         raise SystemExit("nothing can be compiled while NUMBA_DISABLE_JIT is set; unset it")
     if (folder := cache.root()) is None:
         raise SystemExit("no folder for the kernel cache is writable; set NUMBA_CACHE_DIR to one that is")
-    for mode in MODES:
-        for inference in {False, MODES[mode].infers_as == mode}:
-            kernel_class("compiled").prepare(Settings(mode, size=100, window=5, negative=5, hs=False), inference)
-    HotRows(np.zeros((1, 1), np.float32), np.zeros(1, np.int64), Peers()).hand_in()
     numbers = np.arange(2 * FEW_WORDS).reshape(-1, 100) % 50
     texts = [[f"wörd{number}" for number in row] for row in numbers.tolist()]
     with tempfile.TemporaryDirectory() as scratch:

@@ -3,12 +3,11 @@
 from __future__ import annotations
 
 import contextlib
-import functools
 import logging
 import os
 import threading
 from collections.abc import Callable, Iterator
-from typing import Any, TypeVar, cast
+from typing import Any, TypeVar
 
 import numba
 
@@ -17,8 +16,6 @@ from . import cache, object_code
 
 F = TypeVar("F", bound=Callable[..., Any])
 
-#: With NUMBA_BOUNDSCHECK=1, row addresses are checked as well as array indexes.
-CHECKED = bool(numba.config.BOUNDSCHECK)
 #: With NUMBA_DISABLE_JIT=1 nothing here can run, since the vector primitives exist only as machine code.
 DISABLED = bool(numba.config.DISABLE_JIT)
 
@@ -56,12 +53,14 @@ def _announce() -> None:
 
 def inline(function: F) -> F:
     """Compile a helper into the body of each compiled caller."""
-    return cast(F, numba.njit(forceinline=True, no_cpython_wrapper=True, **_OPTIONS)(function))
+    object_code.declare_helper(function, inline=True)
+    return function
 
 
 def subroutine(function: F) -> F:
     """Compile a large or rarely used helper once, for compiled code to call."""
-    return cast(F, numba.njit(no_cpython_wrapper=True, **_OPTIONS)(function))
+    object_code.declare_helper(function, inline=False)
+    return function
 
 
 class Entry:
@@ -80,11 +79,6 @@ class Entry:
         if self._compiled is None:
             self.load(*args)
         return self._compiled(*args)
-
-    @functools.cached_property
-    def unchecked(self) -> Callable[..., Any]:
-        """The loaded function, without numba's check of the arguments' types, which is slow for large tuples."""
-        return object_code.entry_point(self._compiled)
 
     @property
     def loaded(self) -> bool:

@@ -1,4 +1,4 @@
-"""A numba function's machine code as bytes, and back again.
+"""numba's private parts: helpers that compile quickly, and a function's machine code as bytes and back again.
 
 Restoring it imports none of numba's compiler, which would take as long as a small job.
 """
@@ -6,11 +6,13 @@ Restoring it imports none of numba's compiler, which would take as long as a sma
 from __future__ import annotations
 
 import contextlib
+import functools
 import pickle
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import numba
+from numba.extending import lower_builtin
 
 
 @contextlib.contextmanager
@@ -27,10 +29,12 @@ def private_numba() -> Iterator[None]:
 
 with private_numba():
     from numba.core import serialize
-    from numba.core.compiler import CompileResult
+    from numba.core.codegen import JITCodeLibrary
+    from numba.core.compiler import CompileResult, Flags, compile_extra
     from numba.core.compiler_lock import global_compiler_lock
     from numba.core.registry import cpu_target
     from numba.core.runtime import rtsys
+    from numba.core.typing import templates
 
 
 def start_runtime() -> None:
@@ -57,25 +61,48 @@ def restore(compiled: Any, code: bytes) -> None:
         compiled.add_overload(CompileResult._rebuild(cpu_target.target_context, *pickle.loads(code)))
 
 
-def compile_module(module: Any) -> bytes:
-    """The machine code of an LLVM module, optimised as numba's own functions are."""
-    with private_numba(), global_compiler_lock:
-        library = cpu_target.target_context.codegen().create_library(module.name)
-        library.enable_object_caching()
-        blank = library.create_ir_module(module.name)
-        module.triple, module.data_layout = blank.triple, blank.data_layout
-        library.add_ir_module(module)
-        library.finalize()
-        return pickle.dumps(library.serialize_using_object_code())
+def declare(name: Any, typer: Callable[..., Any], patterns: Sequence[Any], emit: Callable[..., Any]) -> None:
+    """Let compiled code call `name`. `typer` gives the signature for some types of arguments, or None."""
+
+    class Template(templates.AbstractTemplate):
+        key = name
+
+        def generic(self, args: Any, keywords: Any) -> Any:
+            return None if keywords else typer(*args)
+
+    templates.infer_global(name, numba.types.Function(Template))
+    lower_builtin(name, *patterns)(emit)
 
 
-def link(code: bytes, name: str) -> tuple[Any, int]:
-    """Load what `compile_module` gave. Gives an object that keeps it loaded, and the address of one function."""
-    with private_numba(), global_compiler_lock:
-        library = cpu_target.target_context.codegen().unserialize_library(pickle.loads(code))
-        return library, library.get_pointer_to_function(name)
+class _Unfinished(JITCodeLibrary):
+    """numba would optimise each helper with all that it calls, and make machine code of it that nothing runs."""
+
+    def _optimize_functions(self, module: Any) -> None:
+        pass
+
+    def _optimize_final_module(self) -> None:
+        pass
+
+    def _finalize_final_module(self) -> None:
+        self._finalized = True
 
 
-def entry_point(compiled: Any) -> Any:
-    (result,) = compiled.overloads.values()
-    return result.entry_point
+def declare_helper(function: Callable[..., Any], inline: bool) -> None:
+    """Let compiled code call a Python function. It is optimised only as a part of its callers."""
+
+    @functools.cache
+    def compiled(*kinds: Any) -> Any:
+        with private_numba():
+            flags, context = Flags(), cpu_target.target_context
+            flags.no_compile = flags.no_cpython_wrapper = flags.no_cfunc_wrapper = flags.no_rewrites = True
+            flags.forceinline, flags.error_model = inline, "numpy"
+            library = _Unfinished(context.codegen(), function.__name__)
+        return compile_extra(cpu_target.typing_context, context, function, kinds, None, flags, {}, library)
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        result = compiled(*signature.args)
+        context.add_linking_libs([result.library])
+        return context.call_internal(builder, result.fndesc, signature, args)
+
+    types = numba.types
+    declare(function, lambda *kinds: compiled(*map(types.unliteral, kinds)).signature, [types.VarArg(types.Any)], emit)

@@ -120,3 +120,7 @@ def free_memory() -> float:
             used = sum(int(value) for key, value in zip(stat[::2], stat[1::2], strict=False) if key in pinned)
             available = min(available, int(limit[0]) - used)
     return available + swap
+
+
+#: Of C's `clock()`, in a second.
+CLOCK_TICKS = 1000 if sys.platform == "win32" else 1_000_000

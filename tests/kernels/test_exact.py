@@ -102,7 +102,7 @@ def test_a_worker_sees_its_own_updates_of_private_rows(smooth, monkeypatch, case
     monkeypatch.setattr(compiled, "_SUBWORD_BUNCH", 0)  # or this alpha would leave those rows common
     settings = settings_for(case, 7, 2, True, private_rows=True)
     kernel = compare(settings, job_with([90] * 25, len(ALL[case][1]), 0.1), smooth, peers=2)
-    assert kernel.hot["outputs"].table.notes["merges"].sum() > 4
+    assert kernel.state.outputs.notes["merges"].sum() > 4
 
 
 @pytest.mark.parametrize("case", ["skipgram", "cbow", "subword_cbow", "subword_skipgram"])
@@ -112,7 +112,7 @@ def test_a_piece_of_a_long_text(smooth, case):
 
 @pytest.mark.parametrize(("window", "negative"), [(40, 2), (300, 1), (1, 600)])
 @pytest.mark.parametrize("case", ["dbow_words", "dm", "concat", "subword_cbow", "subword_skipgram"])
-def test_turns_that_outgrow_a_plan(smooth, case, window, negative):
+def test_turns_that_are_long(smooth, case, window, negative):
     settings = dataclasses.replace(settings_for(case, 7, negative, window=window), reuse_negatives=False)
     compare(settings, job_with([90, 1, 20], len(ALL[case][1]), 0.05), smooth, tolerance=1e-3)
 
@@ -148,6 +148,6 @@ def test_texts_that_share_a_tag_get_fresh_draws():
 
 @pytest.mark.parametrize("negative", [32, 256])
 @pytest.mark.parametrize("case", ["dbow_words", "cbow"])
-def test_rounds_that_outgrow_a_plan(smooth, case, negative):
+def test_rounds_that_are_long(smooth, case, negative):
     settings = settings_for(case, 7, negative, window=1)
     compare(settings, job_with([90] * 10, len(ALL[case][1]), 0.05), smooth, tolerance=1e-3)

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ...native.jit import Entry, inline
-from ...native.simd import address_of, prefetch_line
+from ...native.primitives import prefetch
 from ...system.arrays import Array
 from ..parcels import NOTHING
 from .tokens import NEWLINE, PADDING, Words, eight_bytes, split_joined
@@ -78,7 +78,7 @@ def _home(lexicon: Lexicon, words: Words, i: int) -> Any:
         digest = (digest ^ (digest >> _U(29)) ^ eight_bytes(words.data, start + at, length - at)) * _ODD
         at += 8
     home = ((digest >> _U(33)) * _U(len(lexicon.slots))) >> _U(32)
-    prefetch_line((address_of(lexicon.slots) + 16 * np.int64(home),))
+    prefetch(lexicon.slots, 2 * np.int64(home), False)
     return home
 
 

@@ -6,9 +6,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ...native.bits import bytes_between, count_ones, load_eight, trailing_zeros
-from ...native.jit import CHECKED, BriefEntry, Entry, inline
-from ...native.simd import address_of
+from ...native.jit import BriefEntry, Entry, inline
+from ...native.primitives import bytes_between, count_ones, load_eight, trailing_zeros
 from ...system.arrays import Array
 
 #: Compiled code reads up to this far past the end of the text.
@@ -34,16 +33,7 @@ class Words(NamedTuple):
 @inline
 def eight_bytes(data: Array, at: int, left: int) -> Any:
     """The next `min(left, 8)` bytes as a number. With `left` from -8 to 0, that is zero."""
-    if CHECKED and not 0 <= at <= len(data) - 8:
-        raise IndexError("text out of bounds")
-    return load_eight((address_of(data) + at,)) & _MASKS[_U(min(left, 8) + 8)]
-
-
-@inline
-def _block_at(data: Array, block: int) -> Any:
-    if CHECKED and block + 64 > len(data):
-        raise IndexError("text out of bounds")
-    return address_of(data) + block
+    return load_eight(data, at) & _MASKS[_U(min(left, 8) + 8)]
 
 
 @Entry
@@ -51,9 +41,9 @@ def _find_joined(data: Array, edges: Array) -> int:
     """Every newline stops a word and starts the next. Gives the number of edges."""
     count = edges[0] = 0
     for block in range(0, len(data) - PADDING, 64):
-        found = bytes_between((_block_at(data, block), NEWLINE, NEWLINE))
+        found = bytes_between(data, block, NEWLINE, NEWLINE)
         while found:
-            stop = block + trailing_zeros((found,))
+            stop = block + trailing_zeros(found)
             edges[_U(count + 1)], edges[_U(count + 2)] = stop, stop + 1
             found &= found - _U(1)
             count += 2
@@ -65,18 +55,17 @@ def _find_words(data: Array, edges: Array, line_ends: Array) -> tuple[int, int]:
     """Gives the numbers of edges and of lines."""
     count, lines, carry = 0, 0, _U(1)
     for block in range(0, len(data) - PADDING + 1, 64):
-        at = _block_at(data, block)
-        blank = bytes_between((at, 9, 13)) | bytes_between((at, 28, SPACE))
+        blank = bytes_between(data, block, 9, 13) | bytes_between(data, block, 28, SPACE)
         found, carry = blank ^ ((blank << _U(1)) | carry), blank >> _U(63)
-        newlines = bytes_between((at, NEWLINE, NEWLINE))
+        newlines = bytes_between(data, block, NEWLINE, NEWLINE)
         while newlines:
             so_far = newlines ^ (newlines - _U(1))  # the bytes up to the first newline, and itself
-            line_ends[_U(lines)] = (count + count_ones((found & so_far,))) >> 1
+            line_ends[_U(lines)] = (count + count_ones(found & so_far)) >> 1
             newlines, lines = newlines & ~so_far, lines + 1
-        total = count_ones((found,))
+        total = count_ones(found)
         for first in range(count, count + total, _BURST):
             for k in range(_BURST):
-                edges[_U(first + k)] = block + trailing_zeros((found,))
+                edges[_U(first + k)] = block + trailing_zeros(found)
                 found &= found - _U(1)
         count += total
     return count, lines

@@ -12,14 +12,14 @@ from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
-from numba.types import float32, int64, void
 
-from ...kernels.damping import believed
+from ...kernels.damping import believed_share
 from ...kernels.interface import Settings
+from ...kernels.rows import add_scaled, dot, row_of
 from ...native.jit import inline
-from ...native.simd import address_of
-from ...native.vectors import F32, I64, Lanes, buffer, item, loop, pick, primitive, sweep, variable
-from ...system.arrays import Array, aligned
+from ...native.primitives import as_floats
+from ...native.structs import Row
+from ...system.arrays import Array
 
 #: The slopes of the sigmoid: summed over a target and its negatives, and at one node of a path of the usual length.
 _SAMPLING_SLOPE, _NODE_SLOPE, _NODES = 0.75, 0.2, 11
@@ -29,53 +29,28 @@ _OF_INPUTS, _OF_OUTPUTS = 2.5, 0.8
 #: Those of a tree, whose nodes overshoot sooner. A pooled input is a small part of what predicts, and needs none.
 _OF_TREE_INPUTS, _OF_NODES = 5.0, 1.4
 _SAMPLE_FLOATS = 150_000
-#: The lanes of one vector: the stiffest directions, and a last for all the others.
-_LANES = 16
-_SUMS = 4  # of the projection, which do not wait for each other
+#: The stiffest directions, which are scaled apart.
+STIFF = 15
 
 
 class Curvature(NamedTuple):
-    values: Array  # `_LANES` of them
-    directions: Array  # one a row; the last is zeros
-    transposed: Array  # with rows of zeros up to a multiple of `_SUMS`
-
-
-@primitive(void(int64, int64, int64, int64, int64, float32, float32))
-def _damp(
-    builder: Any, total: Any, size: Any, values: Any, directions: Any, transposed: Any, ranks: Any, steps: Any
-) -> None:
-    lanes = Lanes(builder, _LANES)
-    x = builder.fmul(lanes.load(values), lanes.splat(steps))
-    factors = believed(lanes, x, lanes.splat(ranks))
-    sums = [variable(builder, lanes.type(None)) for _ in range(_SUMS)]
-    with loop(builder, I64(0), size, _SUMS) as first:
-        for k, partial in enumerate(sums):
-            at = builder.add(first, I64(k))
-            column = Lanes(builder, _LANES, builder.mul(at, I64(_LANES))).load(transposed)
-            builder.store(lanes.fma(lanes.splat(item(builder, total, F32, at)), column, builder.load(partial)), partial)
-    along = builder.fadd(*(builder.fadd(*map(builder.load, pair)) for pair in (sums[:2], sums[2:])))
-    corrections = buffer(builder, _LANES)
-    lanes.store(corrections, builder.fmul(along, builder.fsub(factors, pick(builder, factors, [_LANES - 1] * _LANES))))
-    for part in sweep(builder, size):
-        damped = builder.fmul(part.load(total), pick(builder, factors, [_LANES - 1] * part.width))
-        for k in range(_LANES - 1):
-            direction = builder.add(directions, builder.mul(size, I64(4 * k)))
-            damped = part.fma(part.splat(item(builder, corrections, F32, I64(k))), part.load(direction), damped)
-        part.store(total, damped)
-
-
-def new_total(width: int) -> Array:
-    """A row of zeros for `damp`, which reads a little past its end."""
-    return aligned(width + _SUMS, np.float32)
+    values: Array  # along each direction, and then along all others
+    directions: Array  # one a row
 
 
 @inline
-def damp(total: int, width: int, curvature: Curvature, ranks: Any, steps: Any) -> None:
+def damp(total: Row, curvature: Curvature, ranks: Any, steps: Any, along: Array) -> None:
     """Scale a sum of deltas, given how many ranks changed the row and `updates * alpha` on each."""
-    size = curvature.directions.shape[1]
-    arrays = address_of(curvature.values), address_of(curvature.directions), address_of(curvature.transposed)
-    for at in range(0, width, size):  # a concatenated row is several vectors, each scaled alike
-        _damp((total + 4 * at, size, arrays, ranks, steps))
+    (stiff, size), directions = curvature.directions.shape, as_floats(curvature.directions)
+    others = believed_share(curvature.values[stiff] * steps, ranks)
+    for number in range(len(total) // size):  # a concatenated row is several vectors, each scaled alike
+        vector = row_of(total, number, size)
+        for k in range(stiff):
+            extra = believed_share(curvature.values[k] * steps, ranks) - others
+            along[k] = extra * dot(vector, row_of(directions, k, size))
+        add_scaled(vector, others - np.float32(1), vector)
+        for k in range(stiff):
+            add_scaled(vector, along[k], row_of(directions, k, size))
 
 
 def _moments(table: Array, rows: Array, size: int) -> tuple[Array, Array]:
@@ -86,15 +61,9 @@ def _moments(table: Array, rows: Array, size: int) -> tuple[Array, Array]:
 
 def decompose(moment: Array) -> Curvature:
     size, (values, vectors) = len(moment), np.linalg.eigh(np.nan_to_num(moment))
-    values, stiff = values[::-1].clip(min=0), min(size, _LANES - 1)
-    found = Curvature(
-        np.full(_LANES, values[stiff:].mean() if size > stiff else 0, np.float32),
-        np.zeros((_LANES, size), np.float32),
-        aligned((size + -size % _SUMS) * _LANES, np.float32).reshape(-1, _LANES),
-    )
-    found.values[:stiff], found.directions[:stiff] = values[:stiff], vectors.T[::-1][:stiff]
-    found.transposed[:size] = found.directions.T
-    return found
+    values, stiff = values[::-1].clip(min=0), min(size, STIFF)
+    values = np.r_[values[:stiff], values[stiff:].mean() if size > stiff else 0]
+    return Curvature(values.astype(np.float32), np.array(vectors.T[::-1][:stiff], np.float32, order="C"))
 
 
 def curvatures(settings: Settings, tables: Mapping[str, Array], samples: Mapping[str, Array]) -> dict[str, Curvature]:

@@ -17,14 +17,14 @@ from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
 import numpy as np
 
+from ...kernels.rows import copy
 from ...kernels.tables import require, within
-from ...native import simd
 from ...native.jit import Entry
 from ...system import table_file
 from ...system.arrays import Array
 from ...system.threads import threaded_map
 from . import deltas
-from .damping import Curvature, damp, new_total
+from .damping import Curvature, damp
 
 if TYPE_CHECKING:
     from .ranks import Ranks
@@ -75,11 +75,9 @@ class Replica:
         require(self.width % self.curvature.directions.shape[1] == 0, "a curvature of the wrong size")
         ends, records = np.cumsum([len(part) for part in parts]), np.concatenate(parts)
         self._check(records, rows)
-        agreed, total, zeros = deltas.new_records(rows, self.width), new_total(self.width), new_total(self.width)
+        agreed, scratch = deltas.new_records(rows, self.width), np.zeros((3, self.width), np.float32)
         cursors = np.concatenate([[0], ends[:-1]])
-        return agreed[
-            : _combine(records, cursors, ends, self.curvature, alpha, total, zeros, self.width, levels, agreed)
-        ]
+        return agreed[: _combine(records, cursors, ends, self.curvature, alpha, scratch, levels, agreed)]
 
     def adopt(self, sent: Changes, agreed: Array, at_rest: bool) -> None:
         self._check(agreed, len(sent.ids))
@@ -92,24 +90,30 @@ class Replica:
 
 @Entry
 def _combine(
-    records: Array, cursors: Array, ends: Array, curvature: Curvature, alpha: float, total: Array, zeros: Array,
-    width: int, levels: int, agreed: Array,
-) -> int:  # fmt: skip
+    records: Array,
+    cursors: Array,
+    ends: Array,
+    curvature: Curvature,
+    alpha: float,
+    scratch: Array,
+    levels: int,
+    agreed: Array,
+) -> int:
     """A row that only one rank changed keeps that rank's delta. Ranks that made few of the updates count for less."""
-    count, at, nothing = 0, simd.address_of(total), simd.address_of(zeros)
+    count, total, zeros = 0, deltas.row_at(scratch, 0), deltas.row_at(scratch, 1)
     for place in range(len(agreed)):
         ranks, updates, squares = 0, _F(0), _F(0)
-        simd.copy((at, nothing, width))
+        copy(total, zeros)
         for rank in range(len(cursors)):
             if cursors[rank] < ends[rank] and deltas.place_of(records, cursors[rank]) == place:
-                deltas.add_to(at, records, cursors[rank], width, 1)
+                deltas.add_to(total, records, cursors[rank], 1)
                 own = records[cursors[rank], deltas.UPDATES]
                 ranks, updates, squares = ranks + 1, updates + own, squares + own * own
                 cursors[rank] += 1
         if ranks > 1 and squares > 0:
-            damp(at, width, curvature, updates * updates / squares, alpha * squares / updates)
+            damp(total, curvature, updates * updates / squares, _F(alpha * squares / updates), scratch[2])
         if ranks:
-            count = deltas.write(agreed, count, place, updates, at, nothing, width, levels)
+            count = deltas.write(agreed, count, place, updates, total, zeros, levels)
     return count
 
 

@@ -5,7 +5,7 @@ copy for a number of updates, its *allowance*, and then merge the copy into the 
 
     common += believed * (private - base);  private = base = common
 
-Nothing is taken from the vocabulary's counts. A worker counts each update as it plans it. At the end of the stretch
+Nothing is taken from the vocabulary's counts. A worker counts each update as it makes it. At the end of the stretch
 in which a row's allowance is spent, a *review* merges the row, and decides on a new allowance from what really
 happened to it. A row is in one place for a whole stretch, so a worker always sees its own updates.
 
@@ -23,17 +23,17 @@ Only a worker that finds the count at zero merges, so that merges never overlap.
 
 from __future__ import annotations
 
-from typing import Any, NamedTuple
+from typing import Annotated, Any
 
 import numpy as np
 
-from ...native import atomics, simd
-from ...native.jit import CHECKED, Entry, inline, subroutine
-from ...system.arrays import CACHE_LINE, HUGE_PAGE, Array, address, aligned
+from ...native.jit import inline, subroutine
+from ...native.primitives import at_most, either, fetch_add, part, prefetch, sweep
+from ...native.structs import Int64s, Row, Struct, span_of
+from ...system.arrays import HUGE_PAGE, Array, aligned
 from ..damping import believed_share
 from ..interface import Peers
-
-_U = np.uint64
+from ..rows import LINE, copy, prefetch_row, row_of
 
 #: Of one table, for one worker. Beyond it, copies compete for the cache more than they save.
 PRIVATE_BYTES = 640 << 10
@@ -61,14 +61,9 @@ _OVERSHOOT = 2.0
 #: skip-gram lost three points with 2.0; with 1.0 its input rows grew up to a tenth too long.
 _TREE_OVERSHOOT = 1.3
 _AGE_SHIFT = 20
-_REVIEWERS = (1 << _AGE_SHIFT) - 1
+_REVIEWERS, _AGES = (1 << _AGE_SHIFT) - 1, (1 << 64 - _AGE_SHIFT) - 1
 #: Added to a countdown that has run out, so that it does so only once.
 _LISTED = 1 << 48
-#: The updates until a row's review, and how far its private copy is from the common row: zero if it has none in use.
-_PLACE = np.dtype([("countdown", np.int64), ("offset", np.int64)])
-#: From a row's last review: its countdown, the stretch and the row's age. Then its updates in the common table and
-#: its merges, which together are this worker's writes to lines that others write too.
-_NOTE = np.dtype([(name, np.int64) for name in ("start", "since", "age", "common_updates", "merges")])
 
 
 def most_held_back(workers: int) -> int:
@@ -86,136 +81,147 @@ def most_of_output_row(workers: int, bunch: int) -> int:
 
 
 def most_slots(width: int) -> int:
-    return PRIVATE_BYTES // _stride(width)
+    return PRIVATE_BYTES // (4 * _stride(width))
 
 
 def _stride(width: int) -> int:
-    return max(-(-4 * width // CACHE_LINE), 1) * CACHE_LINE
+    return max(width + -width % LINE, LINE)
 
 
-class Table(NamedTuple):
-    """Rows `first` to `first + slots` may be private. Addresses are bare: `HotRows` keeps their memory alive."""
+class Place(Struct):
+    countdown: int  # the updates until the row's review
+    private: bool
 
-    address: int
-    rows: int
+
+class Note(Struct):
+    """From a row's last review."""
+
+    start: int  # its countdown
+    since: int  # the stretch
+    age: int
+    merges: int  # so far
+
+
+class Table(Struct):
+    """One worker's view of one table. Rows `first` to `first + slots` may be private."""
+
+    floats: Row
+    locks: Row
     size: int
     first: int
     slots: int
-    private: int  # the address of the private copies, which their bases follow
+    copies: Row  # the private copies, and then their bases
     stride: int
-    ledger: int
+    ledger: Int64s
     member: int
     workers: int
     most: int  # that the team holds back of a row
     damped: bool
     overshoot: float
-    places: Array  # one a slot, and a last that all other rows share
-    notes: Array
-    due: Array  # the number of slots that await review, then those slots
+    places: Annotated[Any, span_of(Place)]  # one a slot, and a last that all other rows share
+    notes: Annotated[Any, span_of(Note)]
+    due: Int64s  # the slots that await review
+    due_count: int
 
 
-class HotRows:
-    """One worker's view of one table. With an empty `ledger`, every row trains in the common table."""
+def table_of(weights: Array, locks: Array, ledger: Array, peers: Peers, bunch: int = 0, tree: bool = False) -> Table:
+    """With an empty `ledger`, every row is common. An output table has a `bunch`: the steps of one word.
 
-    def __init__(self, weights: Array, ledger: Array, peers: Peers, bunch: int = 0, tree: bool = False) -> None:
-        """An output table has a `bunch`: the steps of one word.
-
-        Sorted vocabularies begin with their busiest rows, and the nodes of a `tree` end with them.
-        """
-        most = most_of_output_row(peers.size, bunch) if bunch else most_held_back(peers.size)
-        rows, size = weights.shape
-        slots, stride = min(rows, len(ledger)), _stride(size)
-        private = aligned(2 * slots * stride // 4, np.float32, HUGE_PAGE) if slots else ledger
-        self._memory = weights, ledger, private
-        places, notes = np.zeros(slots + 1, _PLACE), np.zeros(slots, _NOTE)
-        places["countdown"][-1] = 1 << 62
-        if slots:
-            places["countdown"][:-1] = notes["start"] = _FIRST_REVIEW
-        self.table = Table(
-            address=weights.ctypes.data, rows=rows, size=size, first=rows - slots if tree else 0, slots=slots,
-            private=slots and address(private), stride=stride, ledger=slots and address(ledger),
-            member=peers.member, workers=peers.size, most=most, damped=bunch > 0,
-            overshoot=_TREE_OVERSHOOT if tree else _OVERSHOOT,
-            places=places, notes=notes, due=np.zeros(slots + 1, np.int64),
+    Sorted vocabularies begin with their busiest rows, and the nodes of a `tree` end with them.
+    """
+    rows, size = weights.shape
+    slots, stride = min(rows, len(ledger)), _stride(size)
+    table = Table(floats=weights, locks=locks, size=size, places=Place.array(slots + 1))
+    table.places["countdown"][-1] = 1 << 62
+    if slots:
+        table.update(
+            first=rows - slots if tree else 0, slots=slots, stride=stride, ledger=ledger,
+            copies=aligned(2 * slots * stride, np.float32, HUGE_PAGE), notes=Note.array(slots),
+            due=np.zeros(slots, np.int64), member=peers.member, workers=peers.size,
+            damped=bunch > 0, overshoot=_TREE_OVERSHOOT if tree else _OVERSHOOT,
+            most=most_of_output_row(peers.size, bunch) if bunch else most_held_back(peers.size),
         )  # fmt: skip
-
-    def hand_in(self, stiffness: float = 0.0) -> bool:
-        """Merge all that is held back. False if another worker was in the way, and this must be called again."""
-        return not (self.table.slots and _hand_in(self.table, stiffness if self.table.damped else 0.0))
+        table.places["countdown"][:-1] = table.notes["start"] = _FIRST_REVIEW
+    return table
 
 
 @inline
-def common_row(table: Table, index: Any) -> Any:
-    if CHECKED and not 0 <= index < table.rows:
-        raise IndexError("row out of bounds")
-    return table.address + np.int64(index) * table.size * 4
+def lock_of(table: Table, index: int) -> Any:
+    """The factor by which a row takes its error."""
+    count = len(table.locks)
+    return table.locks[0 if count == 1 else index if index < count else index % count]
 
 
 @inline
-def _slot_of(table: Table, index: Any) -> Any:
-    return min(_U(np.int64(index) - table.first), _U(table.slots))
+def common_row(table: Table, index: int) -> Row:
+    return row_of(table.floats, index, table.size)
 
 
 @inline
-def peek_row(table: Table, index: Any) -> Any:
+def _copy_of(table: Table, slot: int) -> Row:
+    return part(table.copies, slot * table.stride, table.size)
+
+
+@inline
+def _slot_of(table: Table, index: int) -> int:
+    return at_most(index - table.first, table.slots)
+
+
+@inline
+def is_private(table: Table, index: int) -> Any:
+    return table.places[_slot_of(table, index)].private
+
+
+@inline
+def peek_row(table: Table, index: int) -> Row:
     """Where a row is in this stretch."""
-    return common_row(table, index) + table.places[_slot_of(table, index)].offset
-
-
-@inline
-def prefetch_place(table: Table, index: Any) -> None:
-    simd.prefetch_line((simd.address_of(table.places) + 16 * np.int64(_slot_of(table, index)),))
-
-
-@inline
-def claim_row(table: Table, index: Any, updates: int) -> Any:
-    """Count some updates of a row, and give the address at which to make them in this stretch."""
     slot = _slot_of(table, index)
+    return either(table.places[slot].private, _copy_of(table, slot), common_row(table, index))
+
+
+@inline
+def claim_row(table: Table, index: int, updates: int) -> Row:
+    """Count some updates of a row, and give the place at which to make them in this stretch."""
+    row, slot = peek_row(table, index), _slot_of(table, index)
     place = table.places[slot]
     place.countdown -= updates
     if place.countdown <= 0:
         place.countdown += _LISTED
-        table.due[0] += 1
-        table.due[_U(table.due[0])] = slot
-    return common_row(table, index) + place.offset
+        table.due[table.due_count] = slot
+        table.due_count += 1
+    return row
 
 
 @inline
-def review(table: Table, stretch: int, alpha: float, curvature: float) -> None:
-    """Review the rows that have come due. `stretch` counts those of this worker."""
-    if table.due[0]:
-        _review_due(table, stretch, alpha, curvature)
+def _merge(at: Any, common: Row, private: Row, base: Row, believed: Any) -> None:
+    common[at] = private[at] = base[at] = common[at] + believed * (private[at] - base[at])
 
 
-@inline
-def _report(table: Table, slot: int, stiffness: float) -> tuple[int, int, bool]:
+@subroutine
+def _report(table: Table, slot: int, stiffness: float) -> tuple[int, bool]:
     """Add this worker's updates to a row's age, and merge any that it holds, each `stiffness` of the way to its goal.
 
-    Gives their number, the age, and whether they are held no longer.
+    Gives their number, and whether they are held no longer.
     """
-    place, note, entry = table.places[slot], table.notes[slot], table.ledger + 8 * slot
-    updates, holding = (note.start - place.countdown) % _LISTED, place.offset != 0
-    found = atomics.fetch_add((entry, (updates << _AGE_SHIFT) + holding))
-    age, merges = np.int64(_U(found) >> _U(_AGE_SHIFT)) + updates, holding and not found & _REVIEWERS
+    place, note = table.places[slot], table.notes[slot]
+    updates = note.start - place.countdown & _LISTED - 1
+    found = fetch_add(table.ledger, slot, (updates << _AGE_SHIFT) + place.private)
+    age, merges = (found >> _AGE_SHIFT & _AGES) + updates, place.private and found & _REVIEWERS == 0
     if merges:
-        private, trainers = table.private + slot * table.stride, min((age - note.age) / max(updates, 1), table.workers)
-        believed = min(table.overshoot * believed_share((updates * stiffness, max(trainers, 1.0))), 1.0)
-        base = private + table.slots * table.stride
-        simd.merge((common_row(table, table.first + slot), private, base, believed, table.size))
-    if holding:
-        atomics.fetch_add((entry, -1))
-    note.age, note.merges, note.common_updates = (
-        age,
-        note.merges + merges,
-        note.common_updates + updates * (not holding),
-    )
-    return updates, age, merges or not holding
+        trainers = max(min(age - note.age, updates * table.workers), updates, 1) / max(updates, 1)
+        believed = table.overshoot * believed_share(np.float32(updates * stiffness), np.float32(trainers))
+        rows = common_row(table, table.first + slot), _copy_of(table, slot), _copy_of(table, table.slots + slot)
+        sweep(_merge, table.size, None, (rows[0], rows[1], rows[2], believed if believed < 1 else 1.0))
+    if place.private:
+        fetch_add(table.ledger, slot, -1)
+    note.age, note.merges = age, note.merges + merges
+    return updates, merges or not place.private
 
 
 @inline
 def _allowance(table: Table, slot: int, age: int, alpha: float) -> int:
-    part = _USUAL_ALPHA / max(alpha, _USUAL_ALPHA)
-    most = int(table.most * (part * part if table.damped else part))
+    share = _USUAL_ALPHA / alpha if alpha > _USUAL_ALPHA else 1.0
+    most = int(table.most * (share * share if table.damped else share))
     total = min(age // AGE_PER_HELD_UPDATE, most)
     if total >= LEAST_ALLOWANCE * table.workers:
         return total // table.workers
@@ -224,40 +230,40 @@ def _allowance(table: Table, slot: int, age: int, alpha: float) -> int:
 
 
 @subroutine
-def _review_due(table: Table, stretch: int, alpha: float, curvature: float) -> None:
-    for k in range(table.due[0]):  # so that the waits for other cores overlap
-        slot = table.due[k + 1]
-        simd.prefetch_line((table.ledger + 8 * slot,))
-        if table.places[slot].offset:
-            simd.prefetch((common_row(table, table.first + slot), table.size, False))
-            simd.prefetch((table.private + (slot + table.slots) * table.stride, table.size, False))
-    for k in range(table.due[0]):
-        slot = table.due[k + 1]
-        place, note, private = table.places[slot], table.notes[slot], table.private + slot * table.stride
-        updates, age, free = _report(table, slot, alpha * curvature)
-        countdown, stretches = _allowance(table, slot, age, alpha), stretch - note.since
+def review(table: Table, stretch: int, alpha: float, curvature: float) -> None:
+    """Review the rows that have come due. `stretch` counts those of this worker."""
+    for k in range(table.due_count):  # so that the waits for other cores overlap
+        slot = table.due[k]
+        prefetch(table.ledger, slot, True)
+        if table.places[slot].private:
+            prefetch_row(common_row(table, table.first + slot), True)
+            prefetch_row(_copy_of(table, table.slots + slot), True)
+    for k in range(table.due_count):
+        slot = table.due[k]
+        place, note = table.places[slot], table.notes[slot]
+        updates, free = _report(table, slot, alpha * curvature)
+        countdown, stretches = _allowance(table, slot, note.age, alpha), stretch - note.since
         if not free:  # another worker is merging it
             countdown = 1
         elif stretches > updates * CONTENDED_WITHIN or updates > countdown * stretches:
-            countdown, place.offset = min(max(age // (4 * table.workers), _SOONEST_REVIEW), _LATEST_REVIEW), 0
-        elif not place.offset:
-            common = common_row(table, table.first + slot)
-            simd.copy((private, common, table.size))
-            simd.copy((private + table.slots * table.stride, private, table.size))
-            place.offset = private - common
+            countdown, place.private = min(max(note.age // (4 * table.workers), _SOONEST_REVIEW), _LATEST_REVIEW), False
+        elif not place.private:
+            copy(_copy_of(table, slot), common_row(table, table.first + slot))
+            copy(_copy_of(table, table.slots + slot), _copy_of(table, slot))
+            place.private = True
         place.countdown = note.start = countdown
         note.since = stretch
-    table.due[0] = 0
+    table.due_count = 0
 
 
-@Entry
-def _hand_in(table: Table, stiffness: float) -> int:
-    """Gives the number of rows that are still held."""
-    held = table.due[0] = 0
+@subroutine
+def hand_in(table: Table, stiffness: float) -> int:
+    """Merge all that is held back. Gives the number of rows that are still held, as another worker was in the way."""
+    held = table.due_count = 0
     for slot in range(table.slots):
         place = table.places[slot]
-        if _report(table, slot, stiffness)[2]:
-            place.offset = 0
+        if _report(table, slot, stiffness)[1]:
+            place.private = False
         place.countdown = table.notes[slot].start = _FIRST_REVIEW
-        held += place.offset != 0
+        held += place.private
     return held

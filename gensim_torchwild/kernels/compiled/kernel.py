@@ -2,34 +2,31 @@
 
 from __future__ import annotations
 
-import functools
 import time
 
 import numpy as np
 
-from ...system.arrays import CACHE_LINE, HUGE_PAGE, Array, address
+from ...native.jit import Entry
+from ...native.primitives import GROUP
+from ...native.structs import SPAN
+from ...system.arrays import CACHE_LINE, HUGE_PAGE, Array, aligned
 from ..checks import check_job, check_tables
-from ..interface import Inference, Job, Peers, Settings, Tally, empty_job
-from ..negatives import searches
-from ..tables import Tables, require
-from . import hot_rows, runner, strands
-from .descent import BLOCK, Shape
-from .hot_rows import HotRows
-from .loops import LOOPS, SLOPE
-from .plan import MOST_AT_ONCE, WARM
-from .sigmoid import FASTTEXT_SIGMOID, WORD2VEC_SIGMOID, Sigmoid, misses
-from .state import Model, Scratch, new_scratch, with_room_for
+from ..interface import Inference, Job, Peers, Settings, Tally
+from ..rows import LINE
+from ..sampling import STREAMS
+from ..tables import Locks, Tables, require
+from . import draws, hot_rows, loops, strands, subwords
+from .sigmoid import FASTTEXT_SIGMOID, LOSSES, WORD2VEC_SIGMOID, misses
+from .state import STRANDS, Negative, State, Strand, Summed, Text
 
-_NO_VECTORS = np.zeros((0, 0), np.float32)
-_NO_LEDGER = np.zeros(0, np.int64)
-_UNUSED = HotRows(_NO_VECTORS, _NO_LEDGER, Peers())
+_NO_LEDGER, _UNLOCKED = np.zeros(0, np.int64), Locks().words
 #: On real text, the hidden vectors of FastText's skip-gram point much the same way, as words share n-grams. With the
 #: usual allowance, two workers made its output rows 11% too long. Damping them more costs over a point instead.
 _SUBWORD_BUNCH = 96
 #: How long to wait for a worker that is in the middle of a merge, before trying again.
 _MERGE_PAUSE = 0.001
-#: With more rows, the sums of a block's scores would not fit in the registers.
-_LARGEST_GROUP = 6
+#: With more negatives, `share_negatives` shares none.
+_MOST_SHARED = 256
 #: In entries of a ledger.
 _LINE = CACHE_LINE // 8
 
@@ -39,32 +36,21 @@ class CompiledKernel:
         check_tables(settings, tables)
         require(len(peers.ledger) in (0, self.ledger_size(settings)), "a ledger of the wrong size")
         require(peers.ledger.dtype == np.int64 and 0 <= peers.member < peers.size, "a bad team")
-        # Every array has been checked, or is made here, or is part of a job that will be checked.
-        self._settings, self._tables, self._peers, self._loops = settings, tables, peers, LOOPS[settings.mode]
+        self._settings, self._tables, self._peers, self._run = settings, tables, peers, _entry(settings)
         self._writable = all(table.flags.writeable for table in tables.weights)
-        self.hot = _hot_rows(settings, tables, peers)
-        self._model = _bind(settings, tables, self.hot, _turnstile(settings, tables, peers))
-        self._scratch = new_scratch(settings, tables, peers.stop, _taken(peers))
+        self.state = State(**_tables(settings, tables, peers))
+        _bind(self.state, settings, tables, peers)
+        _add_scratch(self.state, settings, tables)
 
     @staticmethod
     def prepare(settings: Settings, inference: bool = False) -> None:
-        _routine(settings, inference)
-        loops = LOOPS[settings.mode]
-        if not (entry := loops.infer if inference else loops.train).loaded:
-            tables, peers = Tables(), Peers()
-            check_job(empty_job(), 0, 0)
-            bound = (
-                _bind(settings, tables, _hot_rows(settings, tables, peers), 0),
-                new_scratch(settings, tables, peers.stop, _taken(peers)),
-            )
-            entry.load(*bound, empty_job(), *((Inference(0.0, 0.0, 1), _NO_VECTORS) if inference else (1,)))
+        _entry(settings).load(0, loops.TRAIN)
 
     @staticmethod
     def path(settings: Settings) -> str:
         count = strands.most_strands(settings)
         sampling = f"each draw of negatives serves up to {count} steps" if count > 1 else "fresh negatives in each step"
-        tree = "steps share a path in the tree" if settings.traits.pairs else "one path in the tree for each step"
-        return ", ".join([tree] * settings.hs + [sampling] * bool(settings.negative))
+        return ", ".join(["one path in the tree for each step"] * settings.hs + [sampling] * bool(settings.negative))
 
     @staticmethod
     def ledger_size(settings: Settings) -> int:
@@ -75,87 +61,38 @@ class CompiledKernel:
         return HUGE_PAGE * sum(map(bool, _slots(settings).values()))
 
     def end(self) -> None:
-        stiffness = SLOPE * float(self._scratch.counters["hidden_square"][0] * self._scratch.strands["alpha"][0])
-        while not all([hot.hand_in(stiffness) for hot in self.hot.values()]) and not self._peers.stop[0]:  # noqa: C419
+        while self._run(self.state.address, loops.HAND_IN) and not self._peers.stop[0]:
             time.sleep(_MERGE_PAUSE)
 
     def train(self, job: Job) -> Tally:
-        self.begin(job)
-        self.advance(2**62)
-        return self.tally()
-
-    def tally(self) -> Tally:
-        counters, head = self._scratch.counters[0], self._scratch.plan.head[0]
-        return Tally(
-            effective_words=int(counters["effective"]),
-            predictions=int(counters["predictions"]),
-            reused=int(counters["reused"]),
-            skipped_texts=int(counters["skipped"]),
-            loss=float(head["loss"]),
-            score_sizes=float(head["score_sizes"]),
-            scores=float(head["scores"]),
-        )
-
-    def begin(self, job: Job) -> None:
-        """`train` in two parts, so that one thread can have several kernels take turns as if on as many cores."""
         require(self._writable, "the weights are read-only")
-        model = self._model
-        if searches(len(job.words), len(model.keep)):
-            model = model._replace(guide=model.guide[:0], strands=1)
-        self._arguments = model, self._ready_for(job, model, inference=False), job
-
-    def advance(self, stretches: int) -> bool:
-        """Gives whether the job is done."""
-        return bool(self._loops.train.unchecked(*self._arguments, stretches))
+        self._take(job, len(self._tables.weights.docs))
+        self._run(self.state.address, loops.TRAIN)
+        return Tally(*(getattr(self.state, name) for name in Tally._fields))
 
     def infer(self, job: Job, schedule: Inference, out: Array) -> None:
-        fits = out.shape == (len(job.word_ends), self._model.size) and out.dtype == np.float32 and out.flags.carray
+        """The kernel cannot train afterwards."""
+        fits = out.shape == (len(job.word_ends), self._settings.size) and out.flags.writeable
         require(fits, "wrong array for the inferred vectors")
-        model = self._model._replace(
-            docs=self._model.docs._replace(address=out.ctypes.data, rows=len(out), size=out.shape[1]),
-            doc_locks=np.ones(1, np.float32),
-            words_learn=False,
-        )
-        scratch = self._ready_for(job, model, inference=True)
-        self._loops.infer.unchecked(model, scratch, job, schedule, out)
+        self._writable = False
+        self._take(job, len(out))
+        self.state.update(
+            docs=hot_rows.table_of(out, _UNLOCKED, _NO_LEDGER, self._peers), learns=False, compute_loss=False,
+            most_strands=1, epochs=schedule.epochs, fall=schedule.alpha - schedule.min_alpha,
+        )  # fmt: skip
+        self._run(self.state.address, loops.INFER)
 
-    def _ready_for(self, job: Job, model: Model, inference: bool) -> Scratch:
-        self.prepare(self._settings, inference)
-        check_job(job, len(model.keep), model.docs.rows)
-        scratch = self._scratch = with_room_for(job, self._settings, self._tables, self._scratch)
-        counters, head = scratch.counters[0], scratch.plan.head[0]
-        for name in ("effective", "skipped", "predictions", "reused", "strands"):
-            counters[name] = 0
-        head["loss"] = head["score_sizes"] = head["scores"] = 0
-        head["routine"] = _routine(self._settings, inference)
-        head["longest_block"] = _shape(self._settings, inference).block
-        return scratch
+    def _take(self, job: Job, docs: int) -> None:
+        check_job(job, len(self._tables.keep), docs)
+        _make_room(self.state, job, self._settings)
+        self.state.update(
+            job_words=job.words, word_ends=job.word_ends, tags=job.tags, tag_ends=job.tag_ends, alphas=job.alphas,
+            lead=job.lead, trail=job.trail, seed=job.seed, **dict.fromkeys(Tally._fields, 0),
+        )  # fmt: skip
 
 
-def _sigmoid(settings: Settings) -> Sigmoid:
-    return FASTTEXT_SIGMOID if settings.traits.subwords else WORD2VEC_SIGMOID
-
-
-@functools.lru_cache(1)
-def _shape(settings: Settings, inference: bool) -> Shape:
-    groups = -(-settings.negative // _LARGEST_GROUP)
-    return Shape(
-        size=settings.size,
-        hidden=settings.hidden,
-        group=_LARGEST_GROUP if settings.hs or not groups else -(-settings.negative // groups),
-        block=1 if inference or settings.traits.subwords else BLOCK,
-        pools=settings.traits.pools or settings.traits.concatenates,
-        concatenates=settings.traits.concatenates,
-        subwords=settings.traits.subwords,
-        takes_turns=_takes_turns(settings) and not inference,
-        sigmoid=_sigmoid(settings),
-        learns=not inference,
-        compute_loss=settings.compute_loss and not inference,
-    )
-
-
-def _routine(settings: Settings, inference: bool) -> int:
-    return runner.run.address(_shape(settings, inference))
+def _entry(settings: Settings) -> Entry:
+    return loops.SUBWORDS if settings.traits.subwords else loops.WORDS
 
 
 def _slots(settings: Settings) -> dict[str, int]:
@@ -178,14 +115,10 @@ def _taken(peers: Peers) -> Array:
     return peers.ledger[-_LINE:] if peers.size > 1 and len(peers.ledger) else np.zeros(_LINE, np.int64)
 
 
-def _takes_turns(settings: Settings) -> bool:
-    """Not where a window's steps form blocks. Those lose nothing by collisions, and turns would halve their speed."""
-    return settings.hs and (settings.traits.subwords or not settings.traits.pairs)
-
-
-def _turnstile(settings: Settings, tables: Tables, peers: Peers) -> int:
-    shared = _takes_turns(settings) and len(tables.paths.values) and peers.size > 1 and len(peers.ledger)
-    return address(peers.ledger[-3 * _LINE :]) if shared else 0
+def _turnstile(settings: Settings, tables: Tables, peers: Peers) -> Array:
+    """Not where the steps of a window share a path. Those lose nothing by collisions, and turns halve their speed."""
+    wanted = settings.hs and (settings.traits.subwords or not settings.traits.pairs) and len(tables.paths.values)
+    return peers.ledger[-3 * _LINE :] if wanted and peers.size > 1 else _NO_LEDGER
 
 
 def _bunch(settings: Settings, name: str) -> int:
@@ -195,50 +128,71 @@ def _bunch(settings: Settings, name: str) -> int:
     return settings.predictions_per_word if name in ("nodes", "outputs") else 0
 
 
-def _hot_rows(settings: Settings, tables: Tables, peers: Peers) -> dict[str, HotRows]:
+def _tables(settings: Settings, tables: Tables, peers: Peers) -> dict[str, hot_rows.Table]:
     found, ledger = {}, peers.ledger if peers.size > 1 else _NO_LEDGER
     for name, slots in _slots(settings).items():
-        table, own, ledger = getattr(tables.weights, name), ledger[:slots], ledger[slots:]
-        found[name] = HotRows(table, own, peers, _bunch(settings, name), name == "nodes") if len(table) else _UNUSED
+        weights, locks = getattr(tables.weights, name), getattr(tables.locks, name, _UNLOCKED)
+        if len(weights):
+            found[name] = hot_rows.table_of(
+                weights, locks, ledger[:slots], peers, _bunch(settings, name), name == "nodes"
+            )
+        ledger = ledger[slots:]
     return found
 
 
-def _bind(settings: Settings, tables: Tables, hot: dict[str, HotRows], turnstile: int) -> Model:
+def _bind(state: State, settings: Settings, tables: Tables, peers: Peers) -> None:
     traits = settings.traits
-    return Model(
-        **{name: rows.table for name, rows in hot.items()},
-        word_locks=tables.locks.words,
-        doc_locks=tables.locks.docs,
-        ngram_locks=tables.locks.ngrams,
-        keep=tables.keep,
-        runs=tables.wheel.runs,
-        guide=tables.wheel.guide,
-        cumulative=tables.cumulative,
-        path_ends=tables.paths.ends,
-        paths=tables.paths.values,
-        subword_ends=tables.subwords.ends,
-        subwords=tables.subwords.values,
-        tree_misses=address(misses(_sigmoid(settings), False)),
-        sampling_misses=address(misses(_sigmoid(settings), traits.clips)),
-        turnstile=turnstile,
-        size=settings.size,
-        window=settings.window * traits.reads_words,
-        negative=settings.negative,
-        tag_count=settings.tag_count if traits.concatenates else -1,
-        null_word=settings.null_word,
-        strands=strands.most_strands(settings),
-        most_overlap=strands.most_overlap(settings),
-        draws_evenly=strands.draws_evenly(settings),
-        rounds_a_draw=strands.SHARED_ROUNDS if settings.shares_windows else 1,
-        tags_apart=traits.reads_tags and not traits.pairs,
-        hs=settings.hs,
-        shrink_windows=settings.shrink_windows,
-        mean=settings.mean,
-        warm=2**16 if traits.concatenates else WARM,  # their inputs are shorter than the rows that are prefetched
-        one_error=traits.reads_tags,
-        share_negatives=settings.shares_windows and settings.negative <= MOST_AT_ONCE,
-        words_learn=True,
-    )
+    sigmoid = FASTTEXT_SIGMOID if traits.subwords else WORD2VEC_SIGMOID
+    state.keep, state.runs, state.guide = tables.keep, tables.wheel.runs, tables.wheel.guide
+    state.path_ends, state.paths = tables.paths.ends, tables.paths.values
+    state.subword_ends, state.subwords = tables.subwords.ends, tables.subwords.values
+    for name in ("size", "negative", "null_word", "hs", "shrink_windows", "mean", "compute_loss"):
+        setattr(state, name, getattr(settings, name))
+    state.window = settings.window * traits.reads_words
+    state.tag_count = settings.tag_count if traits.concatenates else -1
+    state.pools, state.concatenates = traits.pools or traits.concatenates, traits.concatenates
+    state.one_error, state.learns = traits.reads_tags, True
+    state.tree_misses, state.sampling_misses = misses(sigmoid, False), misses(sigmoid, traits.clips)
+    state.steps_a_unit, state.last_step, state.losses = sigmoid.steps_a_unit, sigmoid.last, LOSSES
+    state.most_strands, state.most_overlap = strands.most_strands(settings), strands.most_overlap(settings)
+    state.tags_apart, state.draws_evenly = traits.reads_tags and not traits.pairs, strands.draws_evenly(settings)
+    state.share_negatives = settings.shares_windows and settings.negative <= _MOST_SHARED
+    state.rounds_a_draw = strands.SHARED_ROUNDS if settings.shares_windows else 1
+    state.stop, state.taken, state.turnstile = peers.stop, _taken(peers), _turnstile(settings, tables, peers)
+
+
+def _add_scratch(state: State, settings: Settings, tables: Tables) -> None:
+    """The lists that depend on a job are left empty. `take` reads a group past the end of any list."""
+    state.streams, state.strands = aligned(STREAMS, np.uint64), Strand.array(STRANDS)
+    state.picks, state.negatives = aligned(draws.PICKS, np.int32), Negative.array(draws.KEPT)
+    state.last_drawn, state.tag_words = np.full(draws.SLOTS, -1, np.int64), np.empty(strands.TAG_SLOTS, np.int32)
+    vectors = aligned(5 * _padded(settings.hidden), np.float32).reshape(5, -1)[:, : settings.hidden]
+    state.error, state.spare, state.pooled, state.next_pooled, state.zeros = vectors
+    state.hidden, state.group, state.labels = state.zeros, aligned(GROUP, SPAN), aligned(GROUP, np.int32)
+    state.path, state.turns = (aligned(tables.paths.longest + GROUP, kind) for kind in (SPAN, np.int32))
+    state.most_rows = 1 + tables.subwords.longest * settings.traits.subwords
+    state.last_seen = np.empty(subwords.SLOTS * settings.traits.subwords, np.int64)
+
+
+def _make_room(state: State, job: Job, settings: Settings) -> None:
+    """Replace any list that is too short for a job."""
+    if len(state.kept) <= len(job.words):
+        state.kept = aligned(2 * len(job.words) + 1, np.int32)
+    if len(state.texts) < len(job.word_ends):
+        state.texts = Text.array(2 * len(job.word_ends))
+    traits = settings.traits
+    span = 1 + (2 * settings.window if traits.concatenates else min(2 * settings.window, len(job.words)))
+    slots = 1 << (2 * span).bit_length() if traits.subwords and traits.pools else 1  # for a window, and the marks ahead
+    inputs = GROUP + (2 * slots * state.most_rows if traits.subwords else len(job.tags) + span)
+    if len(state.inputs) < inputs:
+        state.inputs, state.locks = aligned(2 * inputs, SPAN), aligned(2 * inputs, np.float32)
+    if traits.subwords and len(state.summed) < slots:
+        state.summed, state.marks = Summed.array(slots), aligned(inputs, np.int32)
+        state.sums = aligned(2 * slots * _padded(settings.size), np.float32)
+
+
+def _padded(size: int) -> int:
+    return size + -size % LINE
 
 
 KERNEL = CompiledKernel

@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 import functools
-import math
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from ...native.vectors import F32, I32, I64, Lanes, item, total
+from ...native.jit import inline
+from ...native.structs import Row
 from ...system.arrays import Array
+
+_F = np.float32
 
 
 class Sigmoid(NamedTuple):
@@ -27,9 +29,9 @@ class Sigmoid(NamedTuple):
 WORD2VEC_SIGMOID = Sigmoid(6, 83, 1000)
 FASTTEXT_SIGMOID = Sigmoid(8, 32, 512)
 
-#: `log(1 + exp(-x))` is this polynomial in `t = exp(-x)`, times t, to within 1e-6.
-_POINTS = np.linspace(1e-6, 1, 99)
-_LOG1P = np.polyfit(_POINTS, np.log1p(_POINTS) / _POINTS, 7).round(7).tolist()
+_LOSS_LIMIT, _LOSSES_A_UNIT = 16, 64
+#: `log(1 + exp(-x))`. Straight lines between these are within 1e-5 of it.
+LOSSES = np.logaddexp(0, -np.arange(_LOSS_LIMIT * _LOSSES_A_UNIT + 2) / _LOSSES_A_UNIT).astype(_F)
 
 
 @functools.cache
@@ -38,32 +40,22 @@ def misses(sigmoid: Sigmoid, clips: bool) -> Array:
     scores = (2 * np.arange(sigmoid.last - 1) / sigmoid.steps - 1) * sigmoid.limit
     table = np.arange(2) - np.r_[0, 1 / (1 + np.exp(-scores)), 1][:, None]
     table[[0, -1]] *= clips
-    return table.astype(np.float32)
+    return table.astype(_F)
 
 
-def misses_of(lanes: Lanes, sigmoid: Sigmoid, table: Any, scores: Any, labels: Any, used: int) -> Any:
-    """Look the first `used` lanes up in a table of `misses`. The others are zero. NaN counts as a very low score."""
-    builder, found = lanes.builder, lanes.constant(0)
-    low, high = lanes.constant(0), lanes.constant(sigmoid.last)
-    place = lanes.fma(scores, lanes.constant(sigmoid.steps_a_unit), lanes.constant((sigmoid.last + 1) // 2))
-    place = builder.select(builder.fcmp_ordered(">", place, low), place, low)
-    steps = builder.fptosi(builder.select(builder.fcmp_ordered("<", place, high), place, high), labels.type)
-    entries = builder.add(builder.add(steps, steps), labels)
-    for lane in map(I32, range(used)):
-        entry = builder.zext(builder.extract_element(entries, lane), I64)
-        found = builder.insert_element(found, item(builder, table, F32, entry), lane)
-    return found
+@inline
+def miss_of(table: Row, steps_a_unit: Any, last: Any, score: Any, label: int) -> Any:
+    """Look a score up in a table of `misses`. NaN counts as very low."""
+    step = score * steps_a_unit + (last + _F(1)) * _F(0.5)
+    step = step if step > _F(0) else _F(0)
+    return table[2 * int(step if step < last else last) + label]
 
 
-def loss_of(lanes: Lanes, scores: Any, labels: Any, count: Any) -> Any:
-    """The sum of `-log sigmoid(+-score)` over that many lanes, saturated or not."""
-    builder, sizes, numbers = lanes.builder, lanes.call("fabs", scores), Lanes(lanes.builder, lanes.width, kind=I32)
-    small = builder.fmul(lanes.call("minnum", sizes, lanes.constant(16)), lanes.constant(-1 / 16))
-    decay = lanes.polynomial(small, *(1 / math.factorial(power) for power in range(8, -1, -1)))
-    for _ in range(4):  # from exp(-size / 16)
-        decay = builder.fmul(decay, decay)
-    signs = lanes.fma(builder.sitofp(labels, lanes.type), lanes.constant(-2), lanes.constant(1))
-    wrong = builder.fmul(lanes.fma(scores, signs, sizes), lanes.constant(0.5))
-    losses = lanes.fma(lanes.polynomial(decay, *_LOG1P), decay, wrong)
-    real = builder.icmp_signed("<", numbers.type(list(range(lanes.width))), numbers.splat(count))
-    return total(builder, builder.select(real, losses, lanes.constant(0)))
+@inline
+def loss_of(table: Row, score: Any, label: int) -> Any:
+    """`-log sigmoid(score)` for the label 1, and of `-score` for 0, saturated or not. The table is `LOSSES`."""
+    size = abs(score)
+    place = (size if size < _F(_LOSS_LIMIT) else _F(_LOSS_LIMIT)) * _F(_LOSSES_A_UNIT)
+    below = int(place)
+    wrong = (size + score * _F(1 - 2 * label)) * _F(0.5)
+    return wrong + table[below] + (place - _F(below)) * (table[below + 1] - table[below])

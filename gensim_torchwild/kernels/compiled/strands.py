@@ -21,15 +21,14 @@ from __future__ import annotations
 
 from typing import Any
 
-import numpy as np
+from ...native.jit import inline, subroutine
+from ...native.primitives import part
+from ..interface import Settings
+from ..sampling import SUBSAMPLING_STREAM, WINDOW_STREAM, advance, draw_radius, high_half, next_bits
+from .state import STRANDS, State, Strand
 
-from ...native.jit import inline
-from ..interface import Job, Settings
-from ..sampling import WINDOW_STREAM, next_bits, subsample
-from .state import STRANDS, Model, Scratch, Strand
-
-_U = np.uint64
-
+#: Of `State.tag_words`.
+TAG_SLOTS = 1024
 #: The fewest positions in a strand, beyond a window's, so that strands meet different contexts.
 _SHORTEST = 100
 #: The most that the steps of a round meet in all. With 512, `benchmarks.sweep` loses five points at a large alpha.
@@ -63,83 +62,94 @@ def most_strands(settings: Settings) -> int:
 
 
 @inline
-def keep_words(model: Model, scratch: Scratch, job: Job, texts: range, fall: float) -> tuple[int, int]:
-    """Subsample texts into `scratch.kept`. Gives the positions that train; any others are the context of a piece."""
-    counters, count, first, context = scratch.counters[0], 0, 0, 0
-    for index in texts:
-        start, stop = job.word_ends[index - 1] if index else 0, job.word_ends[index]
-        text = scratch.texts[index - texts.start]
-        text.begin, text.first_tag = count, job.tag_ends[index - 1] if index else 0
-        text.tag_count, text.alpha = job.tag_ends[index] - text.first_tag, job.alphas[index] - fall
-        if 0 <= model.tag_count != text.tag_count:
-            counters.skipped += job.lead == 0
+def keep_words(state: State, first_text: int, texts: int, fall: float) -> tuple[int, int]:
+    """Subsample texts into `state.kept`. Gives the positions that train; any others are the context of a piece."""
+    count = first = context = 0
+    for index in range(first_text, first_text + texts):
+        start, stop = state.word_ends[index - 1] if index else 0, state.word_ends[index]
+        text, first_tag = state.texts[index - first_text], state.tag_ends[index - 1] if index else 0
+        text.begin, text.alpha = count, state.alphas[index] - fall
+        text.tags = part(state.tags, first_tag, state.tag_ends[index] - first_tag)
+        if 0 <= state.tag_count != len(text.tags):
+            state.skipped_texts += state.lead == 0
         else:
-            streams, keep, kept = scratch.streams, model.keep, scratch.kept
-            first = subsample(streams, keep, job.words, start, start + job.lead, kept, 0)
-            last = subsample(streams, keep, job.words, start + job.lead, stop - job.trail, kept, count + first)
-            count = subsample(streams, keep, job.words, stop - job.trail, stop, kept, last)
+            first = _keep(state, start, start + state.lead, 0)
+            last = _keep(state, start + state.lead, stop - state.trail, count + first)
+            count = _keep(state, stop - state.trail, stop, last)
             context = count - last
-            counters.effective += last - first - text.begin + (text.tag_count if job.lead == 0 else 0)
+            state.effective_words += last - first - text.begin + (len(text.tags) if state.lead == 0 else 0)
         text.end = count
-    counters.kept, counters.marked = count, 0
-    next_bits(scratch.streams, WINDOW_STREAM)
+    state.kept_count, state.marked = count, 0
+    next_bits(state.streams, WINDOW_STREAM)
     return first, count - context
 
 
-@inline
-def _busiest_tag(scratch: Scratch, job: Job) -> int:
-    """The most words that one tag has in the job, or a few more."""
-    most = 0
-    for slot in range(len(scratch.tag_words)):
-        scratch.tag_words[slot] = 0
-    for index in range(len(job.word_ends)):
-        text = scratch.texts[index]
-        for k in range(text.first_tag, text.first_tag + text.tag_count):
-            slot = job.tags[k] & (len(scratch.tag_words) - 1)
-            scratch.tag_words[slot] += text.end - text.begin
-            most = max(most, scratch.tag_words[slot])
-    return most
+@subroutine
+def _keep(state: State, start: int, stop: int, count: int) -> int:
+    """Append those of the job's words that are known and survive to `kept[:count]`, without a branch."""
+    bits, words, keep, kept = state.streams[SUBSAMPLING_STREAM], state.job_words, state.keep, state.kept
+    for at in range(start, stop):
+        word = kept[count] = words[at]
+        bits = advance(bits)
+        count += (word >= 0) & (keep[max(word, 0)] >= high_half(bits))
+    state.streams[SUBSAMPLING_STREAM] = bits
+    return count
 
 
 @inline
-def count_strands(model: Model, scratch: Scratch, job: Job, positions: int) -> int:
-    count = min(model.strands, positions // (_SHORTEST + 2 * model.window))
-    if count > 1 and model.tags_apart:
-        count = min(count, positions // max(_busiest_tag(scratch, job), 1))
+def count_strands(state: State, texts: int, positions: int) -> int:
+    count = min(state.most_strands, positions // (_SHORTEST + 2 * state.window))
+    if count > 1 and state.tags_apart:
+        busiest = 1  # the most words that one tag has in the job, or a few more
+        for slot in range(TAG_SLOTS):
+            state.tag_words[slot] = 0
+        for index in range(texts):
+            text = state.texts[index]
+            for k in range(len(text.tags)):
+                slot = text.tags[k] & TAG_SLOTS - 1
+                state.tag_words[slot] += text.end - text.begin
+                busiest = max(busiest, state.tag_words[slot])
+        count = min(count, positions // busiest)
     return max(count, 1)
 
 
 @inline
-def cut(scratch: Scratch, first: int, last: int, count: int) -> None:
+def cut(state: State, first: int, last: int, count: int) -> None:
     """Put each of that many strands before its part of these positions."""
-    scratch.counters[0].strands, scratch.counters[0].leader = count, 0
+    state.strand_count, state.leader = count, 0
     for number in range(count):
-        strand = scratch.strands[number]
+        strand = state.strands[number]
         strand.last = first + (last - first) * number // count
         strand.centre, strand.stop = strand.last - 1, first + (last - first) * (number + 1) // count
-        strand.text, strand.pair, strand.pairs, strand.words = -1, 0, 0, 0
+        strand.text, strand.step, strand.steps, strand.words, strand.rounds = -1, 0, 0, 0, 0
 
 
 @inline
-def strand_at(scratch: Scratch, place: int) -> Any:
-    """The number of the strand that has this place in the round."""
-    counters = scratch.counters[0]
-    number = counters.leader + place
-    return _U(number - counters.strands if number >= counters.strands else number)
-
-
-@inline
-def move_on(scratch: Scratch, strand: Strand) -> bool:
-    """Go to the next position, if there is one."""
-    if strand.centre + 1 >= strand.stop:
+def move_on(state: State, strand: Strand) -> bool:
+    """Go to the next position, if there is one, and draw its window."""
+    centre = strand.centre + 1
+    if centre >= strand.stop:
         return False
-    strand.centre += 1
-    if strand.centre == strand.last:
+    if centre == strand.last:
         strand.text += 1
-        while scratch.texts[_U(strand.text)].end <= strand.centre:
+        while state.texts[strand.text].end <= centre:
             strand.text += 1
-        text: Any = scratch.texts[_U(strand.text)]
-        strand.begin, strand.end, strand.first_tag = text.begin, text.end, text.first_tag
-        strand.tag_count, strand.alpha = text.tag_count, text.alpha
-        strand.first, strand.last = strand.centre, min(text.end, strand.stop)
+        strand.first, strand.last = centre, min(state.texts[strand.text].end, strand.stop)
+    strand.centre, text = centre, state.texts[strand.text]
+    if state.window:
+        radius = draw_radius(state.streams, centre, state.window) if state.shrink_windows else state.window
+        strand.start = max(centre - radius, text.begin)
+        strand.words = min(centre + radius + 1, text.end) - strand.start - 1
     return True
+
+
+@inline
+def neighbour(strand: Strand, k: int) -> int:
+    """The position of word `k` of the window."""
+    return strand.start + k + (strand.start + k >= strand.centre)
+
+
+@inline
+def word_at(state: State, position: int) -> Any:
+    """In whichever text. Past the end of them all, the last word."""
+    return state.kept[min(position, state.kept_count - 1)]

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import functools
 import logging
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -15,7 +14,7 @@ from ...corpus.vocabulary import Vocabulary
 from ...engine.trainer import ModelSpec
 from ...engine.weights import Place
 from ...kernels.interface import Settings
-from ...kernels.negatives import searches, wheel_of
+from ...kernels.negatives import wheel_of
 from ...kernels.tables import Lists, Locks, Tables, Wheel
 from ...kernels.traits import MODES, Mode
 from ...system.arrays import Array, for_reading
@@ -190,26 +189,22 @@ def _wheel(cum_table: Any) -> Wheel:
     return wheel_of(weights)
 
 
-def tables_of(model: Model, settings: Settings, words: int, only_job: Array | None = None) -> Tables:
-    """All but the weights and their locks. With the words of an `only_job`, the time does not grow with the model."""
+def tables_of(model: Model, settings: Settings, words: int) -> Tables:
+    """All but the weights and their locks."""
     memo, tables = state_of(model).memo, Tables(keep=_keep(model, words))
-    short = only_job is not None and searches(len(only_job), words) and settings.kernel == "compiled"
-    rows: Sequence[int] | None = None
-    if short and only_job is not None:
-        rows = only_job[(only_job >= 0) & (only_job < words)].tolist()
     if settings.negative:
         cum_table = model.cum_table[:words]
-        wheel = tables.wheel if short else memo.get("wheel", [cum_table], lambda: _wheel(cum_table))
+        wheel = memo.get("wheel", [cum_table], lambda: _wheel(cum_table))
         tables = tables._replace(cumulative=for_reading(cum_table, np.uint32), wheel=wheel)
     if settings.hs:
         tree = [model.wv.expandos.get(name, np.zeros(0)) for name in ("code", "point")]
-        paths = memo.get("paths", [*tree, words], lambda: _paths(tree[0], tree[1], words), rows)
+        paths = memo.get("paths", [*tree, words], lambda: _paths(tree[0], tree[1], words))
         if paths.limit > 2 * len(model.syn1):
             raise ValueError("the Huffman tree does not fit syn1; call create_binary_tree()")
         tables = tables._replace(paths=paths)
     if settings.traits.subwords:
         buckets = model.wv.buckets_word
-        lists = memo.get("subwords", [buckets, words], lambda: subwords.sorted_lists(buckets, words), rows)
+        lists = memo.get("subwords", [buckets, words], lambda: subwords.sorted_lists(buckets, words))
         tables = tables._replace(subwords=lists)
     return tables
 
@@ -217,15 +212,7 @@ def tables_of(model: Model, settings: Settings, words: int, only_job: Array | No
 def describe(model: Model, options: Torchwild, job_words: float = 0) -> ModelSpec:
     settings, words = settings_of(model, options), trainable_words(model)
     places = places_of(model, settings, words)
-
-    def derive(only_job: Array | None = None) -> Tables:
-        return _with_locks(model, settings, tables_of(model, settings, words, only_job))
-
-    everything = functools.cache(derive)
-
-    def tables(only_job: Array | None) -> Tables:
-        return everything() if only_job is None else derive(only_job)
-
+    tables = functools.cache(lambda: _with_locks(model, settings, tables_of(model, settings, words)))
     counts = model.wv.expandos.get("count", np.zeros(0))[:words]
     vocabulary = vocabulary_of(model, words, settings.traits.reads_tags)
     limits = Limits.of(model.batch_words, job_words, team=model.workers != 1)

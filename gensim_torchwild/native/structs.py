@@ -1,0 +1,80 @@
+"""Records that Python fills and compiled code shares by their address, so that a call passes one word."""
+
+from __future__ import annotations
+
+import typing
+from typing import Annotated, Any, ClassVar
+
+import numba
+import numpy as np
+
+from ..system.arrays import Array, aligned
+from .primitives import ROW, Fields, Span
+
+#: A span as NumPy sees it.
+SPAN = np.dtype([("address", np.uint64), ("length", np.int64)])
+_SCALARS = {int: np.int64, float: np.float64, bool: np.bool_}
+
+
+def span_of(item: Any) -> tuple[Any, np.dtype[Any]]:
+    """For the annotation of a field that is given an array: `Annotated[Any, span_of(np.int32)]`."""
+    if item is SPAN:
+        return Span(ROW), SPAN
+    return (Span(item.kind), item.dtype) if issubclass(item, Struct) else (Span(numba.from_dtype(item)), np.dtype(item))
+
+
+class Struct:
+    """A subclass lists its fields by annotations: `int`, `float`, `bool`, `Float32`, spans, and other structs.
+
+    All are zero or empty at first. A struct keeps alive what it is given. One that is given to another is copied.
+    """
+
+    dtype: ClassVar[np.dtype[Any]]
+    kind: ClassVar[Any]  # its type in numba
+    _items: ClassVar[dict[str, np.dtype[Any]]]  # of each span
+
+    def __init_subclass__(cls) -> None:
+        hints, fields, cls._items = typing.get_type_hints(cls, include_extras=True), {}, {}
+        for name in cls.__annotations__:
+            hint = getattr(hints[name], "__metadata__", [_SCALARS.get(hints[name], hints[name])])[0]
+            if isinstance(hint, tuple):
+                fields[name], cls._items[name] = (hint[0], SPAN), hint[1]
+            else:
+                fields[name] = (hint.kind, hint.dtype) if issubclass(hint, Struct) else (numba.from_dtype(hint), hint)
+        cls.dtype = np.dtype([(name, dtype) for name, (_, dtype) in fields.items()], align=True)
+        places: Any = cls.dtype.fields
+        layout = [(name, {"type": kind, "offset": places[name][1]}) for name, (kind, _) in fields.items()]
+        cls.kind = Fields(layout, cls.dtype.itemsize, True)
+
+    def __init__(self, **fields: Any) -> None:
+        memory = aligned(1, self.dtype)
+        vars(self).update(address=memory.ctypes.data, _record=memory[0])
+        self.update(**fields)
+
+    def update(self, **fields: Any) -> None:
+        for name, value in fields.items():
+            setattr(self, name, value)
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        if name in self._items:
+            if value.dtype != self._items[name] or not (value.flags.c_contiguous and value.flags.aligned):
+                raise ValueError(f"refusing to run a kernel: bad {name}")
+            vars(self)[name], value = value, (value.ctypes.data, value.size)
+        elif isinstance(value, Struct):
+            vars(self)[name], value = value, value._record
+        self._record[name] = value
+
+    def __getattr__(self, name: str) -> Any:
+        return np.zeros(0, self._items[name]) if name in self._items else self._record[name].item()
+
+    @classmethod
+    def array(cls, count: int) -> Array:
+        return aligned(count, cls.dtype)
+
+
+Float32 = Annotated[Any, np.float32]
+Row = Annotated[Any, span_of(np.float32)]
+Rows = Annotated[Any, span_of(SPAN)]
+Int32s = Annotated[Any, span_of(np.int32)]
+Int64s = Annotated[Any, span_of(np.int64)]
+Uint32s = Annotated[Any, span_of(np.uint32)]
