@@ -57,13 +57,13 @@ def _compose(own: Array, ngrams: Array, ends: Array, buckets: Array, out: Array)
     size, table = out.shape[1], as_floats(ngrams)
     for word in range(len(out)):
         row = row_of(as_floats(out), word, size)
-        copy(row, row_of(as_floats(own), word, size))
+        copy(row, row_of(as_floats(own), word, size), size)
         for k in range(ends[word], ends[word + 1]):
-            prefetch_row(row_of(table, np.int64(buckets[min(k + _AHEAD, len(buckets) - 1)]), size), False)
-            add_scaled(row, np.float32(1), row_of(table, np.int64(buckets[k]), size))
+            prefetch_row(row_of(table, np.int64(buckets[min(k + _AHEAD, len(buckets) - 1)]), size), size, False)
+            add_scaled(row, np.float32(1), row_of(table, np.int64(buckets[k]), size), size)
         count = np.float32(ends[word + 1] - ends[word] + 1)
         for d in range(size):
-            row[d] /= count
+            out[word, d] /= count
 
 
 def compose(own: Array, ngrams: Array, lists: Lists, rows: slice, out: Array) -> None:

@@ -1,11 +1,11 @@
-"""Arithmetic on whole rows of floats. The first row of each call sets the length."""
+"""Arithmetic on whole rows of floats."""
 
 from __future__ import annotations
 
 from typing import Any
 
 from ..native.jit import inline
-from ..native.primitives import part, prefetch, sums_across, sweep, zeros_for
+from ..native.primitives import numbers, prefetch, row_at, sums_across, sweep, zeros_for
 from ..native.structs import Row
 
 #: The floats of a cache line, and those of a row that are prefetched. Past them the CPU's own prefetcher takes over.
@@ -13,17 +13,19 @@ LINE, _PREFETCHED = 16, 128
 
 
 @inline
-def row_of(table: Row, index: int, size: int) -> Row:
-    return part(table, index * size, size)
+def row_of(table: Any, index: int, size: int) -> Row:
+    return row_at(table, index * size, size)
 
 
 @inline
-def prefetch_row(row: Row, write: bool) -> None:
-    at, last = 0, min(len(row), _PREFETCHED) - 1
-    while at < last:
-        prefetch(row, at, write)
-        at += LINE
-    prefetch(row, last, write)
+def prefetch_row(row: Row, size: int, write: bool) -> None:
+    """Without a loop, which would cost a thirtieth of a step."""
+    for line in range(4):
+        prefetch(row, LINE * line, write)
+    if size > 4 * LINE:
+        for line in range(4, 7):
+            prefetch(row, LINE * line, write)
+    prefetch(row, min(size, _PREFETCHED) - 1, write)
 
 
 @inline
@@ -32,8 +34,8 @@ def products(at: Any, rows: Any, other: Row) -> Any:
 
 
 @inline
-def dot(first: Row, second: Row) -> Any:
-    return sums_across(sweep(products, len(first), zeros_for(first), (first, second)))[0]
+def dot(first: Row, second: Row, size: int) -> Any:
+    return numbers(sums_across(sweep(products, size, zeros_for(first), (first, second))))[0]
 
 
 @inline
@@ -42,8 +44,8 @@ def _copy(at: Any, target: Row, source: Row) -> None:
 
 
 @inline
-def copy(target: Row, source: Row) -> None:
-    sweep(_copy, len(target), None, (target, source))
+def copy(target: Row, source: Row, size: int) -> None:
+    sweep(_copy, size, None, (target, source))
 
 
 @inline
@@ -52,5 +54,5 @@ def _add_scaled(at: Any, target: Row, factor: Any, source: Row) -> None:
 
 
 @inline
-def add_scaled(target: Row, factor: Any, source: Row) -> None:
-    sweep(_add_scaled, len(target), None, (target, factor, source))
+def add_scaled(target: Row, factor: Any, source: Row, size: int) -> None:
+    sweep(_add_scaled, size, None, (target, factor, source))

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import gc
 import logging
 import os
 import threading
@@ -47,7 +48,7 @@ def _announce() -> None:
     if compilations == 1:
         kept = f"kept in {cache.root()}" if cache.root() else "not kept, as no folder is writable: set NUMBA_CACHE_DIR"
         notices.warning(
-            "gensim_torchwild is compiling kernels for this CPU, which can take half a minute. They are %s", kept
+            "gensim_torchwild is compiling kernels for this CPU, which takes some seconds. They are %s", kept
         )
 
 
@@ -96,7 +97,13 @@ class Entry:
 
         def build() -> bytes:
             _announce()
-            compiled.compile(signature)
+            collects = gc.isenabled()
+            gc.disable()  # it would go through all of the user's objects, again and again
+            try:
+                compiled.compile(signature)
+            finally:
+                if collects:
+                    gc.enable()
             return object_code.dump(compiled)
 
         code = slot.read_or_make(build)

@@ -5,8 +5,8 @@
 
     sweep(scale, len(row), None, (row, factor))
 
-`at` is as many lanes as a register of AVX-512, AVX2 or NEON holds, then 4, then 1. So nothing past the end of a row is
-touched, and one piece of code serves rows of any length.
+`at` is the lanes of one or more registers of AVX-512, AVX2 or NEON, then 4 lanes, then 1. So nothing past the end of a
+row is touched, and one piece of code serves rows of any length.
 """
 
 from __future__ import annotations
@@ -31,7 +31,7 @@ with private_numba():
 _F32, _I8, _I32, _I64 = ir.FloatType(), ir.IntType(8), ir.IntType(32), ir.IntType(64)
 #: The floats in a vector. NEON's registers serve in pairs.
 WIDE = 16 if "+avx512f" in target()[2] else 8
-#: The rows that `take` gives. With more, their addresses and sums would not fit in the registers.
+#: The rows that are scored together. With more, their addresses and sums would not fit in the registers.
 GROUP = 6
 
 
@@ -41,6 +41,13 @@ class Span(types.Type):
     def __init__(self, item: Any) -> None:
         self.item = item
         super().__init__(f"Span({item})")
+
+
+class Start(types.Type):
+    """A row of floats, known by where it starts."""
+
+    def __init__(self) -> None:
+        super().__init__("Row")
 
 
 class Fields(types.Record):
@@ -60,7 +67,7 @@ class Lanes(types.Type):
 class Floats(types.Type):
     """`count` vectors. In `+`, `-` and `*` a lone one meets each of the others, and a narrow one is padded with zeros.
 
-    A number is a vector of it, and a tuple of numbers is as many vectors.
+    A number on the left stands for a vector of it.
     """
 
     def __init__(self, count: int, width: int) -> None:
@@ -76,7 +83,8 @@ _model(Span, lambda manager, kind: ir.LiteralStructType([manager[kind.item].get_
 _model(Lanes, lambda manager, kind: _I64)
 _model(Floats, lambda manager, kind: ir.ArrayType(ir.VectorType(_F32, kind.width), kind.count))
 register_model(Fields)(models.RecordModel)
-ROW = Span(types.float32)
+_model(Start, lambda manager, kind: _F32.as_pointer())
+ROW = Start()
 
 
 class _Code:
@@ -96,8 +104,10 @@ class _Code:
         return whole
 
     def bounds(self, items: Any, kind: Any = None) -> list[Any]:
-        """The start and the length of the first argument, which is a span or an array without gaps."""
-        if not isinstance(kind := kind or self.kinds[0], types.Array):
+        """The start and the length of the first argument, which is a row, a span or an array without gaps."""
+        if (kind := kind or self.kinds[0]) == ROW:  # it was checked when it was found
+            return [items, _I64(2**62)]
+        if not isinstance(kind, types.Array):
             return self.parts(items)
         array = self.context.make_array(kind)(self.context, self.ir, items)
         return [array.data, array.nitems]
@@ -126,8 +136,7 @@ class _Code:
         if isinstance(kind, Floats):
             lanes = [min(lane, kind.width) for lane in range(width)]
             return [self.pick(part, lanes) if kind.width < width else part for part in self.parts(value)]
-        numbers = zip(self.parts(value), kind, strict=True) if isinstance(kind, types.UniTuple) else [(value, kind)]
-        return [self.spread(self.context.cast(self.ir, *each, types.float32), width) for each in numbers]
+        return [self.spread(self.context.cast(self.ir, value, kind, types.float32), width)]
 
     def call(self, name: str, result: Any, *args: Any) -> Any:
         kind = ir.FunctionType(result, [each.type for each in args])
@@ -180,7 +189,7 @@ def _viewed(code: _Code, array: Any) -> Any:
     return code.joined([code.ir.bitcast(start, code.context.get_data_type(item).as_pointer()), length])
 
 
-as_floats = _primitive(ROW, types.Array)(lambda code, array: _viewed(code, array))
+as_floats = _primitive(Span(types.float32), types.Array)(lambda code, array: _viewed(code, array))
 as_bytes = _primitive(Span(types.int8), types.Array)(lambda code, array: _viewed(code, array))
 
 
@@ -190,14 +199,25 @@ def part(code: _Code, items: Any, start: Any, count: Any) -> Any:
     return code.joined([code.pointer(items, start, count), count])
 
 
-@_primitive(lambda items, filler: types.UniTuple(items.item, GROUP), Span, types.Any)
-def take(code: _Code, items: Any, filler: Any) -> Any:
-    """The first `GROUP` items as a tuple, with `filler` for any that the span lacks. Their memory must be there."""
-    start, length = code.parts(items)
-    found = [code.ir.load(code.ir.gep(start, [_I64(k)])) for k in range(GROUP)]
-    return code.joined(
-        [code.ir.select(code.ir.icmp_signed("<", _I64(k), length), found[k], filler) for k in range(GROUP)]
-    )
+@_primitive(ROW, types.Any, types.int64, types.int64)
+def row_at(code: _Code, floats: Any, start: Any, size: Any) -> Any:
+    """The row of that size from `floats[start]` on."""
+    return code.pointer(floats, start, size)
+
+
+@_primitive(lambda items, _: types.UniTuple(items.item, GROUP), Span, types.int64)
+def take(code: _Code, items: Any, first: Any) -> Any:
+    """`GROUP` items as a tuple. Those past the end of the span must be in memory too."""
+    start = code.pointer(items, first)
+    return code.joined([code.ir.load(code.ir.gep(start, [_I64(k)])) for k in range(GROUP)])
+
+
+@_primitive(types.none, Span, types.int64, types.UniTuple)
+def put(code: _Code, items: Any, first: Any, group: Any) -> None:
+    """The opposite of `take`."""
+    start = code.pointer(items, first, GROUP)
+    for k, item in enumerate(code.parts(group)):
+        code.ir.store(item, code.ir.gep(start, [_I64(k)]))
 
 
 @_primitive(types.int64, types.int64, types.int64)
@@ -206,10 +226,15 @@ def at_most(code: _Code, index: Any, limit: Any) -> Any:
     return code.ir.select(code.ir.icmp_unsigned("<", index, limit), index, limit)
 
 
-@_primitive(lambda _, first, second: first, types.boolean, Span, Span)
-def either(code: _Code, condition: Any, first: Any, second: Any) -> Any:
-    """`first if condition else second`, with no branch to mispredict."""
-    return code.ir.select(condition, first, second)
+@_primitive(types.int64, Start, Start)
+def distance(code: _Code, first: Any, second: Any) -> Any:
+    """What `moved` takes to get from one row to another."""
+    return code.ir.sub(code.ir.ptrtoint(second, _I64), code.ir.ptrtoint(first, _I64))
+
+
+@_primitive(ROW, Start, types.int64)
+def moved(code: _Code, row: Any, distance: Any) -> Any:
+    return code.ir.inttoptr(code.ir.add(code.ir.ptrtoint(row, _I64), distance), row.type)
 
 
 @_primitive(lambda kind, address: kind.instance_type, types.TypeRef, types.int64)
@@ -251,10 +276,9 @@ def _load(code: _Code, rows: Any, at: Any) -> Any:
     return code.joined([code.ir.load(code.lanes(row, at, code.result.width), align=1) for row in rows])
 
 
-def _store(code: _Code, rows: Any, at: Any, value: Any) -> None:
-    rows, width = [rows] if code.kinds[0] == ROW else code.parts(rows), code.kinds[1].width
-    for row, vector in zip(rows, code.vectors(value, code.kinds[2], width), strict=True):
-        code.ir.store(vector, code.lanes(row, at, width), align=1)
+@_primitive(types.none, Start, Lanes, Floats, name=operator.setitem)
+def _store(code: _Code, row: Any, at: Any, value: Any) -> None:
+    code.ir.store(code.parts(value)[0], code.lanes(row, at, code.kinds[1].width), align=1)
 
 
 def _arithmetic(instruction: str, code: _Code, *values: Any) -> Any:
@@ -263,9 +287,8 @@ def _arithmetic(instruction: str, code: _Code, *values: Any) -> Any:
     return code.joined([getattr(code.ir, instruction)(*pair, flags=["contract"]) for pair in pairs])
 
 
-for _rows in (Span, types.UniTuple):
+for _rows in (Start, types.UniTuple):
     _primitive(_shape, _rows, Lanes, name=operator.getitem)(_load)
-    _primitive(types.none, _rows, Lanes, types.Any, name=operator.setitem)(_store)
 for _name, _instruction in ((operator.add, "fadd"), (operator.sub, "fsub"), (operator.mul, "fmul")):
     _primitive(_shape, types.Any, Floats, name=_name)(functools.partial(_arithmetic, _instruction))
 
@@ -276,16 +299,9 @@ def zeros_for(code: _Code, rows: Any) -> Any:
     return code.joined([])
 
 
-@_primitive(lambda first, vectors: Floats(1, vectors.width), Floats, Floats)
-def total(code: _Code, first: Any, vectors: Any) -> Any:
-    """One vector plus each of the others."""
-    add = functools.partial(code.ir.fadd, flags=["contract"])
-    return code.joined([functools.reduce(add, code.parts(first) + code.parts(vectors))])
-
-
-@_primitive(lambda vectors: types.UniTuple(types.float32, vectors.count), Floats)
+@_primitive(Floats(1, 8), Floats)
 def sums_across(code: _Code, vectors: Any) -> Any:
-    """The sum of the lanes of each of up to eight whole vectors. They share their shuffles."""
+    """The sum of the lanes of each of up to eight whole vectors, as the lanes of one. Any others are zero."""
 
     def fold(first: Any, second: Any, lanes: list[int], gap: int) -> Any:
         return code.ir.fadd(code.pick(first, lanes, second), code.pick(first, [k + gap for k in lanes], second))
@@ -297,12 +313,52 @@ def sums_across(code: _Code, vectors: Any) -> Any:
     lanes = [four + side + k for four in range(0, WIDE // 2, 4) for side in (0, WIDE) for k in range(4)]
     found = fold(sums[0], [*sums, None][1], lanes, WIDE // 2)
     found = found if WIDE == 8 else fold(found, None, list(range(8)), 8)
-    return code.joined([code.ir.extract_element(found, _I32(k)) for k in range(code.result.count)])
+    return code.joined([found])
+
+
+@_primitive(lambda vector: types.UniTuple(types.float32, GROUP), Floats)
+def numbers(code: _Code, vector: Any) -> Any:
+    """The first lanes of a vector."""
+    return code.joined([code.ir.extract_element(code.parts(vector)[0], _I32(k)) for k in range(GROUP)])
+
+
+@_primitive(types.float32, Floats)
+def total_size(code: _Code, vector: Any) -> Any:
+    """The sum of the absolute values of a vector's lanes."""
+    (found,) = code.parts(vector)
+    found = code.call(f"llvm.fabs.v{found.type.count}f32", found.type, found)
+    while (half := found.type.count // 2) > 0:
+        found = code.ir.fadd(code.pick(found, range(half)), code.pick(found, range(half, 2 * half)))
+    return code.ir.extract_element(found, _I32(0))
+
+
+@_primitive(types.UniTuple(types.float32, GROUP), Start, types.int64, types.UniTuple, Floats, types.float32)
+def look_up(code: _Code, table: Any, width: Any, lines: Any, places: Any, factor: Any) -> Any:
+    """`factor * table[line, int(place)]` for each of a group. Places are kept within the width, and NaN is 0."""
+    (found,), builder = code.parts(places), code.ir
+    for sign, limit in ((">", _I64(0)), ("<", builder.sub(width, _I64(1)))):
+        limits = code.spread(builder.sitofp(limit, _F32), found.type.count)
+        found = builder.select(builder.fcmp_ordered(sign, found, limits), found, limits)
+    found = builder.fptosi(found, ir.VectorType(_I32, found.type.count))
+    items = []
+    for k, line in enumerate(code.parts(lines)):
+        column = builder.zext(builder.extract_element(found, _I32(k)), _I64)
+        items.append(
+            builder.load(builder.gep(table, [builder.add(builder.mul(builder.sext(line, _I64), width), column)]))
+        )
+    return code.joined([builder.fmul(each, factor) for each in items])
+
+
+@_primitive(types.none)
+def keep_rolled(code: _Code) -> None:
+    """An empty statement that keeps LLVM from unrolling a short loop, slowly and for the worse."""
+    code.ir.asm(ir.FunctionType(ir.VoidType(), []), "", "", [], side_effect=True)
 
 
 def _sweep(typing: Any, body: Any, size: Any, start: Any, args: Any) -> Any:
     """Call `body(at, *args)` along rows of that size. Unless `start` is None, gives it plus all that the body gave."""
-    calls = {width: typing.resolve_function_type(body, (Lanes(width), *args), {}) for width in (WIDE, 4, 1)}
+    widths = 32 if start == types.none else WIDE, 4, 1  # sums need registers of their own
+    calls = {width: typing.resolve_function_type(body, (Lanes(width), *args), {}) for width in widths}
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         code, found, first = _Code(context, builder, signature), cgutils.alloca_once_value(builder, values[2]), _I64(0)
@@ -317,8 +373,7 @@ def _sweep(typing: Any, body: Any, size: Any, start: Any, args: Any) -> Any:
                 if start != types.none:
                     adding = _Code(context, builder, start(start, call.return_type))
                     builder.store(_arithmetic("fadd", adding, builder.load(found), term), found)
-                # An empty statement keeps LLVM from unrolling these short loops, slowly and for the worse.
-                builder.asm(ir.FunctionType(ir.VoidType(), []), "", "", [], side_effect=True)
+                keep_rolled(code)
             first = stop
         return builder.load(found)
 

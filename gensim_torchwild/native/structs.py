@@ -12,14 +12,14 @@ from ..system.arrays import Array, aligned
 from .primitives import ROW, Fields, Span
 
 #: A span as NumPy sees it.
-SPAN = np.dtype([("address", np.uint64), ("length", np.int64)])
+_SPAN = np.dtype([("address", np.uintp), ("length", np.int64)], align=True)
+#: An item of `Rows`.
+ADDRESS = np.dtype(np.uintp)
 _SCALARS = {int: np.int64, float: np.float64, bool: np.bool_}
 
 
 def span_of(item: Any) -> tuple[Any, np.dtype[Any]]:
     """For the annotation of a field that is given an array: `Annotated[Any, span_of(np.int32)]`."""
-    if item is SPAN:
-        return Span(ROW), SPAN
     return (Span(item.kind), item.dtype) if issubclass(item, Struct) else (Span(numba.from_dtype(item)), np.dtype(item))
 
 
@@ -38,7 +38,7 @@ class Struct:
         for name in cls.__annotations__:
             hint = getattr(hints[name], "__metadata__", [_SCALARS.get(hints[name], hints[name])])[0]
             if isinstance(hint, tuple):
-                fields[name], cls._items[name] = (hint[0], SPAN), hint[1]
+                fields[name], cls._items[name] = (hint[0], ADDRESS if hint[0] == ROW else _SPAN), hint[1]
             else:
                 fields[name] = (hint.kind, hint.dtype) if issubclass(hint, Struct) else (numba.from_dtype(hint), hint)
         cls.dtype = np.dtype([(name, dtype) for name, (_, dtype) in fields.items()], align=True)
@@ -59,7 +59,8 @@ class Struct:
         if name in self._items:
             if value.dtype != self._items[name] or not (value.flags.c_contiguous and value.flags.aligned):
                 raise ValueError(f"refusing to run a kernel: bad {name}")
-            vars(self)[name], value = value, (value.ctypes.data, value.size)
+            vars(self)[name], start = value, value.ctypes.data
+            value = (start, value.size) if self.dtype[name] == _SPAN else start
         elif isinstance(value, Struct):
             vars(self)[name], value = value, value._record
         self._record[name] = value
@@ -73,8 +74,9 @@ class Struct:
 
 
 Float32 = Annotated[Any, np.float32]
-Row = Annotated[Any, span_of(np.float32)]
-Rows = Annotated[Any, span_of(SPAN)]
+Row = Annotated[Any, (ROW, np.dtype(np.float32))]
+Rows = Annotated[Any, (Span(ROW), ADDRESS)]
+Float32s = Annotated[Any, span_of(np.float32)]
 Int32s = Annotated[Any, span_of(np.int32)]
 Int64s = Annotated[Any, span_of(np.int64)]
 Uint32s = Annotated[Any, span_of(np.uint32)]

@@ -18,7 +18,7 @@ from ...kernels.interface import Settings
 from ...kernels.rows import add_scaled, dot, row_of
 from ...native.jit import inline
 from ...native.primitives import as_floats
-from ...native.structs import Row
+from ...native.structs import Float32s
 from ...system.arrays import Array
 
 #: The slopes of the sigmoid: summed over a target and its negatives, and at one node of a path of the usual length.
@@ -39,7 +39,7 @@ class Curvature(NamedTuple):
 
 
 @inline
-def damp(total: Row, curvature: Curvature, ranks: Any, steps: Any, along: Array) -> None:
+def damp(total: Float32s, curvature: Curvature, ranks: Any, steps: Any, along: Array) -> None:
     """Scale a sum of deltas, given how many ranks changed the row and `updates * alpha` on each."""
     (stiff, size), directions = curvature.directions.shape, as_floats(curvature.directions)
     others = believed_share(curvature.values[stiff] * steps, ranks)
@@ -47,10 +47,10 @@ def damp(total: Row, curvature: Curvature, ranks: Any, steps: Any, along: Array)
         vector = row_of(total, number, size)
         for k in range(stiff):
             extra = believed_share(curvature.values[k] * steps, ranks) - others
-            along[k] = extra * dot(vector, row_of(directions, k, size))
-        add_scaled(vector, others - np.float32(1), vector)
+            along[k] = extra * dot(vector, row_of(directions, k, size), size)
+        add_scaled(vector, others - np.float32(1), vector, size)
         for k in range(stiff):
-            add_scaled(vector, along[k], row_of(directions, k, size))
+            add_scaled(vector, along[k], row_of(directions, k, size), size)
 
 
 def _moments(table: Array, rows: Array, size: int) -> tuple[Array, Array]:

@@ -13,7 +13,7 @@ import numpy as np
 from ...kernels.rows import copy, prefetch_row, row_of
 from ...native.jit import Entry, inline
 from ...native.primitives import as_bytes, as_floats, part
-from ...native.structs import Row
+from ...native.structs import Float32s
 from ...system.arrays import Array
 
 #: Columns of a record. Records are float32 arrays, in which the place and the bytes only lie.
@@ -34,8 +34,14 @@ def places(records: Array) -> Array:
 
 
 @inline
-def row_at(table: Array, row: Any) -> Row:
-    return row_of(as_floats(table), np.int64(row), table.shape[1])
+def floats_of(table: Array, row: Any) -> Float32s:
+    return part(as_floats(table), np.int64(row) * table.shape[1], table.shape[1])
+
+
+@inline
+def _prefetch(weights: Array, base: Array, row: int) -> None:
+    prefetch_row(row_of(weights, row, base.shape[1]), base.shape[1], False)
+    prefetch_row(row_of(base, row, base.shape[1]), base.shape[1], False)
 
 
 @inline
@@ -44,7 +50,7 @@ def _codes(records: Array, number: int, size: int) -> Any:
 
 
 @inline
-def write(records: Array, count: int, place: int, updates: Any, now: Row, before: Row, levels: int) -> int:
+def write(records: Array, count: int, place: int, updates: Any, now: Float32s, before: Float32s, levels: int) -> int:
     """Append the change from one row to another, if there is any. Gives the new number of records."""
     largest, most, codes = np.int32(0), _F(levels), _codes(records, count, len(now))
     for d in range(len(now)):  # compared as integers, so that NaN counts as largest
@@ -68,7 +74,7 @@ def place_of(records: Array, number: int) -> int:
 
 
 @inline
-def add_to(target: Row, records: Array, number: int, sign: int) -> None:
+def add_to(target: Float32s, records: Array, number: int, sign: int) -> None:
     step, codes = _F(sign) * records[_U(number), STEP], _codes(records, number, len(target))
     for d in range(len(target)):
         target[d] += step * _F(codes[d])
@@ -80,9 +86,8 @@ def find_changes(weights: Array, base: Array, updates: Array, ids: Array, levels
     count = 0
     for place in range(len(ids)):
         coming, row = ids[min(place + _AHEAD, len(ids) - 1)], ids[place]
-        prefetch_row(row_at(weights, coming), False)
-        prefetch_row(row_at(base, coming), False)
-        count = write(records, count, place, updates[row], row_at(weights, row), row_at(base, row), levels)
+        _prefetch(weights, base, coming)
+        count = write(records, count, place, updates[row], floats_of(weights, row), floats_of(base, row), levels)
     return count
 
 
@@ -95,9 +100,8 @@ def adopt(weights: Array, base: Array, ids: Array, sent: Array, agreed: Array, a
     own = common = 0
     for place in range(len(ids)):
         coming = ids[min(place + _AHEAD, len(ids) - 1)]
-        prefetch_row(row_at(weights, coming), False)
-        prefetch_row(row_at(base, coming), False)
-        now, before, changed = row_at(weights, ids[place]), row_at(base, ids[place]), False
+        _prefetch(weights, base, coming)
+        now, before, changed = floats_of(weights, ids[place]), floats_of(base, ids[place]), False
         if own < len(sent) and place_of(sent, own) == place:
             add_to(now, sent, own, -1)
             own, changed = own + 1, True
@@ -106,7 +110,7 @@ def adopt(weights: Array, base: Array, ids: Array, sent: Array, agreed: Array, a
             add_to(before, agreed, common, 1)
             common, changed = common + 1, True
         if at_rest and changed:
-            copy(now, before)
+            copy(row_of(now, 0, len(now)), row_of(before, 0, len(now)), len(now))
 
 
 @Entry

@@ -17,7 +17,6 @@ from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
 import numpy as np
 
-from ...kernels.rows import copy
 from ...kernels.tables import require, within
 from ...native.jit import Entry
 from ...system import table_file
@@ -100,10 +99,10 @@ def _combine(
     agreed: Array,
 ) -> int:
     """A row that only one rank changed keeps that rank's delta. Ranks that made few of the updates count for less."""
-    count, total, zeros = 0, deltas.row_at(scratch, 0), deltas.row_at(scratch, 1)
+    count, total, zeros = 0, deltas.floats_of(scratch, 0), deltas.floats_of(scratch, 1)
     for place in range(len(agreed)):
         ranks, updates, squares = 0, _F(0), _F(0)
-        copy(total, zeros)
+        scratch[0] = 0
         for rank in range(len(cursors)):
             if cursors[rank] < ends[rank] and deltas.place_of(records, cursors[rank]) == place:
                 deltas.add_to(total, records, cursors[rank], 1)

@@ -13,7 +13,7 @@ happened to it. A row is in one place for a whole stretch, so a worker always se
   since learning takes off by feedback between young rows, and any delay slows it.
 - Workers that have not seen each other's updates all correct the same error, and their sum overshoots. So an output
   row's merge is damped by `kernels.damping`, for as many workers as really changed it meanwhile. Damping costs
-  input rows accuracy, so of those the whole team holds back no more than `most_held_back`.
+  input rows accuracy, so of those the whole team holds back no more than `MOST_HELD_BACK`.
 - A row that this worker updates rarely is not contended. It trains in the common table, and so does one that a
   single stretch would take past its allowance.
 
@@ -28,8 +28,8 @@ from typing import Annotated, Any
 import numpy as np
 
 from ...native.jit import inline, subroutine
-from ...native.primitives import at_most, either, fetch_add, part, prefetch, sweep
-from ...native.structs import Int64s, Row, Struct, span_of
+from ...native.primitives import at_most, distance, fetch_add, moved, prefetch, row_at, sweep
+from ...native.structs import Float32s, Int64s, Row, Struct, span_of
 from ...system.arrays import HUGE_PAGE, Array, aligned
 from ..damping import believed_share
 from ..interface import Peers
@@ -41,6 +41,8 @@ PRIVATE_BYTES = 640 << 10
 AGE_PER_HELD_UPDATE = 256
 #: A smaller allowance saves nothing. When there is not that much for everyone, only some workers get any.
 LEAST_ALLOWANCE = 4
+#: Of one input row, by the whole team. Sixteen workers that hold back 256 cost skip-gram five points on analogies.
+MOST_HELD_BACK = 96
 #: Of an output row. It is more than a stretch gives the root of the tree.
 MOST_ALLOWANCE = 128
 #: The steps of one word all push its output rows one way. With more steps than this, the allowance falls in proportion:
@@ -66,15 +68,6 @@ _REVIEWERS, _AGES = (1 << _AGE_SHIFT) - 1, (1 << 64 - _AGE_SHIFT) - 1
 _LISTED = 1 << 48
 
 
-def most_held_back(workers: int) -> int:
-    """The updates of one input row that a whole team may hold back.
-
-    Two workers can at worst correct an error twice, which is stable. Sixteen that hold back 256 in all cost
-    skip-gram five points on analogies; with 128, none.
-    """
-    return 256 if workers <= 2 else 96
-
-
 def most_of_output_row(workers: int, bunch: int) -> int:
     """The same for an output row, whose updates come `bunch` at a time."""
     return workers * MOST_ALLOWANCE * _USUAL_BUNCH // max(bunch, _USUAL_BUNCH)
@@ -90,7 +83,7 @@ def _stride(width: int) -> int:
 
 class Place(Struct):
     countdown: int  # the updates until the row's review
-    private: bool
+    offset: int  # the distance from the common row to its private copy, or 0 if that is not in use
 
 
 class Note(Struct):
@@ -105,12 +98,12 @@ class Note(Struct):
 class Table(Struct):
     """One worker's view of one table. Rows `first` to `first + slots` may be private."""
 
-    floats: Row
-    locks: Row
+    floats: Float32s
+    locks: Float32s
     size: int
     first: int
     slots: int
-    copies: Row  # the private copies, and then their bases
+    copies: Float32s  # the private copies, and then their bases
     stride: int
     ledger: Int64s
     member: int
@@ -139,7 +132,7 @@ def table_of(weights: Array, locks: Array, ledger: Array, peers: Peers, bunch: i
             copies=aligned(2 * slots * stride, np.float32, HUGE_PAGE), notes=Note.array(slots),
             due=np.zeros(slots, np.int64), member=peers.member, workers=peers.size,
             damped=bunch > 0, overshoot=_TREE_OVERSHOOT if tree else _OVERSHOOT,
-            most=most_of_output_row(peers.size, bunch) if bunch else most_held_back(peers.size),
+            most=most_of_output_row(peers.size, bunch) if bunch else MOST_HELD_BACK,
         )  # fmt: skip
         table.places["countdown"][:-1] = table.notes["start"] = _FIRST_REVIEW
     return table
@@ -159,7 +152,7 @@ def common_row(table: Table, index: int) -> Row:
 
 @inline
 def _copy_of(table: Table, slot: int) -> Row:
-    return part(table.copies, slot * table.stride, table.size)
+    return row_at(table.copies, slot * table.stride, table.size)
 
 
 @inline
@@ -169,14 +162,13 @@ def _slot_of(table: Table, index: int) -> int:
 
 @inline
 def is_private(table: Table, index: int) -> Any:
-    return table.places[_slot_of(table, index)].private
+    return table.places[_slot_of(table, index)].offset != 0
 
 
 @inline
 def peek_row(table: Table, index: int) -> Row:
     """Where a row is in this stretch."""
-    slot = _slot_of(table, index)
-    return either(table.places[slot].private, _copy_of(table, slot), common_row(table, index))
+    return moved(common_row(table, index), table.places[_slot_of(table, index)].offset)
 
 
 @inline
@@ -204,18 +196,18 @@ def _report(table: Table, slot: int, stiffness: float) -> tuple[int, bool]:
     Gives their number, and whether they are held no longer.
     """
     place, note = table.places[slot], table.notes[slot]
-    updates = note.start - place.countdown & _LISTED - 1
-    found = fetch_add(table.ledger, slot, (updates << _AGE_SHIFT) + place.private)
-    age, merges = (found >> _AGE_SHIFT & _AGES) + updates, place.private and found & _REVIEWERS == 0
+    updates, holding = note.start - place.countdown & _LISTED - 1, place.offset != 0
+    found = fetch_add(table.ledger, slot, (updates << _AGE_SHIFT) + holding)
+    age, merges = (found >> _AGE_SHIFT & _AGES) + updates, holding and found & _REVIEWERS == 0
     if merges:
         trainers = max(min(age - note.age, updates * table.workers), updates, 1) / max(updates, 1)
         believed = table.overshoot * believed_share(np.float32(updates * stiffness), np.float32(trainers))
         rows = common_row(table, table.first + slot), _copy_of(table, slot), _copy_of(table, table.slots + slot)
         sweep(_merge, table.size, None, (rows[0], rows[1], rows[2], believed if believed < 1 else 1.0))
-    if place.private:
+    if holding:
         fetch_add(table.ledger, slot, -1)
     note.age, note.merges = age, note.merges + merges
-    return updates, merges or not place.private
+    return updates, merges or not holding
 
 
 @inline
@@ -235,9 +227,9 @@ def review(table: Table, stretch: int, alpha: float, curvature: float) -> None:
     for k in range(table.due_count):  # so that the waits for other cores overlap
         slot = table.due[k]
         prefetch(table.ledger, slot, True)
-        if table.places[slot].private:
-            prefetch_row(common_row(table, table.first + slot), True)
-            prefetch_row(_copy_of(table, table.slots + slot), True)
+        if table.places[slot].offset:
+            prefetch_row(common_row(table, table.first + slot), table.size, True)
+            prefetch_row(_copy_of(table, table.slots + slot), table.size, True)
     for k in range(table.due_count):
         slot = table.due[k]
         place, note = table.places[slot], table.notes[slot]
@@ -246,11 +238,11 @@ def review(table: Table, stretch: int, alpha: float, curvature: float) -> None:
         if not free:  # another worker is merging it
             countdown = 1
         elif stretches > updates * CONTENDED_WITHIN or updates > countdown * stretches:
-            countdown, place.private = min(max(note.age // (4 * table.workers), _SOONEST_REVIEW), _LATEST_REVIEW), False
-        elif not place.private:
-            copy(_copy_of(table, slot), common_row(table, table.first + slot))
-            copy(_copy_of(table, table.slots + slot), _copy_of(table, slot))
-            place.private = True
+            countdown, place.offset = min(max(note.age // (4 * table.workers), _SOONEST_REVIEW), _LATEST_REVIEW), 0
+        elif not place.offset:
+            copy(_copy_of(table, slot), common_row(table, table.first + slot), table.size)
+            copy(_copy_of(table, table.slots + slot), _copy_of(table, slot), table.size)
+            place.offset = distance(common_row(table, table.first + slot), _copy_of(table, slot))
         place.countdown = note.start = countdown
         note.since = stretch
     table.due_count = 0
@@ -263,7 +255,7 @@ def hand_in(table: Table, stiffness: float) -> int:
     for slot in range(table.slots):
         place = table.places[slot]
         if _report(table, slot, stiffness)[1]:
-            place.private = False
+            place.offset = 0
         place.countdown = table.notes[slot].start = _FIRST_REVIEW
-        held += place.private
+        held += place.offset != 0
     return held

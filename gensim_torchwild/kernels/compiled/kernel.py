@@ -8,7 +8,7 @@ import numpy as np
 
 from ...native.jit import Entry
 from ...native.primitives import GROUP
-from ...native.structs import SPAN
+from ...native.structs import ADDRESS
 from ...system.arrays import CACHE_LINE, HUGE_PAGE, Array, aligned
 from ..checks import check_job, check_tables
 from ..interface import Inference, Job, Peers, Settings, Tally
@@ -16,8 +16,9 @@ from ..rows import LINE
 from ..sampling import STREAMS
 from ..tables import Locks, Tables, require
 from . import draws, hot_rows, loops, strands, subwords
-from .sigmoid import FASTTEXT_SIGMOID, LOSSES, WORD2VEC_SIGMOID, misses
-from .state import STRANDS, Negative, State, Strand, Summed, Text
+from .sigmoid import FASTTEXT_SIGMOID, LOSSES, NO_LABEL, WORD2VEC_SIGMOID, misses
+from .state import STRANDS, State, Strand, Summed, Text
+from .steps import PART
 
 _NO_LEDGER, _UNLOCKED = np.zeros(0, np.int64), Locks().words
 #: On real text, the hidden vectors of FastText's skip-gram point much the same way, as words share n-grams. With the
@@ -25,8 +26,6 @@ _NO_LEDGER, _UNLOCKED = np.zeros(0, np.int64), Locks().words
 _SUBWORD_BUNCH = 96
 #: How long to wait for a worker that is in the middle of a merge, before trying again.
 _MERGE_PAUSE = 0.001
-#: With more negatives, `share_negatives` shares none.
-_MOST_SHARED = 256
 #: In entries of a ledger.
 _LINE = CACHE_LINE // 8
 
@@ -153,10 +152,11 @@ def _bind(state: State, settings: Settings, tables: Tables, peers: Peers) -> Non
     state.pools, state.concatenates = traits.pools or traits.concatenates, traits.concatenates
     state.one_error, state.learns = traits.reads_tags, True
     state.tree_misses, state.sampling_misses = misses(sigmoid, False), misses(sigmoid, traits.clips)
-    state.steps_a_unit, state.last_step, state.losses = sigmoid.steps_a_unit, sigmoid.last, LOSSES
+    state.steps_a_unit, state.steps, state.losses = sigmoid.steps_a_unit, sigmoid.last + 1, LOSSES
+    state.middle_step = state.steps // 2
     state.most_strands, state.most_overlap = strands.most_strands(settings), strands.most_overlap(settings)
     state.tags_apart, state.draws_evenly = traits.reads_tags and not traits.pairs, strands.draws_evenly(settings)
-    state.share_negatives = settings.shares_windows and settings.negative <= _MOST_SHARED
+    state.share_negatives = settings.shares_windows and settings.negative <= draws.LONGEST
     state.rounds_a_draw = strands.SHARED_ROUNDS if settings.shares_windows else 1
     state.stop, state.taken, state.turnstile = peers.stop, _taken(peers), _turnstile(settings, tables, peers)
 
@@ -164,12 +164,16 @@ def _bind(state: State, settings: Settings, tables: Tables, peers: Peers) -> Non
 def _add_scratch(state: State, settings: Settings, tables: Tables) -> None:
     """The lists that depend on a job are left empty. `take` reads a group past the end of any list."""
     state.streams, state.strands = aligned(STREAMS, np.uint64), Strand.array(STRANDS)
-    state.picks, state.negatives = aligned(draws.PICKS, np.int32), Negative.array(draws.KEPT)
+    state.picks, state.repeats = aligned(draws.PICKS, np.int32), aligned(draws.KEPT, np.int32)
+    state.draws = aligned(draws.KEPT + draws.length_of(draws.LONGEST), ADDRESS)
+    state.part, state.part_labels = (aligned(PART + GROUP, kind) for kind in (ADDRESS, np.int32))
+    state.gains = aligned(max(tables.paths.longest, draws.LONGEST) + GROUP, np.float32)
+    state.labels = np.int32([1] + [0] * min(settings.negative, draws.LONGEST) + [NO_LABEL] * GROUP)
     state.last_drawn, state.tag_words = np.full(draws.SLOTS, -1, np.int64), np.empty(strands.TAG_SLOTS, np.int32)
     vectors = aligned(5 * _padded(settings.hidden), np.float32).reshape(5, -1)[:, : settings.hidden]
     state.error, state.spare, state.pooled, state.next_pooled, state.zeros = vectors
-    state.hidden, state.group, state.labels = state.zeros, aligned(GROUP, SPAN), aligned(GROUP, np.int32)
-    state.path, state.turns = (aligned(tables.paths.longest + GROUP, kind) for kind in (SPAN, np.int32))
+    state.hidden, state.width = state.zeros, settings.hidden
+    state.room_for_path, state.turns = (aligned(tables.paths.longest + GROUP, kind) for kind in (ADDRESS, np.int32))
     state.most_rows = 1 + tables.subwords.longest * settings.traits.subwords
     state.last_seen = np.empty(subwords.SLOTS * settings.traits.subwords, np.int64)
 
@@ -185,7 +189,7 @@ def _make_room(state: State, job: Job, settings: Settings) -> None:
     slots = 1 << (2 * span).bit_length() if traits.subwords and traits.pools else 1  # for a window, and the marks ahead
     inputs = GROUP + (2 * slots * state.most_rows if traits.subwords else len(job.tags) + span)
     if len(state.inputs) < inputs:
-        state.inputs, state.locks = aligned(2 * inputs, SPAN), aligned(2 * inputs, np.float32)
+        state.inputs, state.locks = aligned(2 * inputs, ADDRESS), aligned(2 * inputs, np.float32)
     if traits.subwords and len(state.summed) < slots:
         state.summed, state.marks = Summed.array(slots), aligned(inputs, np.int32)
         state.sums = aligned(2 * slots * _padded(settings.size), np.float32)

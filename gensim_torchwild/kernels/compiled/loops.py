@@ -10,7 +10,7 @@ from ..negatives import first_number
 from ..rows import dot
 from ..sampling import seed_streams, start_inference
 from . import modes, subwords
-from .hot_rows import common_row, hand_in, is_private, review
+from .hot_rows import hand_in, is_private, review
 from .state import STRETCH, State, Strand
 from .strands import count_strands, cut, keep_words
 
@@ -29,11 +29,11 @@ _STATE = State.kind
 def _measure(state: State) -> None:
     """The last hidden vector of a stretch, and its product with the one before."""
     weight = max(_FORGETTING, 1 / (state.stretches + 1))  # an epoch's first measures are all that it has
-    state.hidden_square += weight * (dot(state.hidden, state.hidden) - state.hidden_square)
+    state.hidden_square += weight * (dot(state.hidden, state.hidden, state.width) - state.hidden_square)
     if state.sharers == 1:  # the one before is of the same text, and tells nothing
         state.overlap *= _FADING
     else:
-        state.overlap += weight * (state.alpha * abs(dot(state.hidden, state.previous)) - state.overlap)
+        state.overlap += weight * (state.alpha * abs(dot(state.hidden, state.previous, state.width)) - state.overlap)
 
 
 @inline
@@ -90,7 +90,7 @@ def _entry(name: str, turn: Callable[[State, Strand], bool]) -> Entry:
             return _hand_in(state)
         if task == TRAIN:
             seed_streams(state.streams, state.seed)
-            state.drawn = state.picked
+            state.dealt = state.picked
             if not state.taken[0]:
                 state.taken[0] = first_number(state.streams)
             go_through(state, 0, len(state.word_ends), 0.0)
@@ -98,8 +98,8 @@ def _entry(name: str, turn: Callable[[State, Strand], bool]) -> Entry:
         for index in range(len(state.word_ends)):  # fit a row of `docs` to each text in turn
             start = state.word_ends[index - 1] if index else 0
             words = part(state.job_words, start, state.word_ends[index] - start)
-            start_inference(state.streams, words, state.seed, common_row(state.docs, index))
-            state.drawn = state.picked
+            start_inference(state.streams, words, state.seed, part(state.docs.floats, index * state.size, state.size))
+            state.dealt = state.picked
             for epoch in range(state.epochs):
                 if atomic_load(state.stop, 0):
                     return 0

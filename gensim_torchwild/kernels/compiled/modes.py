@@ -7,45 +7,15 @@ from typing import Any
 import numpy as np
 
 from ...native.jit import inline, subroutine
-from ...native.primitives import GROUP, part, prefetch, sweep, take, total
+from ...native.primitives import keep_rolled, part, sweep
 from ...native.structs import Row, Rows
-from ..rows import LINE, add_scaled, copy, prefetch_row, row_of
-from .hot_rows import Table, claim_row, lock_of, peek_row
+from ..rows import copy, row_of
+from .hot_rows import Table, claim_row, lock_of
 from .state import State, Strand
 from .steps import begin, climb, find_path, sample
-from .strands import move_on, neighbour, word_at
+from .strands import move_on, neighbour
 
 _F = np.float32
-#: How many positions ahead of the centre rows are prefetched.
-AHEAD = 2
-#: The last nodes of a path are prefetched. Those before them are busy enough to be in the cache.
-_COLD_NODES = 4
-
-
-@subroutine
-def prefetch_outputs(state: State, position: int) -> None:
-    """Those of the word at a position, and what it takes to find those of later ones."""
-    word = word_at(state, position)
-    if state.negative:
-        prefetch_row(peek_row(state.outputs, word), state.learns)
-    if state.hs:
-        prefetch(state.path_ends, word_at(state, position + 4 * AHEAD), False)
-        path = state.path_ends[word_at(state, position + 2 * AHEAD)]
-        prefetch(state.paths, path, False)
-        prefetch(state.paths, path + LINE, False)
-        end = state.path_ends[word + 1]
-        for at in range(max(state.path_ends[word], end - _COLD_NODES), end):
-            prefetch_row(peek_row(state.nodes, state.paths[at] >> 1), state.learns)
-
-
-@subroutine
-def _next_centre(state: State, strand: Strand) -> bool:
-    if not move_on(state, strand):
-        return False
-    prefetch_outputs(state, strand.centre + AHEAD)
-    if state.window:
-        prefetch_row(peek_row(state.words, word_at(state, strand.centre + state.window + AHEAD)), state.learns)
-    return True
 
 
 @inline
@@ -55,7 +25,7 @@ def pairs(state: State, strand: Strand) -> bool:
     Where there are several strands, a turn is one step. A lone strand's turn is all the steps of a centre.
     """
     while strand.step == strand.steps:
-        if not _next_centre(state, strand):
+        if not move_on(state, strand):
             return False
         strand.step, strand.steps = 0, strand.words + len(state.texts[strand.text].tags)
     text, target, alone = state.texts[strand.text], state.kept[strand.centre], state.strand_count == 1
@@ -69,17 +39,15 @@ def pairs(state: State, strand: Strand) -> bool:
             table, index = state.docs, text.tags[k - strand.words]
         row, lock = claim_row(table, index, 1), lock_of(table, index)
         if state.hs:
-            begin(state, row)
+            begin(state, row, row, row, lock)
             climb(state)
-            add_scaled(row, lock, state.error)
         if state.negative:
-            begin(state, row)
+            begin(state, row, row, row, lock)
             sample(state, strand, target)
-            add_scaled(row, lock, state.error)
         if state.share_negatives:  # a draw serves a lone strand's window, or some rounds of several
             strand.rounds = (strand.rounds + 1) % state.rounds_a_draw
             if k + 1 < strand.words if alone else strand.rounds != 0:
-                strand.draw -= state.negative
+                strand.draw -= 1 + state.negative
     state.predictions += strand.step - first
     return True
 
@@ -90,23 +58,38 @@ def list_input(state: State, place: int, table: Table, index: int) -> None:
 
 
 @inline
-def _add_up(at: Any, result: Row, so_far: Row, rows: Any, factor: Any) -> None:
-    result[at] = factor * total(so_far[at], rows[at])
+def _add_up(at: Any, result: Row, zeros: Row, rows: Rows, factor: Any) -> None:
+    total, k = zeros[at], 0
+    while k < len(rows):
+        total, k = total + rows[k][at], k + 1
+        keep_rolled()
+    result[at] = factor * total
 
 
 @subroutine
-def add_up(state: State, result: Row, rows: Rows, factor: Any) -> None:
-    """`result = factor * sum(rows)`"""
-    so_far, left = state.zeros, rows
-    while True:
-        last = len(left) <= GROUP
-        sweep(_add_up, len(result), None, (result, so_far, take(left, state.zeros), factor if last else _F(1)))
-        if last:
-            return
-        so_far, left = result, part(left, GROUP, len(left) - GROUP)
+def add_up(state: State, result: Row, first: int, count: int, factor: Any) -> None:
+    """`result = factor * the sum of those listed inputs`"""
+    sweep(_add_up, state.size, None, (result, state.zeros, part(state.inputs, first, count), factor))
+
+
+@inline
+def _hand_out(at: Any, rows: Rows, locks: Any, error: Row, factor: Any) -> None:
+    change, k = factor * error[at], 0
+    while k < len(rows):
+        row, lock, k = rows[k], locks[k], k + 1
+        row[at] = row[at] + lock * change
+        keep_rolled()
 
 
 @subroutine
+def hand_out(state: State, first: int, count: int, error: Row, factor: Any) -> None:
+    """Each of those listed inputs takes `factor * its lock * error`."""
+    sweep(
+        _hand_out, state.size, None, (part(state.inputs, first, count), part(state.locks, first, count), error, factor)
+    )
+
+
+@inline
 def predict_centre(state: State, strand: Strand, listed: int, learners: int, count: int) -> None:
     """That many listed inputs make the hidden vector, and the first `learners` take its error.
 
@@ -121,18 +104,21 @@ def predict_centre(state: State, strand: Strand, listed: int, learners: int, cou
         state.pooled = hidden
         if state.concatenates:
             for k in range(listed):
-                copy(row_of(hidden, k, size), state.inputs[k])
+                copy(row_of(hidden, k, size), state.inputs[k], size)
         else:
-            add_up(state, hidden, part(state.inputs, 0, listed), forward)
-        begin(state, hidden)
+            add_up(state, hidden, 0, listed, forward)
+        begin(state, hidden, state.error, state.zeros, _F(1))
+        samples = state.negative > 0 and (state.one_error or not climbs)
         if climbs:
             find_path(state, word, 1)
             climb(state)
-        samples = state.negative > 0 and (state.one_error or not climbs)
         if samples:
             sample(state, strand, word)
-        for k in range(learners):
-            add_scaled(state.inputs[k], backward * state.locks[k], row_of(state.error, k * state.concatenates, size))
+        if state.concatenates:
+            for k in range(learners):
+                hand_out(state, k, 1, row_of(state.error, k, size), backward)
+        else:
+            hand_out(state, 0, learners, state.error, backward)
         if samples or not state.negative:
             return
         climbs = False
@@ -141,7 +127,7 @@ def predict_centre(state: State, strand: Strand, listed: int, learners: int, cou
 @inline
 def pooled(state: State, strand: Strand) -> bool:
     """CBOW and PV-DM: the tags and the window together predict the centre. For `dm_concat` the window is padded."""
-    if not _next_centre(state, strand):
+    if not move_on(state, strand):
         return False
     text = state.texts[strand.text]
     tagged = len(text.tags)

@@ -8,10 +8,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ...native.jit import inline
-from ...native.structs import Row
+from ...native.structs import Float32s
 from ...system.arrays import Array
 
 _F = np.float32
+#: Of a row that only fills a group. Its gain is zero.
+NO_LABEL = 2
 
 
 class Sigmoid(NamedTuple):
@@ -36,23 +38,16 @@ LOSSES = np.logaddexp(0, -np.arange(_LOSS_LIMIT * _LOSSES_A_UNIT + 2) / _LOSSES_
 
 @functools.cache
 def misses(sigmoid: Sigmoid, clips: bool) -> Array:
-    """`label - sigmoid(score)` at `[step, label]`. With `clips`, a score past the limit counts as certain."""
+    """`label - sigmoid(score)` at `[label, step]`. With `clips`, a score past the limit counts as certain."""
     scores = (2 * np.arange(sigmoid.last - 1) / sigmoid.steps - 1) * sigmoid.limit
-    table = np.arange(2) - np.r_[0, 1 / (1 + np.exp(-scores)), 1][:, None]
-    table[[0, -1]] *= clips
-    return table.astype(_F)
+    table = np.zeros((NO_LABEL + 1, sigmoid.last + 1), _F)
+    table[:NO_LABEL] = np.arange(2)[:, None] - np.r_[0, 1 / (1 + np.exp(-scores)), 1]
+    table[:, [0, -1]] *= clips
+    return table
 
 
 @inline
-def miss_of(table: Row, steps_a_unit: Any, last: Any, score: Any, label: int) -> Any:
-    """Look a score up in a table of `misses`. NaN counts as very low."""
-    step = score * steps_a_unit + (last + _F(1)) * _F(0.5)
-    step = step if step > _F(0) else _F(0)
-    return table[2 * int(step if step < last else last) + label]
-
-
-@inline
-def loss_of(table: Row, score: Any, label: int) -> Any:
+def loss_of(table: Float32s, score: Any, label: int) -> Any:
     """`-log sigmoid(score)` for the label 1, and of `-score` for 0, saturated or not. The table is `LOSSES`."""
     size = abs(score)
     place = (size if size < _F(_LOSS_LIMIT) else _F(_LOSS_LIMIT)) * _F(_LOSSES_A_UNIT)

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 
 import numpy as np
 
-from ...native.structs import Float32, Int32s, Int64s, Row, Rows, Struct, Uint32s, span_of
+from ...native.structs import Float32, Float32s, Int32s, Int64s, Row, Rows, Struct, Uint32s, span_of
 from .hot_rows import Table
 
 #: The most strands of a job, and so the steps that one draw of negatives serves.
@@ -34,14 +34,8 @@ class Strand(Struct):
     words: int  # in that window, beside the centre
     step: int  # the next of the centre's steps in `modes.pairs`
     steps: int
-    draw: int  # the number of its next negative
+    draw: int  # the place of its next negatives
     rounds: int  # that its last draw has served, with `share_negatives`
-
-
-class Negative(Struct):
-    row: Row
-    word: int
-    before: int  # the number of the last draw that may have been the same word
 
 
 class Summed(Struct):
@@ -68,6 +62,7 @@ class State(Struct):
     subword_ends: Int64s
     subwords: Uint32s
     size: int
+    width: int  # of the hidden vector, and of output rows
     window: int
     negative: int
     tag_count: int  # a text with another number of tags is skipped, unless this is -1
@@ -83,9 +78,10 @@ class State(Struct):
     # See `sigmoid`.
     tree_misses: Row
     sampling_misses: Row
-    losses: Row
+    losses: Float32s
     steps_a_unit: Float32
-    last_step: Float32
+    middle_step: Float32
+    steps: int
     # See `strands` and `draws`.
     most_strands: int
     most_overlap: float
@@ -135,7 +131,10 @@ class State(Struct):
     # See `draws`.
     picks: Int32s
     picked: int
-    negatives: Annotated[Any, span_of(Negative)]
+    fetched: int
+    dealt: int
+    draws: Rows
+    repeats: Int32s
     first_draw: int
     drawn: int
     last_drawn: Int64s
@@ -147,21 +146,27 @@ class State(Struct):
     previous: Row  # the hidden vector before it
     error: Row
     so_far: Row  # `zeros`, until some of the error is in `error`
+    result: Row
+    base: Row
+    factor: Float32
     zeros: Row
     spare: Row  # stands in for the rows that a group lacks
     pooled: Row  # room for this hidden vector and the last
     next_pooled: Row
     inputs: Rows
-    locks: Row
+    locks: Float32s
+    gains: Float32s
+    labels: Int32s  # of a whole draw
+    part: Rows
+    part_labels: Int32s
     path: Rows
+    room_for_path: Rows
     turns: Int32s
-    path_length: int
-    group: Rows
-    labels: Int32s
+    arrived: int  # the position that a strand has just reached, until `look_ahead` has seen it; or else -1
     # See `subwords`.
     summed: Annotated[Any, span_of(Summed)]
     most_rows: int  # of a word
-    sums: Row
+    sums: Float32s
     marks: Int32s
     last_seen: Int64s
     marked: int

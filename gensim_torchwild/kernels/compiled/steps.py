@@ -3,7 +3,8 @@
     for each of the word's output rows, which has a label:
         gain = alpha * (label - sigmoid(hidden . row));  error += gain * row;  row += gain * hidden
 
-The two losses differ only in those rows. A mode calls `begin` and a loss, and then gives its inputs `state.error`.
+The two losses, `sample` and `climb`, differ only in those rows. A mode calls `begin`, and then a loss.
+Rows are scored in groups of six, so each list is followed by spare rows with no label.
 """
 
 from __future__ import annotations
@@ -13,93 +14,145 @@ from typing import Any
 import numpy as np
 
 from ...native.jit import inline, subroutine
-from ...native.primitives import GROUP, part, sums_across, sweep, take, total, zeros_for
-from ...native.structs import Int32s, Row, Rows
+from ...native.primitives import (
+    GROUP,
+    distance,
+    keep_rolled,
+    look_up,
+    numbers,
+    part,
+    put,
+    sums_across,
+    sweep,
+    take,
+    total_size,
+    zeros_for,
+)
+from ...native.structs import Float32s, Int32s, Row, Rows
 from ..rows import products
 from . import turnstile
-from .draws import negative_at
+from .draws import LONGEST, next_draw
 from .hot_rows import claim_row
-from .sigmoid import loss_of, miss_of
+from .lookahead import look_ahead
+from .sigmoid import NO_LABEL, loss_of
 from .state import State, Strand
 
 _F = np.float32
 
 
-@inline
-def begin(state: State, hidden: Row) -> None:
-    state.previous, state.hidden, state.so_far = state.hidden, hidden, state.zeros
+#: The most rows in a part of a step, where each is compared with all before it.
+PART = 4 * GROUP
 
 
 @inline
-def _gain(state: State, misses: Row, score: Any, label: int, real: bool) -> Any:
-    return state.alpha * miss_of(misses, state.steps_a_unit, state.last_step, score, label) if real else _F(0)
-
-
-@inline
-def _update(at: Any, rows: Any, gains: Any, hidden: Row, error: Row, so_far: Row, learns: bool) -> None:
-    before, towards = rows[at], hidden[at]
-    error[at] = total(so_far[at], gains * before)
-    if learns:
-        rows[at] = before + gains * towards
+def begin(state: State, hidden: Row, result: Row, base: Row, factor: Any) -> None:
+    """The next loss sets `result = base + factor * error`."""
+    state.previous, state.hidden, state.result, state.base, state.factor = state.hidden, hidden, result, base, factor
+    state.so_far = state.zeros
 
 
 @subroutine
-def _descend(state: State, listed: Rows, labels: Int32s, misses: Row, in_turn: bool) -> None:
-    """The step on up to six rows. All are scored before any is updated, so they must differ."""
-    hidden, rows, count = state.hidden, take(listed, state.spare), len(listed)
-    a, b, c, d, e, f = scores = sums_across(sweep(products, len(hidden), zeros_for(rows), (rows, hidden)))
-    gains = (
-        _gain(state, misses, a, labels[0], count > 0),
-        _gain(state, misses, b, labels[1], count > 1),
-        _gain(state, misses, c, labels[2], count > 2),
-        _gain(state, misses, d, labels[3], count > 3),
-        _gain(state, misses, e, labels[4], count > 4),
-        _gain(state, misses, f, labels[5], count > 5),
-    )
+def _add_loss(state: State, scores: Any, labels: Int32s) -> None:
+    for k in range(GROUP):
+        state.loss += loss_of(state.losses, scores[k], labels[k]) * (labels[k] != NO_LABEL)
+
+
+@inline
+def _find_gains(state: State, rows: Rows, labels: Int32s, misses: Row) -> None:
+    first = 0
+    while first < len(rows):
+        group = take(rows, first)
+        scores = sums_across(sweep(products, state.width, zeros_for(group), (group, state.hidden)))
+        steps = state.middle_step + state.steps_a_unit * scores
+        put(state.gains, first, look_up(misses, state.steps, take(labels, first), steps, state.alpha))
+        state.score_sizes += total_size(scores)
+        if state.compute_loss:
+            _add_loss(state, numbers(scores), part(labels, first, GROUP))
+        first += GROUP
+
+
+@inline
+def _update(at: Any, rows: Rows, gains: Float32s, vectors: tuple[Row, ...], factor: Any, learns: bool) -> None:
+    hidden, so_far, result, base = vectors
+    towards, error, k = hidden[at], so_far[at], 0
+    while k < len(rows):
+        row, gain, k = rows[k], gains[k], k + 1
+        before = row[at]
+        error = error + gain * before
+        if learns:
+            row[at] = before + gain * towards
+        keep_rolled()
+    result[at] = base[at] + factor * error
+
+
+@subroutine
+def _descend(state: State, rows: Rows, labels: Int32s, misses: Row, ends_step: bool, in_turn: bool) -> None:
+    """All these rows are scored before any is updated, so they must differ."""
+    _find_gains(state, rows, labels, misses)
+    look_ahead(state)  # there is time for it while the gains are awaited
+    result, base, factor = (state.result, state.base, state.factor) if ends_step else (state.error, state.zeros, _F(1))
+    vectors, state.so_far = (state.hidden, state.so_far, result, base), state.error
     ticket = turnstile.enter(state.turnstile) if in_turn else 0
-    sweep(_update, len(hidden), None, (rows, gains, hidden, state.error, state.so_far, state.learns))
+    if state.learns:  # as a constant, which leaves no test in the loop
+        sweep(_update, state.width, None, (rows, state.gains, vectors, factor, True))
+    else:
+        sweep(_update, state.width, None, (rows, state.gains, vectors, factor, False))
     if in_turn:
         turnstile.leave(state.turnstile, ticket)
-    state.so_far = state.error
-    state.scores += count
-    state.score_sizes += abs(a) + abs(b) + abs(c) + abs(d) + abs(e) + abs(f)
-    if state.compute_loss:
-        for k in range(count):
-            state.loss += loss_of(state.losses, scores[k], labels[k])
+
+
+@inline
+def sample(state: State, strand: Strand, word: int) -> None:
+    """Negative sampling: the word's own row has the label 1, and the strand's next negatives 0, unless they are it."""
+    target = claim_row(state.outputs, word, 1)
+    rows, repeats = next_draw(state, strand, min(state.negative, LONGEST), word)
+    if repeats or state.negative > LONGEST:
+        _sample_in_parts(state, strand, target, rows)
+    else:
+        rows[0] = target
+        _descend(state, rows, state.labels, state.sampling_misses, True, False)
+    state.scores += 1 + state.negative
 
 
 @subroutine
-def sample(state: State, strand: Strand, word: int) -> None:
-    """Negative sampling: the word's own row has the label 1, and the strand's next negatives 0, unless they are it."""
-    group, labels, count = state.group, state.labels, 1
-    group[0], labels[0] = claim_row(state.outputs, word, 1), 1
-    first = max(strand.draw, state.first_draw)
-    strand.draw = first + state.negative
-    for number in range(first, strand.draw):
-        negative = negative_at(state, number)
-        if count == GROUP or negative.before >= first:  # a repeat must meet its row as the earlier one leaves it
-            _descend(state, part(group, 0, count), labels, state.sampling_misses, False)
-            first, count, labels[0] = number, 0, 0
-        group[count] = negative.row
-        count += negative.word != word
-    _descend(state, part(group, 0, count), labels, state.sampling_misses, False)
+def _sample_in_parts(state: State, strand: Strand, target: Row, drawn: Rows) -> None:
+    """A repeated negative must meet its row as the first has left it, so it begins a new part."""
+    rows, labels, count = state.part, state.part_labels, 1
+    rows[0], labels[0] = target, 1
+    for number in range(state.negative):
+        if number and number % LONGEST == 0:
+            drawn = next_draw(state, strand, min(state.negative - number, LONGEST), 0)[0]
+        row, ends_part = drawn[1 + number % LONGEST], count == PART
+        if distance(row, target):
+            for k in range(count):
+                ends_part |= not distance(rows[k], row)
+            if ends_part:
+                _descend(state, _filled(state, rows, labels, count), labels, state.sampling_misses, False, False)
+                count = 0
+            rows[count], labels[count], count = row, 0, count + 1
+    _descend(state, _filled(state, rows, labels, count), labels, state.sampling_misses, True, False)
+
+
+@inline
+def _filled(state: State, rows: Rows, labels: Int32s, count: int) -> Rows:
+    """That many rows, with spare ones after them."""
+    for k in range(GROUP):
+        rows[count + k], labels[count + k] = state.spare, NO_LABEL
+    return part(rows, 0, count)
 
 
 @subroutine
 def find_path(state: State, word: int, steps: int) -> None:
     """List the nodes on the way from the root to a word, for that many calls of `climb`."""
-    start = state.path_ends[word]
-    state.path_length = state.path_ends[word + 1] - start
-    for k in range(state.path_length):
+    start, count = state.path_ends[word], state.path_ends[word + 1] - state.path_ends[word]
+    for k in range(count):
         turn = state.paths[start + k]
-        state.path[k], state.turns[k] = claim_row(state.nodes, turn >> 1, steps), turn & 1
+        state.room_for_path[k], state.turns[k] = claim_row(state.nodes, turn >> 1, steps), turn & 1
+    state.path = _filled(state, state.room_for_path, state.turns, count)
+    state.scores += count * steps
 
 
 @inline
 def climb(state: State) -> None:
     """Hierarchical softmax: each node of the path has the turn that is taken there as its label."""
-    first = 0
-    while first == 0 or first < state.path_length:
-        nodes = part(state.path, first, min(state.path_length - first, GROUP))
-        _descend(state, nodes, part(state.turns, first, GROUP), state.tree_misses, state.takes_turns and first == 0)
-        first += GROUP
+    _descend(state, state.path, state.turns, state.tree_misses, True, state.takes_turns)

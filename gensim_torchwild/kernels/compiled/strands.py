@@ -135,7 +135,7 @@ def move_on(state: State, strand: Strand) -> bool:
         while state.texts[strand.text].end <= centre:
             strand.text += 1
         strand.first, strand.last = centre, min(state.texts[strand.text].end, strand.stop)
-    strand.centre, text = centre, state.texts[strand.text]
+    strand.centre, state.arrived, text = centre, centre, state.texts[strand.text]
     if state.window:
         radius = draw_radius(state.streams, centre, state.window) if state.shrink_windows else state.window
         strand.start = max(centre - radius, text.begin)

@@ -11,11 +11,12 @@ from typing import Any
 import numpy as np
 
 from ...native.jit import inline, subroutine
-from ...native.primitives import part, prefetch
+from ...native.primitives import part, prefetch, row_at
 from ...native.structs import Row, Uint32s
 from ..rows import LINE, add_scaled, copy, prefetch_row
 from .hot_rows import claim_row, common_row, lock_of, peek_row
-from .modes import AHEAD, add_up, list_input, predict_centre, prefetch_outputs
+from .lookahead import AHEAD
+from .modes import add_up, hand_out, list_input, predict_centre
 from .state import State, Strand
 from .steps import begin, climb, find_path, sample
 from .strands import move_on, neighbour, word_at
@@ -39,9 +40,9 @@ def _prefetch_inputs(state: State, position: int) -> None:
     prefetch(later, LINE, False)
     word = word_at(state, position)
     ngrams = _ngrams_of(state, word)
-    prefetch_row(peek_row(state.words, word), True)
+    prefetch_row(peek_row(state.words, word), state.size, True)
     for k in range(len(ngrams)):
-        prefetch_row(common_row(state.ngrams, ngrams[k]), True)
+        prefetch_row(common_row(state.ngrams, ngrams[k]), state.size, True)
 
 
 @inline
@@ -59,9 +60,8 @@ def _list_word(state: State, place: int, word: int, updates: int) -> int:
 def _settle(state: State, place: int, count: int, now: Row, before: Row, gain: Any) -> None:
     """Give listed rows the error that their sum has taken. The sum moved by `gain` for each unit of it."""
     if gain:
-        add_scaled(before, _F(-1), now)
-        for k in range(place, place + count):
-            add_scaled(state.inputs[k], -state.locks[k] / gain, before)
+        add_scaled(before, _F(-1), now, state.size)
+        hand_out(state, place, count, before, _F(-1) / gain)
 
 
 @inline
@@ -73,7 +73,7 @@ def skipgram(state: State, strand: Strand) -> bool:
     if not move_on(state, strand):
         return False
     _prefetch_inputs(state, strand.centre + 1)
-    prefetch_outputs(state, strand.centre + state.window + 1)
+    state.arrived += state.window  # its targets are that far ahead
     word, state.alpha = state.kept[strand.centre], state.texts[strand.text].alpha
     count, ngrams = _list_word(state, 0, word, strand.words), _ngrams_of(state, word)
     gain, repeats, fraction = state.locks[0], _F(1), _F(1) / _F(max(len(ngrams), 1))
@@ -82,20 +82,18 @@ def skipgram(state: State, strand: Strand) -> bool:
         repeats = repeats + _F(2) if k and ngrams[k] == ngrams[k - 1] else _F(1)
         gain += repeats * state.locks[1 + k]
     hidden, state.next_pooled = state.next_pooled, state.pooled
-    state.pooled, before = hidden, part(state.sums, 0, state.size)
-    add_up(state, hidden, part(state.inputs, 0, count), fraction)
-    copy(before, hidden)
+    state.pooled, before = hidden, row_at(state.sums, 0, state.size)
+    add_up(state, hidden, 0, count, fraction)
+    copy(before, hidden, state.size)
     for k in range(strand.words):
         target = state.kept[neighbour(strand, k)]
         if state.hs:
-            begin(state, hidden)
+            begin(state, hidden, hidden, hidden, gain * fraction)
             find_path(state, target, 1)
             climb(state)
-            add_scaled(hidden, gain * fraction, state.error)
         if state.negative:
-            begin(state, hidden)
+            begin(state, hidden, hidden, hidden, gain * fraction)
             sample(state, strand, target)
-            add_scaled(hidden, gain * fraction, state.error)
     state.previous = state.next_pooled  # overlap is between strands, and so between turns
     _settle(state, 0, count, hidden, before, gain * fraction)
     state.predictions += strand.words
@@ -110,7 +108,7 @@ def _slot(state: State, position: int) -> int:
 @inline
 def _sum_at(state: State, position: int, which: int) -> Row:
     """The sum of the word at a position (0), or what that was at first (1)."""
-    return part(state.sums, (2 * _slot(state, position) + which) * (state.size + -state.size % LINE), state.size)
+    return row_at(state.sums, (2 * _slot(state, position) + which) * (state.size + -state.size % LINE), state.size)
 
 
 @inline
@@ -154,8 +152,8 @@ def _enter(state: State, position: int) -> None:
         state.inputs[place], state.locks[place] = common_row(state.ngrams, ngrams[k]), lock
         low, high, gain = low + 1 - shared, high - shared, gain + lock * _F(1 - shared)
     summed.gain, summed.start, summed.shared, summed.end = gain, first + 1 - own, low, first + 1 + len(ngrams)
-    add_up(state, _sum_at(state, position, 0), part(state.inputs, summed.start, low - summed.start), _F(1))
-    copy(_sum_at(state, position, 1), _sum_at(state, position, 0))
+    add_up(state, _sum_at(state, position, 0), summed.start, low - summed.start, _F(1))
+    copy(_sum_at(state, position, 1), _sum_at(state, position, 0), state.size)
 
 
 @inline
@@ -176,7 +174,6 @@ def cbow(state: State, strand: Strand) -> bool:
     """
     if not move_on(state, strand):
         return False
-    prefetch_outputs(state, strand.centre + AHEAD)
     text, oldest, newest = state.texts[strand.text], strand.centre - state.window, strand.centre + state.window
     start, past = max(oldest, text.begin), min(newest + 1, text.end)
     if not state.marked:
