@@ -51,8 +51,7 @@ class Row(NamedTuple):
     def path(self) -> str:
         """What a large job with these settings trains on."""
         given = self.settings.get
-        narrow = given("sg") and given("window", 5) <= 10
-        mode = given("dm_concat") or given("hs") or (given("kind") == "FastText" and not narrow)
+        mode = given("dm_concat") or given("hs") or given("kind") == "FastText"
         odd = not 2 <= given("negative", 5) <= 32 or given("ns_exponent", 0.75) < 0.5
         sampling = "fresh" if mode or odd or self.task.__name__ == "further_training" else "reused"
         return "+".join(["tree"] * self.settings.get("hs", 0) + [sampling] * bool(self.settings.get("negative", 5)))

@@ -62,6 +62,10 @@ def test_only_native_uses_the_private_parts_of_numba():
     assert {module.split(".")[0] for module in users_of("numba.core.", "numba.cpython.", "llvmlite.ir.")} == {"native"}
 
 
+def test_one_file_touches_llvm():
+    assert users_of("llvmlite.ir.", "llvmlite.binding.") == {"native.primitives"}
+
+
 def test_platforms_differ_in_one_folder():
     marks = re.compile(r"sys\.platform|os\.name|hasattr\(os,|import fcntl|\"/proc/|\"/sys/|sched_[gs]etaffinity")
     found = {module.rpartition(".")[0] for module, path in SOURCES.items() if marks.search(path.read_text("utf-8"))}
@@ -71,8 +75,4 @@ def test_platforms_differ_in_one_folder():
 def test_no_mode_is_tested_by_name():
     named = re.compile(r"\"(skipgram|cbow|dbow|dbow_words|dm|concat)\"(?!, 1\))")
     found = {module for module, path in SOURCES.items() if named.search(path.read_text("utf-8"))}
-    assert found == {
-        "kernels.traits",
-        "kernels.compiled.loops",
-        "models.training.spec",
-    }  # traits, kernels, and gensim's flags
+    assert found == {"kernels.traits", "models.training.spec"}

@@ -12,8 +12,8 @@ from gensim_torchwild.kernels.tables import Lists, Locks, Wheel
 
 
 @pytest.mark.timeout(900)
-def test_blocks_strands_and_subwords_with_bounds_checked():
-    chosen = "(at_a_large_alpha and 7-2-1 or private_rows or outgrow) and (dbow_words or subword_cbow)"
+def test_strands_and_subwords_with_bounds_checked():
+    chosen = "(at_a_large_alpha and 7-2-1 or private_rows or are_long) and (dbow_words or subword_cbow)"
     command = ["-m", "pytest", "-q", "-p", "no:cacheprovider", ROOT / "tests/kernels/test_exact.py", "-k", chosen]
     assert "12 passed" in run(*command, NUMBA_BOUNDSCHECK="1", timeout=800).stdout
 
@@ -29,7 +29,7 @@ def test_kernels_and_random_models_with_bounds_checked():
     ]
     command = ["-m", "pytest", "-q", "-p", "no:cacheprovider", *(ROOT / "tests" / name for name in tests)]
     assert " passed" in run(*command, NUMBA_BOUNDSCHECK="1", timeout=800).stdout
-    assert "row out of bounds" in program("unchecked_job", status=1, NUMBA_BOUNDSCHECK="1").stderr
+    assert "span out of bounds" in program("unchecked_job", status=1, NUMBA_BOUNDSCHECK="1").stderr
 
 
 @pytest.mark.parametrize(

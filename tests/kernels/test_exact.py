@@ -89,7 +89,7 @@ def test_at_a_large_alpha_with_repeats(smooth, case, size, negative, hs):
     compare(settings, job_with([0, 1, 2, 60, 0, 0, 27] * 10 + [0], len(ALL[case][1]), 0.5), smooth)
 
 
-@pytest.mark.parametrize("case", ["skipgram", "cbow", "dbow", "dbow_words", "dm", "subword_skipgram"])
+@pytest.mark.parametrize("case", ["skipgram", "cbow", "dbow", "dbow_words", "dm"])
 def test_strands_that_overlap_too_much_run_in_gensims_order(smooth, monkeypatch, case):
     monkeypatch.setattr(compiled.strands, "MOST_OVERLAP", -1.0)
     settings = settings_for(case, 7, 5)

@@ -55,14 +55,14 @@ def test_every_worker_may_hold_back_an_old_output_row_up_to_a_bound(workers):
 
 
 @pytest.mark.parametrize(
-    ("workers", "alpha", "bound"), [(2, 0.025, 256), (2, 0.1, 64), (16, 0.025, 96), (64, 0.025, 96)]
+    ("workers", "alpha", "bound"), [(2, 0.025, 96), (2, 0.1, 24), (16, 0.025, 96), (64, 0.025, 96)]
 )
 def test_of_an_input_row_the_whole_team_holds_back_little(workers, alpha, bound):
     settings = Settings("skipgram", 4, 1, 1, False, private_rows=True)
     team = team_of(settings, tables_for(settings), workers, OLD)
     for kernel in team * 12:
         kernel.train(job_of([3, 4], alpha=alpha))
-    tables = [kernel.hot["words"].table for kernel in team]
+    tables = [kernel.state.words for kernel in team]
     assert bound / 2 < sum(table.notes["start"][3] for table in tables if table.places["offset"][3]) <= bound
 
 
@@ -72,7 +72,7 @@ def test_a_wide_window_lowers_the_allowance_of_an_output_row(window, allowance):
     kernel = team_of(settings, tables_for(settings), 2, OLD)[0]
     for turn in range(12):
         kernel.train(job_of([3, 4], seed=turn, alpha=0.02))
-    table = kernel.hot["outputs"].table
+    table = kernel.state.outputs
     assert table.places["offset"][3] and table.notes["start"][3] == allowance
 
 
@@ -85,7 +85,7 @@ def test_so_do_the_ngrams_of_skipgram(mode, allowance):
     kernel = team_of(settings, tables._replace(locks=Locks(*np.ones((3, 1), np.float32))), 2, OLD)[0]
     for turn in range(12):
         kernel.train(job_of([3, 4], seed=turn, alpha=0.02))
-    table = kernel.hot["outputs"].table
+    table = kernel.state.outputs
     assert table.places["offset"][3] and table.notes["start"][3] == allowance
 
 
@@ -141,19 +141,20 @@ def test_a_merge_never_overlaps_another_and_never_waits_for_it():
 
 def test_simultaneous_merges_lose_nothing():
     """No update goes to the common table here but by a merge, so Hogwild's own races can lose none."""
-    rows, ledger, rounds = np.zeros((4, 1000), np.float32), np.full(4, OLD << 20), 3000
+    settings, rounds = dataclasses.replace(SETTINGS, size=1000), 3000
+    tables = tables_for(settings, words=4)
+    rows = tables.weights.outputs
+    rows[:] = 0
 
-    def work():
-        hot = hot_rows.HotRows(rows, ledger, Peers(size=2))
-        private = hot._memory[2].reshape(2, 4, -1)[0]
+    def work(kernel):
+        table = kernel.state.outputs
         for _ in range(rounds):
-            hot.table.places["offset"][:4] = 1
-            private += 1
-            while not hot.hand_in():
-                pass
+            table.places["offset"][:4] = 1
+            table.copies.reshape(2, 4, -1)[0] += 1
+            kernel.end()
 
     with ThreadPoolExecutor(2) as threads:
-        for done in [threads.submit(work) for _ in range(2)]:
+        for done in [threads.submit(work, kernel) for kernel in team_of(settings, tables, 2, OLD)]:
             done.result()
     assert (rows == 2 * rounds).all()
 

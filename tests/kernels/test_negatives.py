@@ -95,11 +95,6 @@ def test_reuse_stops_while_hidden_vectors_overlap_and_then_resumes(mode):
     assert shares[0] == 1 and shares[1] < 0.05 and shares[2] > 0.8
 
 
-def test_short_jobs_search_the_same_distribution():
-    found = [negatives_of([900], 40, seed=seed) for seed in range(4)]
-    assert follows(sum(each[0] for each, _ in found), found[0][1], 1)
-
-
 def test_memory_does_not_grow_with_negative():
     assert negatives_of([3, 2], 2500)[0].sum(axis=1).tolist() == pytest.approx([7500, 5000], rel=1e-3)
 

@@ -17,7 +17,7 @@ from gensim_torchwild.models.training.spec import describe
 def test_negatives_follow_the_vocabulary(exponent, ordered):
     model = built("cbow", lee(), ns_exponent=exponent, sorted_vocab=ordered)
     expected = model.wv.expandos["count"].astype(float) ** exponent
-    wheel, expected = describe(model, Torchwild()).tables(None).wheel, 2_000_000 * expected / expected.sum()
+    wheel, expected = describe(model, Torchwild()).tables().wheel, 2_000_000 * expected / expected.sum()
     independent, even = (np.bincount(draw_negatives(1, wheel, 2_000_000, evenly)) for evenly in (False, True))
     assert 0.001 < stats.chisquare(independent, expected).pvalue < 0.999
     np.testing.assert_allclose(even, expected, rtol=1e-4, atol=8)
@@ -53,3 +53,9 @@ def test_subsampling_and_window_radius_have_the_right_means():
     tally = CompiledKernel(settings, arrays, Peers()).train(job_of([3] * 200_000))
     assert tally.effective_words == pytest.approx(50_000, rel=0.02)
     assert tally.predictions / tally.effective_words == pytest.approx(6, rel=0.02)
+
+
+def test_weights_that_creep_are_not_taken_for_equal():
+    weights = np.r_[np.arange(400, 100, -1), [500, 501, 500]]
+    firsts = wheel_of(weights).runs[:, 1]
+    assert firsts.tolist() == [*range(301), 303]

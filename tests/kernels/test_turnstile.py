@@ -2,6 +2,7 @@
 
 import dataclasses
 import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -37,7 +38,7 @@ def test_steps_take_turns_only_while_the_root_is_common():
     assert turns(0.025) == STRETCH  # until its first review
 
 
-def test_a_lone_worker_and_blocks_take_none():
+def test_a_lone_worker_and_the_steps_of_a_window_take_none():
     assert turns(0.1, size=1) == 0
     assert turns(0.1, (), settings=dataclasses.replace(SETTINGS, mode="skipgram", window=2)) == 0
 
@@ -67,3 +68,12 @@ def test_two_workers_lose_no_update_of_the_root():
 
     with ThreadPoolExecutor(2) as threads:
         assert sum(whole() for _ in range(41)) > 20
+
+
+@pytest.mark.timeout(120)
+def test_patience_is_counted_by_the_clock():
+    (kernel, _), _, ledger = team()
+    kernel.train(job_of([3], [0], 0.1))
+    ledger[COUNTER], started = 7, time.process_time()
+    kernel.train(job_of([3], [0], 0.1))
+    assert time.process_time() - started >= 0.001

@@ -32,7 +32,7 @@ def counted(*arguments, **variables):
 def test_an_edit_to_a_primitive_is_compiled(package):
     folder, variables = package
     assert [counted(**variables) for _ in range(2)] == [("7", True), ("7", False)]
-    source = folder / "native/atomics.py"
+    source = folder / "native/primitives.py"
     before = source.stat()
     source.write_text(source.read_text().replace('atomic_rmw("add"', 'atomic_rmw("sub"'))
     os.utime(source, ns=(before.st_atime_ns, before.st_mtime_ns))
@@ -52,7 +52,7 @@ def test_every_source_at_or_below_a_layer_is_in_its_digest(package, monkeypatch)
 
 def test_code_that_changes_under_a_process_is_not_cached(package):
     folder, variables = package
-    assert counted(folder / "native/simd.py", **variables) == ("7", True)
+    assert counted(folder / "native/structs.py", **variables) == ("7", True)
     assert counted(**variables) == ("7", True)
     assert len(list((folder.parent / "cache").rglob("_add-" + "?" * 16))) == 1
 
@@ -88,9 +88,7 @@ def test_one_compilation_serves_rivals_and_every_size(tmp_path):
     rivals = [start("logged_run", size, variables={"NUMBA_CACHE_DIR": str(tmp_path)}) for size in (8, 50, 300)]
     logs = "".join(rival.communicate(timeout=200)[1] for rival in rivals)
     assert [rival.returncode for rival in rivals] == [0, 0, 0], logs
-    assert logs.count("compiling train_") == logs.count("compiling train_pairs") == 1
-    assert logs.count("compiling run") == 3
-    assert program("logged_run", 9, NUMBA_CACHE_DIR=str(tmp_path)).stdout == "numba's compiler was not imported\n"
+    assert logs.count("compiling word2vec") == 1
     later = program("logged_run", 9, NUMBA_CACHE_DIR=str(tmp_path))
     assert "compiling" not in later.stderr and later.stdout == "numba's compiler was not imported\n"
 

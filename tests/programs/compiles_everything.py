@@ -7,7 +7,6 @@ from gensim_torchwild.native.jit import Entry
 
 _main(["--compile"])
 on_first_use = {"_draw_negatives", "_count"}  # for the torch kernel, and for several machines
-on_first_use |= {"infer_skipgram", "infer_cbow"}  # FastText infers nothing
 print(
     [
         each.function

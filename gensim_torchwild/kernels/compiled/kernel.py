@@ -164,8 +164,7 @@ def _bind(state: State, settings: Settings, tables: Tables, peers: Peers) -> Non
 def _add_scratch(state: State, settings: Settings, tables: Tables) -> None:
     """The lists that depend on a job are left empty. `take` reads a group past the end of any list."""
     state.streams, state.strands = aligned(STREAMS, np.uint64), Strand.array(STRANDS)
-    state.picks, state.repeats = aligned(draws.PICKS, np.int32), aligned(draws.KEPT, np.int32)
-    state.draws = aligned(draws.KEPT + draws.length_of(draws.LONGEST), ADDRESS)
+    state.picks = aligned(draws.PICKS, np.int32)
     state.part, state.part_labels = (aligned(PART + GROUP, kind) for kind in (ADDRESS, np.int32))
     state.gains = aligned(max(tables.paths.longest, draws.LONGEST) + GROUP, np.float32)
     state.labels = np.int32([1] + [0] * min(settings.negative, draws.LONGEST) + [NO_LABEL] * GROUP)
@@ -173,6 +172,7 @@ def _add_scratch(state: State, settings: Settings, tables: Tables) -> None:
     vectors = aligned(5 * _padded(settings.hidden), np.float32).reshape(5, -1)[:, : settings.hidden]
     state.error, state.spare, state.pooled, state.next_pooled, state.zeros = vectors
     state.hidden, state.width = state.zeros, settings.hidden
+    state.draw = np.full(1 + draws.LONGEST + GROUP, state.spare.ctypes.data, ADDRESS)
     state.room_for_path, state.turns = (aligned(tables.paths.longest + GROUP, kind) for kind in (ADDRESS, np.int32))
     state.most_rows = 1 + tables.subwords.longest * settings.traits.subwords
     state.last_seen = np.empty(subwords.SLOTS * settings.traits.subwords, np.int64)

@@ -59,13 +59,12 @@ def _entry(name: str, turn: Callable[[State, Strand], bool]) -> Entry:
             busy, number = False, state.leader
             for _ in range(count):
                 strand, number = state.strands[number], number + 1 if number + 1 < count else 0
-                if state.sharers == 1:
-                    strand.draw = state.drawn
                 busy |= turn(state, strand)
                 if busy and state.sharers == 1:
                     break
             if state.sharers > 1:
-                state.leader = state.leader + 1 if state.leader + 1 < count else 0
+                state.leader, state.rounds = state.leader + 1 if state.leader + 1 < count else 0, state.rounds + 1
+                state.stale |= state.rounds_a_draw == 1 or state.rounds % state.rounds_a_draw == 0
         return busy
 
     @subroutine
@@ -76,7 +75,7 @@ def _entry(name: str, turn: Callable[[State, Strand], bool]) -> Entry:
         while busy and not atomic_load(state.stop, 0):
             state.sharers = state.strand_count if state.overlap <= state.most_overlap else 1
             state.takes_turns = len(state.turnstile) > 0 and not is_private(state.nodes, state.paths[0] >> 1)
-            before, state.first_draw = state.predictions, state.drawn  # their rows are from before the review
+            before, state.stale = state.predictions, True  # the rows of the draw are from before the review
             busy = stretch(state)
             state.reused += (state.predictions - before) * (state.sharers > 1)
             if state.learns and state.predictions > before:

@@ -43,11 +43,9 @@ def pairs(state: State, strand: Strand) -> bool:
             climb(state)
         if state.negative:
             begin(state, row, row, row, lock)
-            sample(state, strand, target)
-        if state.share_negatives:  # a draw serves a lone strand's window, or some rounds of several
-            strand.rounds = (strand.rounds + 1) % state.rounds_a_draw
-            if k + 1 < strand.words if alone else strand.rounds != 0:
-                strand.draw -= 1 + state.negative
+            sample(state, target)
+        if state.share_negatives and alone and k + 1 < strand.words:
+            state.stale = False
     state.predictions += strand.step - first
     return True
 
@@ -113,7 +111,7 @@ def predict_centre(state: State, strand: Strand, listed: int, learners: int, cou
             find_path(state, word, 1)
             climb(state)
         if samples:
-            sample(state, strand, word)
+            sample(state, word)
         if state.concatenates:
             for k in range(learners):
                 hand_out(state, k, 1, row_of(state.error, k, size), backward)

@@ -11,7 +11,7 @@ from .hot_rows import Table
 
 #: The most strands of a job, and so the steps that one draw of negatives serves.
 STRANDS = 8
-#: Private rows are reviewed, and shared negatives forgotten, after each stretch of this many predictions.
+#: Private rows are reviewed after each stretch of this many predictions.
 STRETCH = 64
 
 
@@ -34,8 +34,6 @@ class Strand(Struct):
     words: int  # in that window, beside the centre
     step: int  # the next of the centre's steps in `modes.pairs`
     steps: int
-    draw: int  # the place of its next negatives
-    rounds: int  # that its last draw has served, with `share_negatives`
 
 
 class Summed(Struct):
@@ -133,10 +131,11 @@ class State(Struct):
     picked: int
     fetched: int
     dealt: int
-    draws: Rows
-    repeats: Int32s
-    first_draw: int
-    drawn: int
+    draw: Rows
+    draws: int  # so far
+    stale: bool
+    repeats: bool
+    rounds: int  # of the job's strands, so far
     last_drawn: Int64s
     number: int  # what is left of its part of the team's even draws
     last_number: int

@@ -31,11 +31,11 @@ from ...native.primitives import (
 from ...native.structs import Float32s, Int32s, Row, Rows
 from ..rows import products
 from . import turnstile
-from .draws import LONGEST, next_draw
+from .draws import LONGEST, may_repeat, next_draw
 from .hot_rows import claim_row
 from .lookahead import look_ahead
 from .sigmoid import NO_LABEL, loss_of
-from .state import State, Strand
+from .state import State
 
 _F = np.float32
 
@@ -102,12 +102,12 @@ def _descend(state: State, rows: Rows, labels: Int32s, misses: Row, ends_step: b
 
 
 @inline
-def sample(state: State, strand: Strand, word: int) -> None:
-    """Negative sampling: the word's own row has the label 1, and the strand's next negatives 0, unless they are it."""
+def sample(state: State, word: int) -> None:
+    """Negative sampling: the word's own row has the label 1, and the draw's negatives 0, unless they are it."""
     target = claim_row(state.outputs, word, 1)
-    rows, repeats = next_draw(state, strand, min(state.negative, LONGEST), word)
-    if repeats or state.negative > LONGEST:
-        _sample_in_parts(state, strand, target, rows)
+    rows = next_draw(state, min(state.negative, LONGEST))
+    if may_repeat(state, word) or state.negative > LONGEST:
+        _sample_in_parts(state, target, rows)
     else:
         rows[0] = target
         _descend(state, rows, state.labels, state.sampling_misses, True, False)
@@ -115,13 +115,13 @@ def sample(state: State, strand: Strand, word: int) -> None:
 
 
 @subroutine
-def _sample_in_parts(state: State, strand: Strand, target: Row, drawn: Rows) -> None:
+def _sample_in_parts(state: State, target: Row, drawn: Rows) -> None:
     """A repeated negative must meet its row as the first has left it, so it begins a new part."""
     rows, labels, count = state.part, state.part_labels, 1
     rows[0], labels[0] = target, 1
     for number in range(state.negative):
         if number and number % LONGEST == 0:
-            drawn = next_draw(state, strand, min(state.negative - number, LONGEST), 0)[0]
+            drawn = next_draw(state, min(state.negative - number, LONGEST))
         row, ends_part = drawn[1 + number % LONGEST], count == PART
         if distance(row, target):
             for k in range(count):

@@ -33,8 +33,6 @@ TAG_SLOTS = 1024
 _SHORTEST = 100
 #: The most that the steps of a round meet in all. With 512, `benchmarks.sweep` loses five points at a large alpha.
 _NEGATIVES_A_ROUND = 64
-#: A turn of fastText's skip-gram is a whole window. With one of 30, turns cost one to three points.
-_WIDEST_TURN = 10
 #: Text at the defaults has about 0.1. From 0.3, reuse can cost any number of points, and blow the weights up.
 MOST_OVERLAP = 0.25
 #: With `share_negatives`, the rounds of several strands that one draw serves. On a lone strand it serves a window.
@@ -44,7 +42,7 @@ SHARED_ROUNDS = 3
 def draws_evenly(settings: Settings) -> bool:
     """Where hidden vectors are so alike that reuse needs it: see `negatives`."""
     traits = settings.traits
-    return traits.subwords or (traits.pools and (traits.reads_tags or not settings.mean))
+    return traits.pools and (traits.reads_tags or not settings.mean)
 
 
 def most_overlap(settings: Settings) -> float:
@@ -54,9 +52,8 @@ def most_overlap(settings: Settings) -> float:
 
 def most_strands(settings: Settings) -> int:
     traits = settings.traits
-    in_order = traits.subwords and (traits.pools or settings.window > _WIDEST_TURN)  # CBOW's sums follow one window
     few = settings.negative < 2  # a lone negative takes the whole push, and reusing it costs a point
-    if settings.hs or in_order or traits.concatenates or few or not settings.reuse_negatives:
+    if settings.hs or traits.subwords or traits.concatenates or few or not settings.reuse_negatives:
         return 1
     return max(min(STRANDS, _NEGATIVES_A_ROUND // settings.negative), 1)
 
@@ -116,12 +113,12 @@ def count_strands(state: State, texts: int, positions: int) -> int:
 @inline
 def cut(state: State, first: int, last: int, count: int) -> None:
     """Put each of that many strands before its part of these positions."""
-    state.strand_count, state.leader = count, 0
+    state.strand_count, state.leader, state.rounds = count, 0, 0
     for number in range(count):
         strand = state.strands[number]
         strand.last = first + (last - first) * number // count
         strand.centre, strand.stop = strand.last - 1, first + (last - first) * (number + 1) // count
-        strand.text, strand.step, strand.steps, strand.words, strand.rounds = -1, 0, 0, 0, 0
+        strand.text, strand.step, strand.steps, strand.words = -1, 0, 0, 0
 
 
 @inline

@@ -1,7 +1,8 @@
 """The modes of fastText (Bojanowski et al. 2017): a word's inputs are its own row and those of its n-grams.
 
 A word has some 16 rows, and takes part in several steps in a row. So its rows are summed once, the sum takes each
-error in their place, and they take the total at the end. That is exact as long as nothing else touches them meanwhile.
+error in their place, and they take the total at the end. That is exact as long as nothing else touches them meanwhile,
+and so a job is one strand.
 """
 
 from __future__ import annotations
@@ -66,10 +67,7 @@ def _settle(state: State, place: int, count: int, now: Row, before: Row, gain: A
 
 @inline
 def skipgram(state: State, strand: Strand) -> bool:
-    """The centre predicts each word of the window. As in gensim, its rows' sum is divided by its n-grams' number.
-
-    A turn is all the steps of a centre, so no other input changes meanwhile.
-    """
+    """The centre predicts each word of the window. As in gensim, its rows' sum is divided by its n-grams' number."""
     if not move_on(state, strand):
         return False
     _prefetch_inputs(state, strand.centre + 1)
@@ -81,8 +79,7 @@ def skipgram(state: State, strand: Strand) -> bool:
         # They are sorted. One that the word has r times takes the error r times, and is in the sum r times.
         repeats = repeats + _F(2) if k and ngrams[k] == ngrams[k - 1] else _F(1)
         gain += repeats * state.locks[1 + k]
-    hidden, state.next_pooled = state.next_pooled, state.pooled
-    state.pooled, before = hidden, row_at(state.sums, 0, state.size)
+    hidden, before = state.pooled, row_at(state.sums, 0, state.size)
     add_up(state, hidden, 0, count, fraction)
     copy(before, hidden, state.size)
     for k in range(strand.words):
@@ -93,8 +90,7 @@ def skipgram(state: State, strand: Strand) -> bool:
             climb(state)
         if state.negative:
             begin(state, hidden, hidden, hidden, gain * fraction)
-            sample(state, strand, target)
-    state.previous = state.next_pooled  # overlap is between strands, and so between turns
+            sample(state, target)
     _settle(state, 0, count, hidden, before, gain * fraction)
     state.predictions += strand.words
     return True
@@ -167,7 +163,7 @@ def _leave(state: State, position: int) -> None:
 
 @inline
 def cbow(state: State, strand: Strand) -> bool:
-    """All the rows of all the words of the window predict the centre. It needs the job to be one strand.
+    """All the rows of all the words of the window predict the centre.
 
     A word's rows are summed as it enters the widest window, and settled as it leaves. Any that another word could
     touch in that time is left out of the sum, and takes part in each step itself.

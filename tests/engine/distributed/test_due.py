@@ -16,7 +16,7 @@ from gensim_torchwild.models.training.spec import describe
 def waiting_of(model):
     work, waiting, seen = describe(model, Torchwild()), Waiting(2, 1e9), np.zeros(len(model.wv), np.int64)
     weights = Weights(words=model.wv.vectors, **{"nodes": model.syn1} if model.hs else {"outputs": model.syn1neg})
-    waiting.begin_epoch(work.settings, work.tables(None)._replace(weights=weights), seen)
+    waiting.begin_epoch(work.settings, work.tables()._replace(weights=weights), seen)
     return waiting, Usage(seen)
 
 
