@@ -56,7 +56,6 @@ figures: kernels
 	$(BENCH).calls $(DATA) --calls phrases neighbours read_text write_text facebook facebook_mapped
 	$(BENCH).compare $(DATA) --scale 0.25
 	$(BENCH).executors $(DATA)
-	$(BENCH).contention $(DATA)
 	$(BENCH).scale $(DATA) --rounds 0
 	-$(BENCH).sweep
 	-$(BENCH).sweep --team 32

@@ -40,6 +40,8 @@ ROWS = {
     "labels": Row("class labels as tags, PV-DBOW", tasks.class_labels, DBOW, 5, 16),
     "labels_dm": Row("class labels as tags, PV-DM", tasks.class_labels, DM, 5, 2),
     "ordered": Row("ordered shops, skip-gram", tasks.ordered, SG, 1, 16, busy=True),
+    "ordered_2": Row("ordered shops, skip-gram", tasks.ordered, SG, 1, 2),
+    "further_2": Row("further training, skip-gram", tasks.further_training, SG, 5, 2),
     "ordered_64": Row("ordered shops, skip-gram", tasks.ordered, SG, 1, 64),
     "further": Row("further training, skip-gram", tasks.further_training, SG, 5, 16, busy=True),
     "further_64": Row("further training, CBOW", tasks.further_training, CBOW, 1, 64, busy=True),

@@ -14,7 +14,6 @@ BENCHMARKS = {
     "accuracy": ("--rows dbow blogcatalog --seeds 3", "BlogCatalog"),
     "calls": ("--calls job_phrases", "neighbours"),
     "compare": ("--cases deepwalk --sample", "DeepWalk"),
-    "contention": ("--modes CBOW --teams 2", "CBOW"),
     "cores": ("--modes PV-DBOW", "PV-DBOW"),
     "distributed": ("--modes --ranks 2 --times 2", "of which merging"),
     "executors": ("", "torch kernel"),

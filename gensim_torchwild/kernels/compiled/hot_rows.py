@@ -59,9 +59,9 @@ _USUAL_ALPHA = 0.025
 #: A merge may correct an error up to twice, which is stable. The curvature is the largest that there could be, in
 #: any direction, so damping by it in full slows the others: it cost PV-DBOW 0.4 points with two workers.
 _OVERSHOOT = 2.0
-#: A node of the tree sees both labels about as often, so its curvature is nearer the largest. At an alpha of 0.15,
-#: skip-gram lost three points with 2.0; with 1.0 its input rows grew up to a tenth too long.
-_TREE_OVERSHOOT = 1.3
+#: The curvature is nearer the largest for a node of the tree, which sees both labels about as often, and for the rows
+#: of skip-gram. With 2.0, the tree loses three points at an alpha of 0.15, and two workers move lengths by a tenth.
+_STIFF_OVERSHOOT = 1.3
 _AGE_SHIFT = 20
 _REVIEWERS, _AGES = (1 << _AGE_SHIFT) - 1, (1 << 64 - _AGE_SHIFT) - 1
 #: Added to a countdown that has run out, so that it does so only once.
@@ -117,7 +117,9 @@ class Table(Struct):
     due_count: int
 
 
-def table_of(weights: Array, locks: Array, ledger: Array, peers: Peers, bunch: int = 0, tree: bool = False) -> Table:
+def table_of(
+    weights: Array, locks: Array, ledger: Array, peers: Peers, bunch: int = 0, tree: bool = False, stiff: bool = False
+) -> Table:
     """With an empty `ledger`, every row is common. An output table has a `bunch`: the steps of one word.
 
     Sorted vocabularies begin with their busiest rows, and the nodes of a `tree` end with them.
@@ -131,7 +133,7 @@ def table_of(weights: Array, locks: Array, ledger: Array, peers: Peers, bunch: i
             first=rows - slots if tree else 0, slots=slots, stride=stride, ledger=ledger,
             copies=aligned(2 * slots * stride, np.float32, HUGE_PAGE), notes=Note.array(slots),
             due=np.zeros(slots, np.int64), member=peers.member, workers=peers.size,
-            damped=bunch > 0, overshoot=_TREE_OVERSHOOT if tree else _OVERSHOOT,
+            damped=bunch > 0, overshoot=_STIFF_OVERSHOOT if tree or stiff else _OVERSHOOT,
             most=most_of_output_row(peers.size, bunch) if bunch else MOST_HELD_BACK,
         )  # fmt: skip
         table.places["countdown"][:-1] = table.notes["start"] = _FIRST_REVIEW

@@ -129,11 +129,12 @@ def _bunch(settings: Settings, name: str) -> int:
 
 def _tables(settings: Settings, tables: Tables, peers: Peers) -> dict[str, hot_rows.Table]:
     found, ledger = {}, peers.ledger if peers.size > 1 else _NO_LEDGER
+    stiff = settings.traits.pairs and not settings.traits.subwords
     for name, slots in _slots(settings).items():
         weights, locks = getattr(tables.weights, name), getattr(tables.locks, name, _UNLOCKED)
         if len(weights):
             found[name] = hot_rows.table_of(
-                weights, locks, ledger[:slots], peers, _bunch(settings, name), name == "nodes"
+                weights, locks, ledger[:slots], peers, _bunch(settings, name), name == "nodes", stiff
             )
         ledger = ledger[slots:]
     return found

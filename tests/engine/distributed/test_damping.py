@@ -17,5 +17,5 @@ def test_a_table_is_stiff_along_the_rows_that_it_meets(mode, along_nodes):
     tables = {"words": 2 * axes[:1], "outputs": axes[1:2], "nodes": 3 * axes[2:3]}
     found = curvatures(settings, tables, dict.fromkeys(tables, np.zeros(4, np.int64)))
     for name, expected in {"words": [0, 1.875, along_nodes], "outputs": [0.4, 0, 0], "nodes": [1.12, 0, 0]}.items():
-        along_axes = found[name].values @ found[name].directions ** 2
+        along_axes = found[name].values[:-1] @ found[name].directions ** 2
         assert along_axes[:3] == pytest.approx(expected, abs=1e-4) and not along_axes[3:].any()
