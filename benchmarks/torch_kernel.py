@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import copy
 import itertools
 import logging
 import tempfile
 import time
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -14,8 +16,27 @@ import numpy as np
 import torch
 from torch.nn.functional import logsigmoid
 
+from gensim_torchwild import Torchwild
+
 from .common import MAIN_MODES, accuracy, alternate, parser, plain_file, prepared, rate, read
-from .cores import scaling, staffed
+
+
+def staffed(model: Any, workers: int, **options: Any) -> Any:
+    twin = copy.deepcopy(model)
+    twin.workers, twin.backend = workers, Torchwild(processes="always", **options)
+    return twin
+
+
+def scaling(model: Any, path: Path, workers: int, rounds: int, **options: Any) -> dict[str, float]:
+    """Millions of words a second, together and apart."""
+    together, apart = staffed(model, workers, **options), [staffed(model, 1, **options) for _ in range(workers)]
+
+    def side_by_side() -> float:
+        with ThreadPoolExecutor(workers) as threads:
+            return sum(threads.map(partial(rate, path=path), apart))
+
+    rate(together, path)  # starts the workers
+    return alternate(rounds, together=partial(rate, together, path), apart=side_by_side)
 
 
 def textbook(hidden: Any, positive: Any, negatives: Any) -> Any:

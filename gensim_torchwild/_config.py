@@ -39,7 +39,7 @@ def show_config() -> None:
         "CPU": binding.get_host_cpu_name(),
         "vector instructions": _vector_instructions(),
         "shared memory": "memfd" if memory.available() else "none, so workers are threads",
-        "kernel cache": cache.root() or "none: no folder is writable, so every process compiles",
+        "kernel cache": f"{cache.ROOT}{', which is read-only' * (not cache.writable())}",
     }
     for name, value in rows.items():
         print(f"{name + ':':21}{value}")

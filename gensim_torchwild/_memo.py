@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import ctypes
 import operator
 from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
@@ -27,6 +28,10 @@ def _snapshot(source: Any) -> Any:
     return source.copy() if isinstance(source, (np.ndarray, list)) else source
 
 
+def _pointers(objects: Any) -> Any:
+    return np.frombuffer((ctypes.c_size_t * objects.size).from_address(objects.ctypes.data), np.uintp)
+
+
 def _unchanged(source: Any, snapshot: Any) -> bool:
     """Dictionaries and arrays of numbers are compared by content; lists and arrays of objects item by item."""
     if isinstance(source, dict):
@@ -37,8 +42,8 @@ def _unchanged(source: Any, snapshot: Any) -> bool:
         return False
     if isinstance(source, np.ndarray) and source.dtype != object:
         return bool(np.array_equal(source, snapshot))
-    if isinstance(source, np.ndarray) and isinstance(snapshot, np.ndarray):
-        return source.tobytes() == snapshot.tobytes()  # their pointers, which the snapshot keeps from being used again
+    if isinstance(source, np.ndarray) and isinstance(snapshot, np.ndarray) and source.flags.c_contiguous:
+        return bool(np.array_equal(_pointers(source), _pointers(snapshot)))  # the snapshot keeps its own from reuse
     return all(map(operator.is_, source, snapshot))
 
 

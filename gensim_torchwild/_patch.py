@@ -51,12 +51,19 @@ def hand_down(backend: Backend | None) -> None:
         config[_KEY] = _Inheritance(backend)
 
 
+def _compile_ahead(backend: Backend) -> None:
+    from ._options import options_of
+    from .kernels.compiled.kernel import compile_ahead
+
+    if options_of(backend):
+        compile_ahead()
+
+
 def patch(backend: Backend = "torchwild") -> None:
     """Train gensim's `Word2Vec`, `Doc2Vec` and `FastText`, and their subclasses, on this backend. May be repeated."""
-    from ._options import options_of
+    _compile_ahead(backend)
     from .models import patching
 
-    options_of(backend)
     patching.install(backend)
     hand_down(backend)
 
@@ -87,6 +94,7 @@ class _Watcher:
             execute = loader.exec_module
 
             def execute_then_patch(module: ModuleType) -> None:
+                _compile_ahead(self.backend)
                 execute(module)
                 if self in sys.meta_path:
                     sys.meta_path.remove(self)

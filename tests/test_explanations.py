@@ -17,7 +17,7 @@ def test_one_line_says_where_why_and_how(caplog):
     with caplog.at_level(logging.INFO, "gensim_torchwild"):
         make("skipgram", lee(9), hs=1, negative=0)
         make("cbow", lee(9), workers=2, backend=ALWAYS)
-    assert "1 threads in this process (one worker needs no process): steps share a path in the tree" in caplog.text
+    assert "1 threads in this process (one worker needs no process): one path in the tree for each step" in caplog.text
     assert "2 worker processes (processes='always'): each draw of negatives serves up to 8 steps" in caplog.text
 
 

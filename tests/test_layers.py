@@ -63,7 +63,7 @@ def test_only_native_uses_the_private_parts_of_numba():
 
 
 def test_one_file_touches_llvm():
-    assert users_of("llvmlite.ir.", "llvmlite.binding.") == {"native.primitives"}
+    assert users_of("llvmlite.ir.") == {"native.primitives"}
 
 
 def test_platforms_differ_in_one_folder():

@@ -13,7 +13,7 @@ LINE, _PREFETCHED = 16, 128
 
 
 @inline
-def row_of(table: Any, index: int, size: int) -> Row:
+def row_of(table: Any, index: Any, size: int) -> Row:
     return row_at(table, index * size, size)
 
 

@@ -15,9 +15,10 @@ from typing import Any, TypeVar
 import numpy as np
 
 from .._options import Backend, Torchwild, options_of
+from ..kernels.compiled.kernel import compile_ahead
 from ..system.arrays import Array
 from ..system.atomic_file import replacing
-from . import disguise, facebook, gensim_api, mapfile, saving
+from . import disguise, facebook, gensim_api, mapfile, prediction, saving
 from .protocols import Model
 from .reading import inputs, mistakes
 from .training import arguments, inference
@@ -80,6 +81,7 @@ def with_engine(model: Model, report: dict[str, int], more: int = 0) -> dict[str
 
 def _scan(model: Model, gensims: Callable[..., Any], corpus: Any, progress_per: int, trim_rule: Any) -> Any:
     if options := engine_options(model):
+        compile_ahead(isinstance(model, gensim_api.FastText))
         subclassed = not gensim_api.is_stock(model, "_scan_vocab", "scan_vocab")
         return Scan(model, options, gensims, corpus, progress_per).run(trim_rule, subclassed)
     return gensims(model, corpus, progress_per, trim_rule)
@@ -158,6 +160,14 @@ class Word2Vec(gensim_api.Word2Vec, disguise.StandIn):
             raise ValueError("gensim's own loop cannot resume a run; set model.backend = 'torchwild'")
         counts = arguments.resume(self, options, corpus_iterable, corpus_file, callbacks, report_delay)
         return None if isinstance(self, gensim_api.Doc2Vec) else counts
+
+    def predict_output_word(self, context_words_list: Any, topn: int = 10) -> Any:
+        """As in gensim. In FastText, a word that is not in the vocabulary takes part through its n-grams."""
+        if not (self.negative and hasattr(self.wv, "vectors") and hasattr(self, "syn1neg")):
+            return gensim_api.word2vec["predict_output_word"](
+                self, context_words_list, topn
+            )  # which says what it lacks
+        return prediction.output_word(self, context_words_list, topn)
 
     def to_gensim(self) -> Any:
         """This model as a plain gensim object. Its arrays are shared, not copied."""

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import logging
-import types
 from typing import Any
 
 import numpy as np
@@ -67,15 +66,6 @@ class FastText(gensim_api.FastText, Word2Vec):
             gensim_api.word2vec["_clear_post_train"](self)
         else:
             gensim_api.fasttext["_clear_post_train"](self)
-
-    def predict_output_word(self, context_words_list: Any, topn: int = 10) -> Any:
-        """As in gensim. A word that is not in the vocabulary takes part through its n-grams."""
-        words = [word for word in context_words_list if word in self.wv]
-        context = gensim_api.KeyedVectors(self.vector_size)
-        context.index_to_key, context.key_to_index = self.wv.index_to_key, {word: n for n, word in enumerate(words)}
-        context.vectors = np.array([self.wv.get_vector(word) for word in words])
-        stand_in = types.SimpleNamespace(**{**vars(self), "wv": context})
-        return gensim_api.word2vec["predict_output_word"](stand_in, words, topn)
 
     @classmethod
     @utils.deprecated("use load_facebook_vectors or load_facebook_model instead")

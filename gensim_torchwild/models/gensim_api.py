@@ -23,6 +23,7 @@ vectors: dict[str, Any] = dict(vars(KeyedVectors))
 subword_vectors: dict[str, Any] = dict(vars(FastTextKeyedVectors))
 phrases: dict[str, Any] = dict(vars(Phrases))
 frozen_phrases: dict[str, Any] = dict(vars(FrozenPhrases))
+transformation: dict[str, Any] = dict(vars(Phrases.__base__))
 save_facebook = _fasttext_bin.save
 
 #: The private methods that this package calls or replaces, and their parameters.

@@ -13,13 +13,13 @@ import gensim
 from gensim.models import _fasttext_bin
 
 from .._options import Backend
-from . import disguise, facebook, phrases
+from . import disguise, facebook, phrases, tokenising
 from . import fasttext as fasttext  # for its class to be among `disguise.OURS`
 from .training import state
 from .vectors.classes import KeyedVectors
 
 _MISSING = object()
-_SPECIAL = "__init__", "__getitem__", "__str__"
+_SPECIAL = "__init__", "__getitem__", "__str__", "__copy__"
 #: (class, name) -> what was there before.
 _replaced: dict[tuple[Any, str], Any] = {}
 
@@ -49,6 +49,8 @@ def install(backend: Backend) -> None:
     # gensim's functions for Facebook's files look these up at each call, so earlier imports get them too.
     _replace(gensim.models.fasttext, "_load_fasttext_format", _load_facebook)
     _replace(_fasttext_bin, "save", facebook.save)
+    _replace(gensim.utils, "_torchwild_tokens", tokenising.tokens)
+    _replace(gensim.utils.simple_preprocess, "__code__", tokenising.simple_preprocess.__code__)
 
 
 def _is_ours_alone(ours: type, name: str) -> bool:
@@ -56,7 +58,7 @@ def _is_ours_alone(ours: type, name: str) -> bool:
 
 
 def _replace(owner: Any, name: str, member: Any) -> None:
-    _replaced[owner, name] = vars(owner).get(name, _MISSING)
+    _replaced[owner, name] = owner.__code__ if name == "__code__" else vars(owner).get(name, _MISSING)
     setattr(owner, name, member)
 
 
@@ -71,6 +73,7 @@ def remove() -> None:
             delattr(theirs, name)
         else:
             setattr(theirs, name, member)
+    phrases.unpack_all()
     state.patched_backend = None
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import itertools
 import logging
 import types
 import weakref
@@ -11,6 +12,7 @@ from typing import Any
 
 from .._options import Backend, options_of
 from ..corpus.text import phrases as compiled
+from ..kernels.compiled.kernel import compile_ahead
 from . import bars, disguise, gensim_api, saving
 from .classes import UNSET, like
 from .reading import mistakes, phrased
@@ -20,6 +22,10 @@ logger = logging.getLogger("gensim.models.phrases")
 
 #: Not on the models, whose attributes are all saved.
 _backends: weakref.WeakKeyDictionary[Any, Backend] = weakref.WeakKeyDictionary()
+#: Those whose `vocab` may not be a dictionary yet.
+_packed: weakref.WeakSet[Any] = weakref.WeakSet()
+#: Fewer words are quicker to count in Python.
+_FEW_WORDS = 2000
 
 
 def _backend(phrases: Any) -> Backend:
@@ -30,6 +36,29 @@ def _backend(phrases: Any) -> Backend:
 def _apply(phrases: Any, corpus: Any, chunksize: int | None = None, **kwargs: Any) -> Any:
     kind = phrased.Phrased if options_of(_backend(phrases)) else phrased.TransformedCorpus
     return kind(phrases, corpus, chunksize, **kwargs)
+
+
+def _getitem(phrases: Any, sentence: Any) -> Any:
+    """As in gensim."""
+    plain = type(sentence) in (list, tuple) and sentence and type(sentence[0]) is str
+    if plain and options_of(_backend(phrases)) and (found := phrased.one_text(phrases, sentence)) is not None:
+        return found
+    return gensim_api.transformation["__getitem__"](phrases, sentence)
+
+
+def _copy(phrases: Any) -> Any:
+    getattr(phrases, "vocab", None)  # both are to share one dictionary
+    twin = disguise.twin(phrases)
+    if phrases in _backends:
+        _backends[twin] = _backends[phrases]
+    return twin
+
+
+def unpack_all() -> None:
+    """Once the patch is gone, gensim's own objects must hold what gensim's would."""
+    for phrases in list(_packed):
+        if not isinstance(phrases, Phrases):
+            _Vocab().__get__(phrases)
 
 
 def _load(cls: Any, *args: Any, **kwargs: Any) -> Any:
@@ -58,7 +87,7 @@ class FrozenPhrases(gensim_api.FrozenPhrases, disguise.Disguised):
             (None, None) if found[0] and (word_a, *in_between, word_b) in vars(self).get(phrased.APART, ()) else found
         )
 
-    _apply = _apply
+    _apply, __getitem__, __copy__ = _apply, _getitem, _copy
     load: Any = classmethod(_load)
     save = saving.save
 
@@ -69,7 +98,7 @@ class _Vocab:
     def __get__(self, phrases: Any, kind: Any = None) -> Any:
         if phrases is None or "vocab" not in vars(phrases):
             raise AttributeError("vocab")
-        if isinstance(counts := vars(phrases)["vocab"], compiled.Counts):
+        if type(counts := vars(phrases)["vocab"]) is compiled.Counts:
             vars(phrases)["vocab"] = counts.data
         return vars(phrases)["vocab"]
 
@@ -90,7 +119,7 @@ class Phrases(gensim_api.Phrases, disguise.Disguised):
     """gensim's `Phrases`, with the same results, and one more argument: `backend`, as for `Word2Vec`."""
 
     __module__ = "gensim_torchwild"
-    _apply = _apply
+    _apply, __getitem__, __copy__ = _apply, _getitem, _copy
     load: Any = classmethod(_load)
     save = saving.save
     vocab = _Vocab()
@@ -103,6 +132,8 @@ class Phrases(gensim_api.Phrases, disguise.Disguised):
         gensim_api.phrases["__init__"](self, *args, **kwargs)
 
     def __str__(self) -> str:
+        if type(vars(self)["vocab"]) is dict:
+            return str(gensim_api.phrases["__str__"](self))
         return str(gensim_api.phrases["__str__"](_view(self, vars(self)["vocab"])))
 
     def add_vocab(self, sentences: Any) -> None:
@@ -110,7 +141,10 @@ class Phrases(gensim_api.Phrases, disguise.Disguised):
         options = options_of(_backend(self))
         if options and phrased.is_ours(self, "_learn_vocab"):
             mistakes.check_type(sentences)
-            self.__dict__["_learn_vocab"] = functools.partial(_count, options.progress)
+            if not _is_small(sentences):
+                compile_ahead()  # a model usually follows
+                self.__dict__["_learn_vocab"] = functools.partial(_count, options.progress)
+                _packed.add(self)
         try:
             gensim_api.phrases["add_vocab"](self, sentences)
         finally:
@@ -126,6 +160,11 @@ class Phrases(gensim_api.Phrases, disguise.Disguised):
         if self in _backends:
             _backends[frozen] = _backends[self]
         return frozen
+
+
+def _is_small(texts: Any) -> bool:
+    plain = type(texts) in (list, tuple) and len(texts) < _FEW_WORDS and set(map(type, texts)) <= {list}
+    return plain and sum(map(len, texts)) < _FEW_WORDS and set(map(type, itertools.chain(*texts))) <= {str}
 
 
 def _export(phrases: Any) -> tuple[dict[str, float], set[tuple[str, ...]]]:

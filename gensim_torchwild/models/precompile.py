@@ -19,8 +19,8 @@ def compile_all() -> Path:
     """Gives the cache's folder. The torch kernel and several machines compile a little more."""
     if jit.DISABLED:
         raise SystemExit("nothing can be compiled while NUMBA_DISABLE_JIT is set; unset it")
-    if (folder := cache.root()) is None:
-        raise SystemExit("no folder for the kernel cache is writable; set NUMBA_CACHE_DIR to one that is")
+    if not cache.writable():
+        raise SystemExit(f"{cache.ROOT} cannot be written; set NUMBA_CACHE_DIR to a folder that can")
     numbers = np.arange(2 * FEW_WORDS).reshape(-1, 100) % 50
     texts = [[f"wörd{number}" for number in row] for row in numbers.tolist()]
     with tempfile.TemporaryDirectory() as scratch:
@@ -35,4 +35,4 @@ def compile_all() -> Path:
     FastText(
         Phrases(texts, threshold=0.01)[texts], vector_size=1, bucket=9, workers=1, epochs=1
     ).wv.most_similar_batch()
-    return folder
+    return cache.ROOT

@@ -2,18 +2,16 @@
 
 from __future__ import annotations
 
-import contextlib
-import gc
 import logging
 import os
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from typing import Any, TypeVar
 
 import numba
 
-from ..system import signals
-from . import cache, object_code
+from ..system.threads import away_from_signals
+from . import ahead, cache, object_code
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -26,30 +24,17 @@ notices = logging.getLogger("gensim_torchwild.compiling")
 #: How many functions this process has had to compile.
 compilations = 0
 #: By process id: a lock that another thread held at a fork would never be released in the child.
-_locks: dict[int, threading.RLock] = {}
+_locks: dict[int, threading.Lock] = {}
 
 
-@contextlib.contextmanager
-def compiler_turn() -> Iterator[None]:
-    """Around compiling or loading code: one thread at a time, and no signal handler, whose error LLVM would lose."""
-    lock = _locks.setdefault(os.getpid(), threading.RLock())
-    with signals.held():
-        while not lock.acquire(timeout=0.1):
-            signals.deliver()
-        try:
-            yield
-        finally:
-            lock.release()
-
-
-def _announce() -> None:
+def _announce(name: str) -> None:
     global compilations
     compilations += 1
+    writable = cache.writable()
+    logging.getLogger("gensim_torchwild").info("compiling %s", name.partition("-")[0])
     if compilations == 1:
-        kept = f"kept in {cache.root()}" if cache.root() else "not kept, as no folder is writable: set NUMBA_CACHE_DIR"
-        notices.warning(
-            "gensim_torchwild is compiling kernels for this CPU, which takes some seconds. They are %s", kept
-        )
+        kept = f"kept in {cache.ROOT}" if writable else f"not kept, as {cache.ROOT} is read-only: set NUMBA_CACHE_DIR"
+        notices.warning("gensim_torchwild is compiling kernels for this CPU, for some seconds. They are %s", kept)
 
 
 def inline(function: F) -> F:
@@ -85,32 +70,33 @@ class Entry:
     def loaded(self) -> bool:
         return self._compiled is not None
 
+    def _name_for(self, example: tuple[Any, ...]) -> str:
+        return cache.name_of(self.function, f"{tuple(map(numba.typeof, example))} {object_code.target()}")
+
     def load(self, *example: Any) -> None:
         """Make the function ready for arguments like these, without running it."""
-        with compiler_turn():
+        if self._compiled is None:
+            ahead.wait(name := self._name_for(example))
+            away_from_signals(lambda: self._build(name, example))  # LLVM would lose a handler's exception
+
+    def _build(self, name: str, example: tuple[Any, ...]) -> None:
+        with _locks.setdefault(os.getpid(), threading.Lock()):
             if self._compiled is None:
-                self._compiled = self._build(tuple(numba.typeof(value) for value in example))
+                compiled = numba.njit(nogil=self.release_gil, **_OPTIONS)(self.function)
+                if code := cache.read(name):
+                    object_code.restore(compiled, code)
+                else:
+                    _announce(name)
+                    compiled.compile(tuple(map(numba.typeof, example)))
+                    cache.write(name, object_code.dump(compiled))
+                compiled.disable_compile()
+                self._compiled = compiled
 
-    def _build(self, signature: tuple[Any, ...]) -> Any:
-        compiled = numba.njit(nogil=self.release_gil, **_OPTIONS)(self.function)
-        slot = cache.Slot(self.function, f"{signature} {object_code.target()}")
-
-        def build() -> bytes:
-            _announce()
-            collects = gc.isenabled()
-            gc.disable()  # it would go through all of the user's objects, again and again
-            try:
-                compiled.compile(signature)
-            finally:
-                if collects:
-                    gc.enable()
-            return object_code.dump(compiled)
-
-        code = slot.read_or_make(build)
-        if not compiled.signatures:
-            object_code.restore(compiled, code)
-        compiled.disable_compile()
-        return compiled
+    def compile_ahead(self, example: tuple[Any, ...], loader: Callable[[str], Any], argument: str) -> None:
+        """If the cache lacks it, start a process that calls `loader(argument)`, which must load it."""
+        wanted = not (self.loaded or DISABLED or cache.read(name := self._name_for(example))) and cache.writable()
+        if wanted and ahead.start(name, loader.__module__, loader.__name__, argument):
+            _announce(name)
 
 
 class BriefEntry(Entry):

@@ -8,7 +8,7 @@ from typing import Annotated, Any, ClassVar
 import numba
 import numpy as np
 
-from ..system.arrays import Array, aligned
+from ..system.arrays import Array, address, aligned
 from .primitives import ROW, Fields, Span
 
 #: A span as NumPy sees it.
@@ -21,6 +21,10 @@ _SCALARS = {int: np.int64, float: np.float64, bool: np.bool_}
 def span_of(item: Any) -> tuple[Any, np.dtype[Any]]:
     """For the annotation of a field that is given an array: `Annotated[Any, span_of(np.int32)]`."""
     return (Span(item.kind), item.dtype) if issubclass(item, Struct) else (Span(numba.from_dtype(item)), np.dtype(item))
+
+
+def _start_of(array: Array) -> int:
+    return address(array) if array.flags.writeable and array.size else array.ctypes.data
 
 
 class Struct:
@@ -59,7 +63,7 @@ class Struct:
         if name in self._items:
             if value.dtype != self._items[name] or not (value.flags.c_contiguous and value.flags.aligned):
                 raise ValueError(f"refusing to run a kernel: bad {name}")
-            vars(self)[name], start = value, value.ctypes.data
+            vars(self)[name], start = value, _start_of(value)
             value = (start, value.size) if self.dtype[name] == _SPAN else start
         elif isinstance(value, Struct):
             vars(self)[name], value = value, value._record

@@ -124,3 +124,20 @@ def free_memory() -> float:
 
 #: Of C's `clock()`, in a second.
 CLOCK_TICKS = 1000 if sys.platform == "win32" else 1_000_000
+
+
+def has_interpreter() -> bool:
+    return bool(sys.executable) and not getattr(sys, "frozen", False)
+
+
+def working_folder() -> str:
+    try:
+        return os.getcwd()
+    except OSError:
+        return "/"
+
+
+def import_path() -> list[str]:
+    """This program's, made to work from any folder, and sure to hold this package."""
+    entries = (os.path.join(working_folder(), entry) for entry in sys.path if isinstance(entry, str))
+    return [*entries, str(Path(__file__).parents[2])]

@@ -1,11 +1,13 @@
-"""`map` on threads. Unlike `concurrent.futures`, it still works after the main thread has ended."""
+"""Running functions on other threads."""
 
 from __future__ import annotations
 
 import collections
-import queue
+import contextlib
+import functools
 import threading
 from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 
@@ -14,35 +16,20 @@ def threaded_map(function: Callable[[Any], Any], items: Iterable[Any], threads: 
     if threads < 2:
         yield from map(function, items)
         return
-    tasks: queue.SimpleQueue[Any] = queue.SimpleQueue()
-    pending: collections.deque[queue.SimpleQueue[Any]] = collections.deque()
-    started, wanted = 0, True
-
-    def work() -> None:
-        while (task := tasks.get()) and wanted:
-            try:
-                task[1].put((function(task[0]), None))
-            except BaseException as error:
-                task[1].put((None, error))
-
-    def result() -> Any:
-        value, error = pending.popleft().get()
-        if error is not None:
-            raise error
-        return value
-
+    pool, pending = ThreadPoolExecutor(threads), collections.deque[Callable[[], Any]]()
     try:
         for item in items:
-            if started < threads:
-                started += 1
-                threading.Thread(target=work, daemon=True).start()
-            pending.append(queue.SimpleQueue())
-            tasks.put((item, pending[-1]))
+            pending.append(functools.partial(function, item))
+            with contextlib.suppress(RuntimeError):  # once the main thread has ended, a pool takes no work
+                pending[-1] = pool.submit(pending[-1]).result
             if len(pending) > 2 * threads:
-                yield result()
+                yield pending.popleft()()
         while pending:
-            yield result()
+            yield pending.popleft()()
     finally:
-        wanted = False
-        for _ in range(started):
-            tasks.put(None)
+        pool.shutdown(wait=False, cancel_futures=True)
+
+
+def away_from_signals(function: Callable[[], None]) -> None:
+    """Call it where no signal handler can raise inside it."""
+    list(threaded_map(lambda _: function(), [None], 1 + (threading.current_thread() is threading.main_thread())))

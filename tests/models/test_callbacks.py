@@ -110,7 +110,7 @@ def test_a_run_that_stops_early_writes_its_checkpoint_and_stays_stopped(tmp_path
 def test_a_blown_up_epoch_never_replaces_a_sound_checkpoint(tmp_path):
     model = make("skipgram", lee(), sample=0, vector_size=100, epochs=1, callbacks=[Checkpoint(tmp_path / "model")])
     sound = (tmp_path / "model").read_bytes()
-    train(model, lee(), start_alpha=1.0, callbacks=[Checkpoint(tmp_path / "model")])
+    train(model, lee(), start_alpha=2.0, callbacks=[Checkpoint(tmp_path / "model")])
     assert np.linalg.norm(model.syn1neg, axis=1).max() > 100 and (tmp_path / "model").read_bytes() == sound
 
 

@@ -59,13 +59,12 @@ class _Laid(NamedTuple):
         return Words(self.words.data, edges)
 
 
-@Entry
-def _link(connectors: Array, bounds: Array, before: Array) -> None:
-    for text in range(len(bounds) - 1):
-        last = -1
-        for at in range(bounds[text], bounds[text + 1]):
-            before[at] = -1 if connectors[at] else last
-            last = last if connectors[at] else at
+def _link(connectors: Array, bounds: Array) -> Array:
+    words = np.flatnonzero(~connectors)
+    before, firsts = np.full(len(connectors), -1), words.searchsorted(bounds)
+    before[words[1:]] = words[:-1]
+    before[words[firsts[firsts < len(words)]]] = -1
+    return before
 
 
 def _laid_out(texts: Iterable[Any], delimiter: str, connectors: Collection[Any]) -> Iterator[_Laid]:
@@ -83,8 +82,7 @@ def _laid_out(texts: Iterable[Any], delimiter: str, connectors: Collection[Any])
         words = split_joined(joined)
         flags = known.encode(words) >= 0 if connectors else np.zeros(chunk.words, np.bool_)
         shift = (len(between) - 1) * (np.arange(len(words.edges)) >> 1) if len(between) != 1 else 0
-        before = np.empty(chunk.words, np.int64)
-        _link(flags, chunk.word_bounds, before)
+        before = _link(flags, chunk.word_bounds)
         yield _Laid(chunk, Words(padded(joined.replace(b"\n", between)), words.edges + shift), flags, before)
 
 

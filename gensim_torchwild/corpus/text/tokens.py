@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ...native.jit import BriefEntry, Entry, inline
+from ...native.jit import Entry, inline
 from ...native.primitives import bytes_between, count_ones, load_eight, trailing_zeros
 from ...system.arrays import Array
 
@@ -83,13 +83,9 @@ def _blank_wide_spaces(data: Array) -> None:
                 data[i] = data[i + 1] = data[i + 2] = SPACE
 
 
-@BriefEntry
 def count_newlines(text: bytes) -> int:
     """Unlike `bytes.count`, it does not branch at every one."""
-    count = 0
-    for i in range(len(text)):
-        count += text[_U(i)] == NEWLINE
-    return count
+    return int(np.count_nonzero(np.frombuffer(text, np.uint8) == NEWLINE))
 
 
 def padded(text: Any) -> Array:

@@ -7,7 +7,7 @@ import time
 from collections.abc import Mapping
 from multiprocessing import connection
 
-from ...system import cores, signals
+from ...system import cores, machine, signals
 from ...system.memory import Shared
 from ..epoch import WorkerArgs
 from ..errors import CannotStartError, WorkerError
@@ -39,7 +39,7 @@ class ProcessExecutor:
         while True:
             worker = self._workers[place]
             try:
-                worker.send("lease", pool.import_path(), pool.working_folder())
+                worker.send("lease", machine.import_path(), machine.working_folder())
                 if not _replies_in(worker, _START_SECONDS):
                     raise CannotStartError(f"a worker did not answer in {_START_SECONDS} seconds")
                 worker.receive()

@@ -15,7 +15,6 @@ import subprocess
 import sys
 import threading
 from collections.abc import Sequence
-from pathlib import Path
 from typing import Any
 
 from ...system import machine, memory, signals
@@ -41,25 +40,11 @@ _idle: list[Worker] = []
 _alive: set[Worker] = set()
 
 
-def import_path() -> list[str]:
-    """The caller's, made to work from any folder, and sure to hold this package."""
-    here = working_folder() or "/"
-    home = str(Path(__file__).parents[3])
-    return [*(os.path.join(here, entry) for entry in sys.path if isinstance(entry, str)), home]
-
-
-def working_folder() -> str | None:
-    try:
-        return os.getcwd()
-    except OSError:
-        return None
-
-
 def obstacle() -> str | None:
     """Why no worker process can run here, if none can."""
     if not memory.available():
         return "they share memory by Linux's memfd, which this system lacks"
-    if not sys.executable or getattr(sys, "frozen", False):
+    if not machine.has_interpreter():
         return "this program has no Python interpreter to start"
     return None
 
@@ -72,7 +57,7 @@ class Worker:
         except OSError as error:
             raise CannotStartError(str(error)) from error
         handled = signals.handled()
-        program = f"import sys; sys.path[:] = {import_path()!a}; from {__package__}.worker import main; "
+        program = f"import sys; sys.path[:] = {machine.import_path()!a}; from {__package__}.worker import main; "
         unbound = {name: value for name, value in os.environ.items() if name not in machine.OPENMP_BINDING}
         before = signal.pthread_sigmask(signal.SIG_BLOCK, handled)  # the worker inherits this, until it ignores them
         try:

@@ -29,12 +29,12 @@ class _Commands:
         #: How long to wait for the next command.
         self.patience: float | None = IDLE_SECONDS
 
-    def lease(self, path: list[str], folder: str | None) -> None:
+    def lease(self, path: list[str], folder: str) -> None:
         """Serve one `train()`, seeing the modules that the caller sees."""
         self.patience = None
         sys.path[:] = path
         with contextlib.suppress(OSError):
-            os.chdir(folder or "/")
+            os.chdir(folder)
 
     def train(self, shipment: Shipment, worker: int, handled: list[int]) -> None:
         _ignore(handled)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import time
+from typing import Any
 
 import numpy as np
 
@@ -35,7 +36,7 @@ class CompiledKernel:
         check_tables(settings, tables)
         require(len(peers.ledger) in (0, self.ledger_size(settings)), "a ledger of the wrong size")
         require(peers.ledger.dtype == np.int64 and 0 <= peers.member < peers.size, "a bad team")
-        self._settings, self._tables, self._peers, self._run = settings, tables, peers, _entry(settings)
+        self._settings, self._tables, self._peers, self._run = settings, tables, peers, _entry(settings.traits.subwords)
         self._writable = all(table.flags.writeable for table in tables.weights)
         self.state = State(**_tables(settings, tables, peers))
         _bind(self.state, settings, tables, peers)
@@ -43,7 +44,7 @@ class CompiledKernel:
 
     @staticmethod
     def prepare(settings: Settings, inference: bool = False) -> None:
-        _entry(settings).load(0, loops.TRAIN)
+        load(settings.traits.subwords)
 
     @staticmethod
     def path(settings: Settings) -> str:
@@ -66,6 +67,7 @@ class CompiledKernel:
     def train(self, job: Job) -> Tally:
         require(self._writable, "the weights are read-only")
         self._take(job, len(self._tables.weights.docs))
+        self.state.update(**dict.fromkeys(Tally._fields, 0))
         self._run(self.state.address, loops.TRAIN)
         return Tally(*(getattr(self.state, name) for name in Tally._fields))
 
@@ -73,12 +75,12 @@ class CompiledKernel:
         """The kernel cannot train afterwards."""
         fits = out.shape == (len(job.word_ends), self._settings.size) and out.flags.writeable
         require(fits, "wrong array for the inferred vectors")
-        self._writable = False
+        if self.state.learns:
+            self._writable, self._inferred = False, hot_rows.table_of(out, _UNLOCKED, _NO_LEDGER, self._peers)
+            self.state.update(learns=False, compute_loss=False, most_strands=1)
         self._take(job, len(out))
-        self.state.update(
-            docs=hot_rows.table_of(out, _UNLOCKED, _NO_LEDGER, self._peers), learns=False, compute_loss=False,
-            most_strands=1, epochs=schedule.epochs, fall=schedule.alpha - schedule.min_alpha,
-        )  # fmt: skip
+        self._inferred.floats = out
+        self.state.update(docs=self._inferred, epochs=schedule.epochs, fall=schedule.alpha - schedule.min_alpha)
         self._run(self.state.address, loops.INFER)
 
     def _take(self, job: Job, docs: int) -> None:
@@ -86,12 +88,21 @@ class CompiledKernel:
         _make_room(self.state, job, self._settings)
         self.state.update(
             job_words=job.words, word_ends=job.word_ends, tags=job.tags, tag_ends=job.tag_ends, alphas=job.alphas,
-            lead=job.lead, trail=job.trail, seed=job.seed, **dict.fromkeys(Tally._fields, 0),
+            lead=job.lead, trail=job.trail, seed=job.seed,
         )  # fmt: skip
 
 
-def _entry(settings: Settings) -> Entry:
-    return loops.SUBWORDS if settings.traits.subwords else loops.WORDS
+def _entry(subwords: Any) -> Entry:
+    return loops.SUBWORDS if subwords else loops.WORDS
+
+
+def load(subwords: Any) -> None:
+    _entry(subwords).load(0, loops.TRAIN)
+
+
+def compile_ahead(subwords: bool = False) -> None:
+    """That kernel will probably be needed."""
+    _entry(subwords).compile_ahead((0, loops.TRAIN), load, "subwords" * subwords)
 
 
 def _slots(settings: Settings) -> dict[str, int]:
@@ -168,7 +179,7 @@ def _add_scratch(state: State, settings: Settings, tables: Tables) -> None:
     state.picks = aligned(draws.PICKS, np.int32)
     state.part, state.part_labels = (aligned(PART + GROUP, kind) for kind in (ADDRESS, np.int32))
     state.gains = aligned(max(tables.paths.longest, draws.LONGEST) + GROUP, np.float32)
-    state.labels = np.int32([1] + [0] * min(settings.negative, draws.LONGEST) + [NO_LABEL] * GROUP)
+    state.labels = np.array([1] + [0] * min(settings.negative, draws.LONGEST) + [NO_LABEL] * GROUP, np.int32)
     state.last_drawn, state.tag_words = np.full(draws.SLOTS, -1, np.int64), np.empty(strands.TAG_SLOTS, np.int32)
     vectors = aligned(5 * _padded(settings.hidden), np.float32).reshape(5, -1)[:, : settings.hidden]
     state.error, state.spare, state.pooled, state.next_pooled, state.zeros = vectors

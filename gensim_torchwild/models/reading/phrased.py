@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
+from itertools import compress, pairwise
 from typing import Any
 
 from gensim.interfaces import TransformedCorpus
@@ -15,6 +16,7 @@ from . import readers
 
 #: The attribute in which frozen phrases keep the runs of words that are spelt as a phrase, but are not one.
 APART = "_torchwild_apart"
+_FEW_WORDS = 20_000
 
 
 def is_ours(phrases: Any, *names: str) -> bool:
@@ -31,6 +33,31 @@ def least_count(phrases: Any) -> Any:
 def possible(phrases: Any) -> list[Any]:
     least = least_count(phrases)
     return [entry for entry, count in phrases.vocab.items() if count >= least]
+
+
+def one_text(phrases: Any, text: Any) -> list[str] | None:
+    """`phrases[text]`, which scores only the candidates that the model has. None if it needs gensim's own loop."""
+    if "" in text or (disguise.is_users(phrases) and not is_ours(phrases, "analyze_sentence", "score_candidate")):
+        return None
+    connectors, frozen = phrases.connector_words, isinstance(phrases, gensim_api.FrozenPhrases)
+    table, least = (phrases.phrasegrams, phrases.threshold) if frozen else (phrases.vocab, least_count(phrases))
+    try:
+        places = [at for at, word in enumerate(text) if word not in connectors] if connectors else range(len(text))
+        runs = [text[a : b + 1] for a, b in pairwise(places)] if connectors else pairwise(text)
+        spelt = list(map(phrases.delimiter.join, runs))
+    except TypeError:
+        return None
+    found, done, certain = list[str](), 0, frozen and APART not in vars(phrases)
+    for k in compress(range(len(spelt)), map(table.__contains__, spelt)):
+        first, last, value = places[k], places[k + 1], table[spelt[k]]
+        if first < done or not (value > least if frozen else value >= least):
+            continue
+        if certain or phrases.score_candidate(text[first], text[last], list(text[first + 1 : last]))[1] is not None:
+            found += text[done:first]
+            found.append(spelt[k])
+            done = last + 1
+    found += text[done:]
+    return found
 
 
 def is_phrased(corpus: Any) -> bool:
@@ -74,8 +101,13 @@ class _ReadAhead:
         return phraser(self._corpus.obj).texts(texts(self._corpus.corpus))
 
 
-#: Making the table of phrases takes as long as gensim does for about this many texts.
-_FEW_TEXTS = 100
+def _repays_table(corpus: Any) -> bool:
+    """Making the table of phrases takes as long for each entry as one text at a time does for each word."""
+    inner = corpus.corpus
+    while is_phrased(inner):
+        inner = inner.corpus
+    entries = len(vars(corpus.obj).get("vocab") or getattr(corpus.obj, "phrasegrams", ()))
+    return type(inner) not in (list, tuple) or sum(map(len, inner)) > entries + _FEW_WORDS
 
 
 @disguise.stands_for(TransformedCorpus)
@@ -83,5 +115,5 @@ class Phrased(TransformedCorpus, disguise.Disguised):
     """What `phrases[texts]` gives. Texts that the user's code makes are still taken one at a time."""
 
     def __iter__(self) -> Iterator[Any]:
-        few = type(self.corpus) in (list, tuple) and len(self.corpus) < _FEW_TEXTS
-        return iter(_ReadAhead(self)) if not few and is_phrased(self) and is_at_rest(self) else super().__iter__()
+        ahead = is_phrased(self) and is_at_rest(self) and _repays_table(self)
+        return iter(_ReadAhead(self)) if ahead else super().__iter__()

@@ -19,7 +19,7 @@ logger = logging.getLogger("gensim_torchwild")
 #: The mean size of an epoch's scores. In `benchmarks.sweep`, no model that learns comes near it.
 _LARGEST_MEAN_SCORE = 100
 #: The output rows of a sound model are shorter than about 30.
-_LONGEST_ROW = 100
+_LONGEST_ROW = 60
 _WIDE_WINDOW, _MANY_NEGATIVES = 20, 20
 
 

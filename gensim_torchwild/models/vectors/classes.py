@@ -15,10 +15,14 @@ from gensim import utils
 from ...system.arrays import Array
 from .. import disguise, gensim_api, saving, wrong_files
 from ..vocabulary import subwords
-from . import editing, keys, neighbours, reading, writing
+from . import editing, keys, neighbours, queries, reading, writing
 from . import keys as _keys  # for the methods that gensim gives an argument named `keys`
 
 logger = logging.getLogger("gensim_torchwild")
+
+
+#: For so few, a loop is quicker than arrays.
+_FEW_KEYS = 4
 
 
 @functools.cache
@@ -77,6 +81,30 @@ class KeyedVectors(gensim_api.KeyedVectors, disguise.Disguised):
             column[self.get_index(key)] = val
         else:
             gensim_api.vectors["set_vecattr"](self, key, attr, val)
+
+    def fill_norms(self, force: bool = False) -> None:
+        """As in gensim, which would first copy the whole table."""
+        if self.norms is None or force:
+            self.norms: Any = queries.lengths(self.vectors)
+
+    def get_mean_vector(
+        self, keys: Any, weights: Any = None, pre_normalize: bool = True, post_normalize: bool = False,
+        ignore_missing: bool = True,
+    ) -> Any:  # fmt: skip
+        """As in gensim."""
+        if len(keys) > _FEW_KEYS and queries.is_plain(self):
+            given = np.array(weights, np.float32) if isinstance(weights, list) else weights
+            if given is None or isinstance(given, np.ndarray) and given.shape == (len(keys),):
+                return queries.mean_vector(self, list(keys), given, pre_normalize, post_normalize, ignore_missing)
+        return gensim_api.vectors["get_mean_vector"](self, keys, weights, pre_normalize, post_normalize, ignore_missing)
+
+    def evaluate_word_analogies(
+        self, analogies: Any, restrict_vocab: Any = 300_000, case_insensitive: bool = True, *args: Any, **kwargs: Any
+    ) -> Any:
+        """As in gensim."""
+        ready = queries.with_analogies_answered(self, analogies, restrict_vocab, case_insensitive)
+        evaluate = gensim_api.vectors["evaluate_word_analogies"]
+        return evaluate(ready, analogies, restrict_vocab, case_insensitive, *args, **kwargs)
 
     def most_similar(self, positive: Any = None, negative: Any = None, *args: Any, **kwargs: Any) -> Any:
         """As in gensim. A list of ids may be a NumPy or an Arrow array."""
