@@ -6,6 +6,7 @@
 from __future__ import annotations
 
 import contextlib
+import functools
 import logging
 from pathlib import Path
 from typing import Any
@@ -13,7 +14,7 @@ from typing import Any
 from gensim_torchwild.system.machine import usable_cpus
 
 from . import common, latent, tasks
-from .verdict import HEAD, Gensim, Row, add_options, judge
+from .verdict import HEAD, Gensim, Row, add_options, judge, run
 
 SG, CBOW, DBOW, DM, HS = {"sg": 1}, {"sg": 0}, {"dm": 0}, {"dm": 1}, {"hs": 1, "negative": 0}
 FLAT, STEEP = {"steepness": 0}, {"steepness": 1}
@@ -65,8 +66,11 @@ def report(rows: list[Row], data: Path | None, arguments: Any) -> bool:
     failed = False
     with contextlib.closing(Gensim(arguments.gensim)) as gensims:
         for row in sorted(rows, key=lambda row: row.workers):
-            verdict = judge(row, data, arguments.options, gensims, arguments.seeds, arguments.team)
-            workers = f"{arguments.team or row.workers}{', busy cores' * row.busy}"
+            row = row._replace(workers=arguments.team or row.workers)
+            engine = functools.partial(run, row, data, options=arguments.options)
+            path = None if arguments.options.keys() & {"kernel", "reuse_negatives"} else row.path
+            verdict = judge(row, data, gensims, engine, arguments.seeds, path)
+            workers = f"{row.workers}{', busy cores' * row.busy}"
             common.row(row.title, row.epochs, workers, *verdict.cells())
             failed |= verdict.failed
     return failed

@@ -24,14 +24,15 @@ def _directions(random: Any, count: int) -> Any:
     return found / np.linalg.norm(found, axis=1, keepdims=True)
 
 
-@functools.lru_cache(1)
+@functools.lru_cache(2)
 def language(words: int) -> tuple[list[list[str]], Any, list[str], Any]:
     """About that many words in texts of 20 to 250, the texts' directions, the stems, and theirs."""
     random = np.random.default_rng(0)
     stems = ["".join(random.choice(list("bdgklmnrstaeiou"), 4 + rank % 4)) + chr(256 + rank) for rank in range(_STEMS)]
     spellings = np.array([stem + ending for stem in stems for ending in _ENDINGS], object)
     meanings, topics = _directions(random, _STEMS), _directions(random, max(words // 90, 20))
-    odds = np.exp(_TILT * topics @ meanings.T).repeat(len(_ENDINGS), axis=1) / np.arange(1, len(spellings) + 1)
+    ranks = np.arange(1, len(spellings) + 1)
+    odds = (np.exp(_TILT * meanings @ topic).repeat(len(_ENDINGS)) / ranks for topic in topics)
     lengths = (20 * 12.5 ** random.random(len(topics))).astype(int)
     texts = [random.choice(spellings, n, p=p / p.sum()).tolist() for n, p in zip(lengths, odds, strict=True)]
     return texts, topics, stems, meanings

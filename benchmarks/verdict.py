@@ -1,11 +1,11 @@
 """Judging the engine beside gensim: runs in pairs of one seed, until the confidence bounds of their difference decide.
 
-A row passes when the lower bound of its score is within a point of gensim's, and both bounds of each table's mean
-row length are within `LENGTH_MARGIN`. A row that is still undecided after the last seed fails.
+The rule is fixed, and has one baseline: gensim with as many workers. A row passes when the lower bound of its score is
+within a point of gensim's, and both bounds of each table's mean row length are within `LENGTH_MARGIN`. It fails when a
+bound shows the opposite. A row is looked at up to five times, so each look gets a fifth of the risk of 5%.
 
-The races of gensim's own workers can move its result by several points either way. So a row that does not pass beside
-the row's number of them is also judged beside as many as the engine had, if that is another number, and beside one,
-which is plain SGD. Its verdict says so.
+gensim's own races can move its result. So a row that does not pass is shown beside gensim with one worker too, which
+changes no verdict.
 """
 
 from __future__ import annotations
@@ -32,7 +32,7 @@ import gensim_torchwild
 
 MARGIN, LENGTH_MARGIN = 1.0, 0.10
 #: The numbers of seeds after which a row is looked at, and the confidence of each bound at each look.
-LOOKS, CONFIDENCE = (3, 5, 8, 16, 32, 64, 128, 256), 0.975
+LOOKS, CONFIDENCE = (3, 5, 8, 16, 32), 0.99
 #: No model that has learnt something has input rows this long on average.
 _DIVERGED_LENGTH = 100
 #: Nor does it score this little.
@@ -64,16 +64,17 @@ class Run(NamedTuple):
     path: str = ""
     warned: bool = False  # that the weights blew up
     reused: int = 0  # the percentage of predictions
+    split: bool = False  # among ranks
 
 
 class Verdict(NamedTuple):
-    outcome: str  # "passes", "FAILS ..." or "skipped ..."
+    outcome: str  # "passes", "FAILS ...", "UNDECIDED ..." or "skipped ..."
     ours: list[Run]
     theirs: list[Run]
 
     @property
     def failed(self) -> bool:
-        return self.outcome.startswith("FAILS")
+        return self.outcome.startswith(("FAILS", "UNDECIDED"))
 
     def cells(self) -> list[Any]:
         theirs = np.mean([run[:3] for run in self.theirs], axis=0)
@@ -143,7 +144,7 @@ def run(row: Row, data: Path | None, seed: int, options: dict[str, Any] | None) 
     path = ["tree"] * model.hs + ["reused" if share else "fresh"] * bool(model.negative)
     inputs = _length(getattr(model, "dv", model.wv).vectors)
     outputs = _length(*map(vars(model).get, ("syn1", "syn1neg")))
-    return Run(score, inputs, outputs, "+".join(path), "blown up" in said, share)
+    return Run(score, inputs, outputs, "+".join(path), "blown up" in said, share, "ranks split" in said)
 
 
 class Gensim:
@@ -192,36 +193,30 @@ def decide(ours: list[Run], theirs: list[Run], path: str | None) -> str | None:
 
 
 def judge(
-    row: Row, data: Path | None, options: dict[str, Any], gensims: Gensim, most: int = LOOKS[-1], team: int = 0
+    row: Row, data: Path | None, gensims: Gensim, engine: Callable[[int], Any], most: int, path: str | None = None
 ) -> Verdict:
-    """With `options` that choose a path of their own, any path will do. `team` overrides the engine's workers."""
-    ours, theirs, path = [], [], None if options.keys() & {"kernel", "reuse_negatives"} else row.path
+    """`engine(seed)` gives a `Run`, which must have taken the `path` if one is given."""
+    ours, theirs, outcome = [], [], None
     for seed in range(1, most + 1):
         theirs.append(gensims.run(row, data, seed))
         # gensim's threads take turns at one lock whether or not the cores are busy, so only the engine gets rivals.
         with busy_cores(row.busy):
-            ours.append(run(row._replace(workers=team or row.workers), data, seed, options))
+            ours.append(engine(seed))
         if not theirs[-1].inputs < _DIVERGED_LENGTH:
             return Verdict("skipped: gensim diverges", ours[-1:], theirs)
         if seed == LOOKS[0] and not max(run.score for run in theirs) > _LEAST_SCORE:
             return Verdict("skipped: gensim learns nothing", ours[-1:], theirs)
-        if seed not in (*LOOKS, most):
-            continue
-        if (outcome := decide(ours, theirs, path)) == "passes":
-            return Verdict(outcome, ours, theirs)
-        if outcome or seed == most:
-            for workers in sorted({team, 1} - {None, 0, row.workers}, reverse=True):
-                others = [gensims.run(row._replace(workers=workers), data, each) for each in range(1, seed + 1)]
-                if (second := decide(ours, others, path)) == "passes":
-                    return Verdict(f"passes beside gensim with workers={workers}", ours, others)
-                outcome = second and outcome
-        if outcome:
-            return Verdict(outcome, ours, theirs)
-    return Verdict("FAILS: too noisy to tell", ours, theirs)
+        if seed in LOOKS and (outcome := decide(ours, theirs, path)):
+            break
+    outcome = outcome or "UNDECIDED"
+    if outcome != "passes" and row.workers > 1:
+        alone = np.mean([gensims.run(row._replace(workers=1), data, seed).score for seed in range(1, LOOKS[0] + 1)])
+        outcome += f"; gensim with one worker scores {alone:.1f}"
+    return Verdict(outcome, ours, theirs)
 
 
 def add_options(parser: Any) -> None:
     parser.add_argument("--options", type=json.loads, default={}, help="for Torchwild, as JSON")
     parser.add_argument("--gensim", type=Path, help="keep gensim's runs in this JSON file, and use those it holds")
     parser.add_argument("--seeds", type=int, default=LOOKS[-1], help="the most for one row")
-    parser.add_argument("--team", type=int, help="the engine's workers in every row, in place of the row's own")
+    parser.add_argument("--team", type=int, help="the workers of both sides in every row, in place of the row's own")

@@ -202,3 +202,9 @@ def trains_in_workers(seed=1):
 def _holds(line, array):
     start, stop = (int(bound, 16) for bound in line.split()[0].split("-"))
     return start <= array.ctypes.data < stop
+
+
+def split_however_short(solo_uses=130):
+    from gensim_torchwild.models.training import splitting
+
+    splitting.LEAST_SHARE, splitting._MOST_SOLO, splitting._SOLO_USES = 0, np.inf, solo_uses

@@ -1,7 +1,6 @@
 """Each benchmark runs, once, on a tiny input. Nothing here is timed."""
 
 import lzma
-import shutil
 import subprocess
 import sys
 
@@ -9,29 +8,27 @@ import numpy as np
 import pytest
 from helpers import ROOT, joined, lee
 
+from gensim_torchwild import FastText
+from gensim_torchwild.models import disguise
+
 #: For each: its arguments, and the last thing that it prints.
 BENCHMARKS = {
     "accuracy": ("--rows dbow blogcatalog --seeds 3", "BlogCatalog"),
     "calls": ("--calls job_phrases", "neighbours"),
     "compare": ("--cases deepwalk --sample", "DeepWalk"),
     "cores": ("--modes PV-DBOW", "PV-DBOW"),
-    "distributed": ("--modes --ranks 2 --times 2", "of which merging"),
+    "distributed": ("--ranks 2 --rows 15 --seeds 3", "PV-DBOW, alpha=0.1"),
     "executors": ("", "torch kernel"),
-    "facebook": ("", "skipgram"),
-    "features": ("--documents 50", "PV-DM: compute_loss"),
-    "mapfile": ("", "in `dv_mapfile`"),
-    "overheads": ("", "by a loop"),
+    "methods": ("", "FrozenPhrases.load"),
+    "scripts": ("--scripts models", "PV-DM"),
     "scale": ("", "other threads"),
-    "serving": ("", "empty cache"),
     "sweep": ("--rows 2 --seeds 3", "PV-DBOW"),
-    "supply": ("", "2-D array"),
     "torch_kernel": ("--batches 256 --accuracy PV-DBOW", "PV-DBOW:"),
 }
 #: Their other cases, each of which takes several more interpreters.
 MORE = {
     "calls": ("--calls job_sessions job_documents nightly read_text facebook_mapped --gensim-epochs 1", "mmap"),
     "compare": (f"--cases dbow_class items --sample --baseline {ROOT}", "a million items"),
-    "distributed": ("--modes PV-DBOW --ranks 2 --times 0 --tree --epochs 2", "bytes a word"),
 }
 #: These judge every change to a kernel, so `make test` runs them. The others wait for `make compat`.
 SUITES = "accuracy", "sweep"
@@ -62,9 +59,7 @@ def test_none_is_left_out():
 
 @pytest.mark.parametrize(("name", "arguments", "last"), RUNS)
 def test_it_runs(data, name, arguments, last):
-    if name == "facebook" and not shutil.which("fasttext"):
-        pytest.skip("Facebook's program is not installed")
-    common = [] if name == "sweep" else [data, "--rounds=1", "--scale=0.002"]
+    common = [] if name in ("sweep", "distributed") else [data, "--rounds=1", "--scale=0.002"]
     command = [sys.executable, "-m", f"benchmarks.{name}", *common, *arguments.split()]
     done = subprocess.run(command, cwd=ROOT, capture_output=True, text=True, timeout=220)
     # On so little, the accuracy suite's verdict is chance.
@@ -75,3 +70,11 @@ def test_a_suite_refuses_a_team_that_threads_would_cut_down():
     command = [sys.executable, "-m", "benchmarks.sweep", "--team=5000", '--options={"processes": "never"}']
     done = subprocess.run(command, cwd=ROOT, capture_output=True, text=True, timeout=220)
     assert done.returncode == 1 and "5000 workers would be cut" in done.stderr and not done.stdout
+
+
+def test_every_method_that_replaces_one_of_gensims_is_timed():
+    done = subprocess.run([sys.executable, "-m", "benchmarks.methods", "-h"], cwd=ROOT, capture_output=True, text=True)
+    for theirs, ours in disguise.OURS.items():
+        names = {name for name in vars(ours) if name[0] != "_" and callable(getattr(theirs, name, None))}
+        missing = {name for name in names if f"{ours.__name__}.{name}" not in done.stdout}
+        assert missing == ({"reset_from", "load_fasttext_format"} if ours is FastText else set())  # broken; deprecated

@@ -16,26 +16,11 @@ TEXT = 1  # words that each end in a newline
 CODES = 2  # places in a recorded corpus's own list of words, int32
 INTEGERS = 3  # the tokens themselves, int64
 FILE_JOBS = 4  # the first row of a file index, and the one after the last
-ELSEWHERE = 5  # nothing: the job is another machine's
 
 NOTHING = np.zeros(0, np.int64)
 _HEADER = struct.Struct("=qqdqqq4q")
 #: For each word of `Limits.job`: enough for three pieces and `most_tags`, or for full lists of words, texts and tags.
 _BYTES_A_WORD = 32
-
-
-class Shard(NamedTuple):
-    """The jobs of one machine among several: every `size`-th, from number `rank`. The first `solo` are all rank 0's."""
-
-    rank: int = 0
-    size: int = 1
-    solo: int = 0
-
-    def owner(self, job: int) -> int:
-        return job % self.size if job >= self.solo else 0
-
-    def has(self, job: int) -> bool:
-        return self.owner(job) == self.rank
 
 
 def most_bytes(limits: Limits) -> int:
@@ -62,7 +47,7 @@ class Parcel(NamedTuple):
         ends = word_bounds[span.first + 1 : span.stop + 1] - span.low
         ends[-1] = span.high - span.low
         place = texts + span.first + span.done, words + span.start
-        return cls(ELSEWHERE, number, *place, span.start - span.low, span.high - span.end, ends, *tags)
+        return cls(IDS, number, *place, span.start - span.low, span.high - span.end, ends, *tags)
 
     def holding(self, kind: int, data: Any) -> Parcel:
         return Parcel(kind, *self[1:-1], data)

@@ -13,7 +13,7 @@ from .arrays import IntegerTexts
 from .errors import naming_bad_files
 from .iterables import Chunk, chunks
 from .jobs import Limits, job_stops, spans
-from .parcels import CODES, ELSEWHERE, FILE_JOBS, IDS, INTEGERS, NOTHING, TEXT, Parcel, Shard
+from .parcels import CODES, FILE_JOBS, IDS, INTEGERS, NOTHING, TEXT, Parcel
 from .recording import Codes, Recording, record
 from .text.decoding import Lookups
 from .text.files import TextFiles, ranges
@@ -32,7 +32,6 @@ class ReadOptions(NamedTuple):
 
     vocabulary: Vocabulary
     limits: Limits
-    shard: Shard = Shard()
     mapper: Mapper = map
     #: Whether words are left for the workers to look up. Threads would only queue for the GIL to do it.
     by_workers: bool = True
@@ -65,10 +64,8 @@ class IterableSource:
         return lookups, self._parcels(how, lookups)
 
     @staticmethod
-    def _encode(chunk: Chunk, number: int, how: ReadOptions, lookups: Lookups) -> tuple[int, Any]:
+    def _encode(chunk: Chunk, how: ReadOptions, lookups: Lookups) -> tuple[int, Any]:
         whole = chunk.words <= how.limits.job
-        if whole and not how.shard.has(number):
-            return ELSEWHERE, b""
         if lookups.lexicon and (text := chunk.joined()) is not None:
             return (TEXT, text) if whole and how.by_workers else (IDS, lookups.ids(TEXT, text))
         return IDS, how.vocabulary.word_rows(chunk.texts, chunk.words)
@@ -81,17 +78,16 @@ class IterableSource:
                 yield None
                 continue
             with chunk.naming_faults():
-                kind, data = self._encode(chunk, number, how, lookups)
+                kind, data = self._encode(chunk, how, lookups)
                 tags = np.zeros(len(chunk.texts), np.int64), NOTHING
                 if chunk.tags is not None:
                     rows = vocabulary.rows_of_tags(chunk.flat_tags())
                     tags = known_tags(rows, chunk.tag_bounds[1:], chunk.position, limits)
             for span in spans(chunk.word_bounds, [len(chunk.texts)], limits):
                 parcel = Parcel.of(number, span, chunk.word_bounds, tags, chunk.position, words)
-                if how.shard.has(number):
-                    parcel = parcel.holding(kind, data if kind == TEXT else data[span.low : span.high])
-                    if kind == TEXT and not parcel.fits(limits):
-                        parcel = parcel.holding(IDS, lookups.ids(TEXT, data))
+                parcel = parcel.holding(kind, data if kind == TEXT else data[span.low : span.high])
+                if kind == TEXT and not parcel.fits(limits):
+                    parcel = parcel.holding(IDS, lookups.ids(TEXT, data))
                 yield parcel
                 number += 1
             words += chunk.words
@@ -133,7 +129,7 @@ class StoredSource:
             else:
                 tags = np.zeros(span.stop - span.first, np.int64), NOTHING
             parcel = Parcel.of(number, span, texts.word_bounds, tags)
-            yield parcel.holding(kind, texts.values(span.low, span.high)) if how.shard.has(number) else parcel
+            yield parcel.holding(kind, texts.values(span.low, span.high))
 
 
 class RecordedSource:
@@ -172,9 +168,9 @@ class FileSource:
                 lambda: build_index(files, how.mapper(survey, ranges(files, _RANGE_BYTES)), how.limits),
             )
         lookups = Lookups(lexicon, files=index, tag_rows=vocabulary.tag_rows)
-        return lookups, self._parcels(index.jobs, index.file_ends, how.shard)
+        return lookups, self._parcels(index.jobs, index.file_ends)
 
-    def _parcels(self, jobs: Array, file_ends: Array, shard: Shard) -> Iterator[Parcel]:
+    def _parcels(self, jobs: Array, file_ends: Array) -> Iterator[Parcel]:
         homes = file_ends.searchsorted(jobs[:, 0], "right").clip(max=len(self._files.paths) - 1)
         number = 0
         while number < len(jobs):
@@ -182,6 +178,7 @@ class FileSource:
             home = homes[number]
             stop = int(homes.searchsorted(home, "right")) if self._files.compressed[home] else number + 1
             last = FileJob(*jobs[stop - 1].tolist())
-            kind = FILE_JOBS if shard.has(number) else ELSEWHERE
-            yield Parcel(kind, number, last.texts_before, last.words_before, data=np.array([number, stop], np.int64))
+            yield Parcel(
+                FILE_JOBS, number, last.texts_before, last.words_before, data=np.array([number, stop], np.int64)
+            )
             number = stop

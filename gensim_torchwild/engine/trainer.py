@@ -22,7 +22,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..corpus.jobs import Limits
-from ..corpus.parcels import ELSEWHERE, IDS, NOTHING, Parcel
+from ..corpus.parcels import IDS, NOTHING, Parcel
 from ..corpus.sources import ReadOptions, Source
 from ..corpus.text.decoding import Lookups
 from ..corpus.vocabulary import Vocabulary
@@ -110,15 +110,15 @@ class Trainer:
         group.start_workers(spec.settings, spec.limits)
         mapper = cluster.across_ranks(functools.partial(threaded_map, threads=self._workers))
         cluster.before_reading(self._source.files, spec.limits)
-        reading = ReadOptions(spec.vocabulary, spec.limits, cluster.shard, mapper, by_workers=self.in_processes)
+        reading = ReadOptions(spec.vocabulary, spec.limits, mapper, by_workers=self.in_processes)
         with signals.allowed():
             lookups, parcels = self._source.epoch(reading)
             started = perf_counter()
-            only, parcels = _only_job(parcels, lookups) if cluster.shard.size == 1 else (None, parcels)
+            only, parcels = _only_job(parcels, lookups) if not cluster.splits else (None, parcels)
             reading_seconds = perf_counter() - started
         tables = spec.tables()._replace(weights=group.borrow(spec.places))
         config = EpochConfig(spec.settings, tables, spec.limits, schedule, seed)
-        seen = group.counters(len(tables.keep)) if cluster.shard.size > 1 else NOTHING
+        seen = group.counters(len(tables.keep)) if cluster.splits else NOTHING
         cluster.begin_epoch(config, spec.vocabulary, spec.counts, seen)
         started = perf_counter() - reading_seconds
         if only and not self.in_processes and _floats(config.settings, only) < _INLINE_FLOATS:
@@ -126,7 +126,7 @@ class Trainer:
             totals = train_job(kernel, config, only, perf_counter())
         else:
             ring = group.start(config, lookups, seen)
-            reading_seconds += self._feed(ring, parcels, report)
+            reading_seconds += self._feed(ring, lookups, parcels, report)
             totals = ring.totals()
         group.rest()
         seconds = perf_counter() - started
@@ -135,7 +135,9 @@ class Trainer:
             self._advise(seconds, busy, reading_seconds)
         return Outcome(cluster.end_epoch(totals), perf_counter() - started, busy), tables.weights
 
-    def _feed(self, ring: Ring, parcels: Iterator[Parcel | None], report: Callable[[Totals, int], None]) -> float:
+    def _feed(
+        self, ring: Ring, lookups: Lookups, parcels: Iterator[Parcel | None], report: Callable[[Totals, int], None]
+    ) -> float:
         """Run the epoch to its end. Gives the seconds spent reading the corpus."""
         cluster, wait = self._cluster, self._group.wait
         reading, next_report = 0.0, perf_counter() + _REPORT_SECONDS
@@ -157,10 +159,10 @@ class Trainer:
                 break
             if isinstance(parcel, Parcel):
                 waits = pauses(_EVEN_PAUSE)
-                while parcel.kind != ELSEWHERE and not (cluster.may_queue(ring) and ring.offer(parcel)):
-                    wait(ring.slack() if cluster.shard.size == 1 else next(waits))
+                while cluster.owns(parcel) and not (cluster.may_queue(ring) and ring.offer(parcel)):
+                    wait(ring.slack() if not cluster.splits else next(waits))
                     look_up()
-                cluster.after(parcel)
+                cluster.after(parcel, lookups)
             look_up()
         ring.close()
         while not wait(_REPORT_SECONDS):

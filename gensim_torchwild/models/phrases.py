@@ -5,7 +5,6 @@ from __future__ import annotations
 import functools
 import itertools
 import logging
-import types
 import weakref
 from collections.abc import Iterator
 from typing import Any
@@ -109,11 +108,6 @@ class _Vocab:
         del vars(phrases)["vocab"]
 
 
-def _view(phrases: Any, vocab: Any) -> Any:
-    """For gensim's methods: the same model, but for its `vocab`."""
-    return type(type(phrases).__name__, (types.SimpleNamespace,), {})(**vars(phrases) | {"vocab": vocab})
-
-
 @disguise.stands_for(gensim_api.Phrases)
 class Phrases(gensim_api.Phrases, disguise.Disguised):
     """gensim's `Phrases`, with the same results, and one more argument: `backend`, as for `Word2Vec`."""
@@ -132,21 +126,22 @@ class Phrases(gensim_api.Phrases, disguise.Disguised):
         gensim_api.phrases["__init__"](self, *args, **kwargs)
 
     def __str__(self) -> str:
-        if type(vars(self)["vocab"]) is dict:
-            return str(gensim_api.phrases["__str__"](self))
-        return str(gensim_api.phrases["__str__"](_view(self, vars(self)["vocab"])))
+        return str(phrased.view(self))
 
     def add_vocab(self, sentences: Any) -> None:
         """As in gensim."""
         options = options_of(_backend(self))
-        if options and phrased.is_ours(self, "_learn_vocab"):
-            mistakes.check_type(sentences)
-            if not _is_small(sentences):
-                compile_ahead()  # a model usually follows
-                self.__dict__["_learn_vocab"] = functools.partial(_count, options.progress)
-                _packed.add(self)
-        try:
+        if not (options and phrased.is_ours(self, "_learn_vocab")):
             gensim_api.phrases["add_vocab"](self, sentences)
+            return
+        mistakes.check_type(sentences)
+        if not _is_small(sentences):
+            compile_ahead()  # a model usually follows
+            self.__dict__["_learn_vocab"] = functools.partial(_count, options.progress)
+            _packed.add(self)
+        try:
+            _Vocab().__get__(self)  # what is merged into must be a dictionary
+            gensim_api.phrases["add_vocab"](phrased.view(self), sentences)
         finally:
             self.__dict__.pop("_learn_vocab", None)
 

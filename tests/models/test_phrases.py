@@ -10,13 +10,21 @@ from helpers import Counted, Hook, assert_same, lee, make
 from hypothesis import given
 from hypothesis import strategies as st
 
-from gensim_torchwild import Corpus, Phrases, Torchwild
+from gensim_torchwild import Corpus, Phrases, Torchwild, unpatch
 from gensim_torchwild.corpus import spool
+from gensim_torchwild.models import phrases as phrases_module
 
 STOCK = gensim.models.Phrases
 SETTINGS = {"min_count": 2, "threshold": 3, "connector_words": ENGLISH_CONNECTOR_WORDS}
 TOKENS = st.sampled_from(["a", "b", "c", "a_b", "b_c", "of", "the", "", "é", "a\nb", "a b", "\ud83d", "long" * 9])
 TEXTS = st.lists(st.lists(TOKENS, max_size=12), min_size=1, max_size=25)
+
+
+@pytest.fixture(autouse=True, scope="module")
+def compiled_however_few():
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(phrases_module, "_FEW_WORDS", 0)
+        yield
 
 
 def lopsided(worda_count, wordb_count, bigram_count, len_vocab, min_count, corpus_word_count):
@@ -42,7 +50,7 @@ def test_any_texts_and_settings(first, more, delimiter, scoring, connectors, mos
     assert list(ours.vocab.items()) == list(theirs.vocab.items()) and vars(ours).keys() == vars(theirs).keys()
     assert (ours.min_reduce, ours.corpus_word_count) == (theirs.min_reduce, theirs.corpus_word_count)
     texts = first + more
-    assert list(Corpus(ours[texts])) == list(theirs[texts])
+    assert list(Corpus(ours[texts])) == [ours[tuple(text)] for text in texts] == list(theirs[texts])
     if most == 10**6:  # or the model has forgotten words, which the frozen form still joins
         frozen = ours.freeze()
         assert list(Corpus(frozen[texts])) == [frozen[text] for text in texts] == list(theirs[texts])
@@ -120,3 +128,21 @@ def test_a_second_pass_loses_no_phrase_when_it_is_frozen(more):
     frozen, found = second.freeze(), second.find_phrases(texts)
     assert found.keys() <= frozen.phrasegrams.keys() and len(found) > 40
     assert list(frozen[texts]) == list(second[texts])
+
+
+def test_small_calls_do_not_go_through_the_whole_vocabulary(monkeypatch):
+    ours, theirs = Phrases(lee(), **SETTINGS), STOCK(lee(), **SETTINGS)
+    monkeypatch.setattr(phrases_module, "_FEW_WORDS", 2000)
+    for name in ("count", "Phraser"):
+        monkeypatch.setattr(phrases_module.compiled, name, None)
+    monkeypatch.setattr(phrases_module.phrased, "possible", None)
+    for model in (ours, theirs):
+        model.add_vocab(lee(1))
+    assert list(ours[lee(150)]) == list(theirs[lee(150)]) and ours.vocab == theirs.vocab
+
+
+def test_a_copy_keeps_its_backend_and_unpatch_leaves_a_dictionary(patched):
+    assert type(copy.copy(Phrases(lee(9), backend="gensim"))[lee(9)]) is gensim.interfaces.TransformedCorpus
+    model = STOCK(lee(9))
+    unpatch()
+    assert type(model.vocab) is dict and model.vocab == STOCK(lee(9)).vocab

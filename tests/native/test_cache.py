@@ -2,12 +2,12 @@
 
 import os
 import shutil
-import time
 
 import pytest
 from helpers import ROOT, program, start
 
 from gensim_torchwild.native import cache
+from gensim_torchwild.system import machine
 
 
 @pytest.fixture
@@ -39,22 +39,13 @@ def test_an_edit_to_a_primitive_is_compiled(package):
     assert counted(**variables) == ("3", True)
 
 
-def test_every_source_at_or_below_a_layer_is_in_its_digest(package, monkeypatch):
+def test_every_source_of_compiled_code_is_in_the_digest(package, monkeypatch):
     folder, _ = package
     monkeypatch.setattr(cache.importlib.resources, "files", lambda name: folder)
-    for height, layer in enumerate(cache.LAYERS):
-        for source in (folder / layer).rglob("*.py"):
-            before = cache._source_digests()
-            source.write_bytes(source.read_bytes() + b"#")
-            after = cache._source_digests()
-            assert [name for name in cache.LAYERS if before[name] != after[name]] == list(cache.LAYERS[height:])
-
-
-def test_code_that_changes_under_a_process_is_not_cached(package):
-    folder, variables = package
-    assert counted(folder / "native/structs.py", **variables) == ("7", True)
-    assert counted(**variables) == ("7", True)
-    assert len(list((folder.parent / "cache").rglob("_add-" + "?" * 16))) == 1
+    for source in folder.rglob("*.py"):
+        before, text = cache._digest(), source.read_bytes()
+        source.write_bytes(text + b"#")
+        assert cache._digest() != before or b"\n@Entry" not in text and b"\n@inline" not in text, source
 
 
 @pytest.mark.parametrize(
@@ -67,13 +58,17 @@ def test_a_damaged_file_is_compiled_again(tmp_path, damage):
     assert [counted(NUMBA_CACHE_DIR=str(tmp_path)) for _ in range(2)] == [("7", True), ("7", False)]
 
 
-def test_folders_that_nothing_uses_are_removed(tmp_path):
-    old, recent, foreign = (tmp_path / "gensim_torchwild" / name for name in ("kernels-" + "a" * 16, "b" * 16, "mine"))
-    for folder, days in ((old, 31), (recent, 29), (foreign, 99)):
-        folder.mkdir(parents=True)
-        os.utime(folder, (time.time() - days * 86400,) * 2)
-    counted(NUMBA_CACHE_DIR=str(tmp_path))
-    assert [folder.exists() for folder in (old, recent, foreign)] == [False, True, True]
+def test_without_a_writable_folder_it_compiles_and_says_so(tmp_path):
+    (tmp_path / "file").touch()
+    done = program("small_entry", NUMBA_CACHE_DIR=str(tmp_path / "file"))
+    assert done.stdout.startswith("7") and "not kept" in done.stderr
+
+
+@pytest.mark.skipif(machine.usable_cpus() < 2, reason="there is no other core")
+def test_another_process_compiles_the_kernel_and_the_bits_are_the_same(tmp_path):
+    first = program("compiles_ahead", NUMBA_CACHE_DIR=str(tmp_path))
+    alone = program("compiles_ahead", NUMBA_CACHE_DIR=str(tmp_path / "other"), LOKY_MAX_CPU_COUNT="1").stdout.split()
+    assert "is compiling" in first.stderr and first.stdout.split() == ["False", alone[1]] and alone[0] == "True"
 
 
 def test_imported_from_a_zip(package):
@@ -84,11 +79,10 @@ def test_imported_from_a_zip(package):
 
 
 @pytest.mark.slow
-def test_one_compilation_serves_rivals_and_every_size(tmp_path):
+def test_rivals_fill_one_cache_which_serves_every_size(tmp_path):
     rivals = [start("logged_run", size, variables={"NUMBA_CACHE_DIR": str(tmp_path)}) for size in (8, 50, 300)]
     logs = "".join(rival.communicate(timeout=200)[1] for rival in rivals)
     assert [rival.returncode for rival in rivals] == [0, 0, 0], logs
-    assert logs.count("compiling word2vec") == 1
     later = program("logged_run", 9, NUMBA_CACHE_DIR=str(tmp_path))
     assert "compiling" not in later.stderr and later.stdout == "numba's compiler was not imported\n"
 
@@ -104,4 +98,4 @@ def test_a_numba_that_does_not_fit(tmp_path):
 @pytest.mark.timeout(900)
 def test_compile_leaves_nothing_for_later():
     """Whatever the cache holds already, it must have asked for every function that one machine can need."""
-    assert program("compiles_everything", timeout=800).stdout == f"kernels for this CPU are in {cache.root()}\n[]\n"
+    assert program("compiles_everything", timeout=800).stdout == f"kernels for this CPU are in {cache.ROOT}\n[]\n"

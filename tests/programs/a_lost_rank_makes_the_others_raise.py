@@ -2,10 +2,12 @@ import os
 import sys
 import time
 
-from helpers import Hook, lee, make, workers_of
+from helpers import Hook, lee, make, split_however_short, workers_of
 
 from gensim_torchwild import Torchwild, WorkerError
 
+if sys.argv[2] == "split":
+    split_however_short()
 rank = int(os.environ["RANK"])
 
 

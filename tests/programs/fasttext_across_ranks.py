@@ -1,10 +1,11 @@
 import sys
 import zlib
 
-from helpers import ACROSS, lee
+from helpers import ACROSS, lee, split_however_short
 
 from gensim_torchwild import FastText
 
+split_however_short()
 settings = {
     "sg": int(sys.argv[1]),
     "vector_size": 20,

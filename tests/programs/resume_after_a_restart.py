@@ -1,10 +1,11 @@
 import os
 import sys
 
-from helpers import ACROSS, Hook, lee, make, tagged
+from helpers import ACROSS, Hook, lee, make, split_however_short, tagged
 
 from gensim_torchwild import Checkpoint, Doc2Vec
 
+split_however_short()
 rank = int(os.environ["RANK"])
 
 if os.path.exists("model0"):

@@ -1,10 +1,11 @@
 import os
 import zlib
 
-from helpers import Hook, make, weights
+from helpers import Hook, make, split_however_short, weights
 
 from gensim_torchwild import Torchwild
 
+split_however_short()
 rank = int(os.environ["RANK"])
 
 

@@ -40,15 +40,15 @@ def add_up(files: TextFiles, parts: Iterable[Counted], seen: Callable[[int], Non
     counter, codes, word_bounds = WordCounter(), Spool(np.int32), Spool(np.int64)
     word_bounds.append([0])
     words = line_start = 0
-    for part in parts:
-        common, _ = counter.add(split_joined(part.spellings), part.counts)
-        for own in part.codes:
+    for spellings, counts, line_ends, part_codes in parts:
+        common, _ = counter.add(split_joined(spellings), counts)
+        for own in part_codes:
             codes.append(common.take(own))
-        ends = part.line_ends + words
+        ends = line_ends + words
         longest = files.sentence_length
         word_bounds.append(ends if longest is None else sentence_ends(ends, line_start, longest))
         line_start = int(ends[-1]) if len(ends) else line_start
-        words += (more := int(part.counts.sum()))
+        words += (more := int(counts.sum()))
         seen(more)
-    spellings = counter.spellings().decode().split("\n")[:-1]
-    return Recording(spellings, counter.counts, word_bounds.finish(), codes.finish())
+    known = counter.spellings().decode().split("\n")[:-1]
+    return Recording(known, counter.counts, word_bounds.finish(), codes.finish())

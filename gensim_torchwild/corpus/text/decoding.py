@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -34,6 +34,10 @@ class Lookups(NamedTuple):
             return self.integers.encode(np.frombuffer(data, np.int64))
         assert kind == IDS
         return np.frombuffer(data, np.int32)
+
+    def contents(self, parcel: Parcel) -> Any:
+        """The same for the same words, however they travel. The jobs of files are known by their numbers."""
+        return parcel.data if parcel.kind == FILE_JOBS else self.ids(parcel.kind, parcel.data)
 
 
 class Decoder:

@@ -66,13 +66,13 @@ def survey(part: Range) -> Survey:
 def build_index(files: TextFiles, surveys: Iterable[Survey], limits: Limits) -> FileIndex:
     packer = _Packer(limits)
     file_ends = np.zeros(len(files.paths), np.int64)
-    for found in surveys:
+    for file, line_ends, anchors in surveys:
         origin = packer.anchors[-1]
-        ends = found.line_ends + origin[_WORD]
+        ends = line_ends + origin[_WORD]
         if files.sentence_length is not None:
             ends = sentence_ends(ends, int(packer.bounds[-1]), files.sentence_length)
-        packer.add(ends, found.anchors + origin)
-        file_ends[found.file] = packer.anchors[-1, _BYTE]
+        packer.add(ends, anchors + origin)
+        file_ends[file] = packer.anchors[-1, _BYTE]
     packer.pack(final=True)
     return FileIndex(files, np.concatenate(packer.rows), file_ends)
 

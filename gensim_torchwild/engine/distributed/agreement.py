@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import dataclasses
+import functools
 import zlib
 from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
+from ...corpus.text.files import TextFiles
 from ...corpus.vocabulary import Vocabulary
 from ...system.arrays import Array
 from ..epoch import EpochConfig
@@ -21,6 +23,20 @@ def _digest(index: Mapping[Any, int] | None) -> int:
 
 def _checksum(*arrays: Array) -> list[int]:
     return [zlib.crc32(array.reshape(-1).data) for array in arrays]
+
+
+@functools.lru_cache(1)
+def _file_checksums(files: TextFiles, stamp: Any) -> list[int]:
+    found = []
+    for path in files.paths:
+        with open(path, "rb") as file:
+            blocks = iter(functools.partial(file.read, 1 << 20), b"")
+            found.append(functools.reduce(lambda so_far, block: zlib.crc32(block, so_far), blocks, 0))
+    return found
+
+
+def file_facts(files: TextFiles | None) -> dict[str, Any]:
+    return {"the contents of the corpus files": files and _file_checksums(files, files.stamp())}
 
 
 def model_facts(config: EpochConfig, vocabulary: Vocabulary, counts: Array) -> dict[str, Any]:

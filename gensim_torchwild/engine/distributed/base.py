@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from ...corpus.jobs import Limits
-from ...corpus.parcels import Parcel, Shard
+from ...corpus.parcels import Parcel
 from ...corpus.sources import Mapper
+from ...corpus.text.decoding import Lookups
 from ...corpus.text.files import TextFiles
 from ...corpus.vocabulary import Vocabulary
 from ...system.arrays import Array
@@ -14,14 +15,16 @@ from ..totals import Totals
 
 
 class Cluster:
-    shard = Shard()
+    rank, size = 0, 1
+    #: Whether the machines share the jobs. If not, rank 0 trains them all.
+    splits = False
 
     def across_ranks(self, mapper: Mapper) -> Mapper:
         """Widen a `map` over this machine's cores to one over all machines."""
         return mapper
 
     def before_reading(self, files: TextFiles | None, limits: Limits) -> None:
-        """Make sure that all machines will cut the corpus alike, and settle the epoch's `shard`."""
+        """Make sure that all machines will cut the corpus alike."""
 
     def begin_epoch(self, config: EpochConfig, vocabulary: Vocabulary, counts: Array, seen: Array) -> None:
         """Before any job: make sure that all machines start from the same model. `seen` is for `usage.Usage`."""
@@ -30,7 +33,10 @@ class Cluster:
         """Whether the corpus may be read further ahead of the workers."""
         return True
 
-    def after(self, parcel: Parcel) -> None:
+    def owns(self, parcel: Parcel) -> bool:
+        return True
+
+    def after(self, parcel: Parcel, lookups: Lookups) -> None:
         """Called for every job of every machine, in order."""
 
     def end_epoch(self, totals: Totals) -> Totals:

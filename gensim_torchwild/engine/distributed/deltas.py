@@ -40,8 +40,8 @@ def floats_of(table: Array, row: Any) -> Float32s:
 
 @inline
 def _prefetch(weights: Array, base: Array, row: int) -> None:
-    prefetch_row(row_of(weights, row, base.shape[1]), base.shape[1], False)
-    prefetch_row(row_of(base, row, base.shape[1]), base.shape[1], False)
+    for table in (weights, base):
+        prefetch_row(row_of(table, row, base.shape[1]), base.shape[1], False)
 
 
 @inline
@@ -113,40 +113,18 @@ def adopt(weights: Array, base: Array, ids: Array, sent: Array, agreed: Array, a
             copy(row_of(now, 0, len(now)), row_of(before, 0, len(now)), len(now))
 
 
-@Entry
-def _halve(records: Array, halves: Array) -> None:
-    count = halves.shape[1] - BYTES
-    for number in range(len(records)):
-        full, half = records[_U(number)], halves[_U(number)]
-        half[PLACE], half[STEP], half[UPDATES] = full[PLACE], full[STEP], full[UPDATES]
-        for k in range(BYTES, BYTES + count):
-            half[_U(k)] = (full[_U(k)] & ~_HIGH) | (full[_U(k + count)] << 4 & _HIGH)
-
-
-@Entry
-def _double(halves: Array, records: Array) -> None:
-    count = halves.shape[1] - BYTES
-    for number in range(len(records)):
-        full, half = records[_U(number)], halves[_U(number)]
-        full[PLACE], full[STEP], full[UPDATES] = half[PLACE], half[STEP], half[UPDATES]
-        for k in range(BYTES, BYTES + count):
-            full[_U(k)], full[_U(k + count)] = half[_U(k)] << 4 & _HIGH, half[_U(k)] & _HIGH
-
-
 def to_wire(records: Array, levels: int) -> Array:
     if levels == FINE:
         return records
-    halves = np.empty((len(records), (records.shape[1] + BYTES) // 2), np.uint32)
-    _halve(records.view(np.uint32), halves)
-    return halves
+    head, first, second = np.split(records.view(np.uint32), [BYTES, (records.shape[1] + BYTES) // 2], axis=1)
+    return np.hstack([head, first & ~_HIGH | second << 4 & _HIGH])
 
 
 def from_wire(message: Array, width: int, levels: int) -> Array:
     columns = new_records(0, width).shape[1]
     if levels == FINE:
         return message.view(np.float32).reshape(-1, columns)
-    halves = message.view(np.uint32).reshape(-1, (columns + BYTES) // 2)
-    records = new_records(len(halves), width)
-    _double(halves, records.view(np.uint32))
+    head, both = np.split(message.view(np.uint32).reshape(-1, (columns + BYTES) // 2), [BYTES], axis=1)
+    records = np.hstack([head, both << 4 & _HIGH, both & _HIGH]).view(np.float32)
     records[:, STEP] /= 16  # each half byte is now the top of a byte, where its sign belongs
     return records

@@ -10,9 +10,10 @@ from __future__ import annotations
 from typing import NamedTuple
 
 import numpy as np
+from scipy import sparse
 
 from ...kernels.interface import Settings
-from ...kernels.tables import Lists, Tables, require, within
+from ...kernels.tables import Tables
 from ...native.jit import Entry
 from ...system.arrays import Array
 
@@ -30,14 +31,6 @@ _YOUTH = 130
 _LATE = 0.1
 #: Rows that are drawn to tell the curvature.
 _SAMPLE = 1500
-
-
-@Entry
-def _spread(words: Array, uses: Array, ends: Array, values: Array, shift: int, waiting: Array) -> None:
-    """Add each word's uses to the rows in its list, which are `values >> shift`."""
-    for k in range(len(words)):
-        for at in range(ends[_U(words[k])], ends[_U(words[k] + 1)]):
-            waiting[_U(np.int64(values[_U(at)]) >> shift)] += uses[k]
 
 
 @Entry
@@ -69,8 +62,9 @@ class Waiting:
         """`seen` counts the words that this rank's workers have trained, from zero."""
         self._settings, self._seen, self._before = settings, seen, np.zeros_like(seen)
         self._kept = (tables.keep / 2**32).astype(np.float32)
-        self._lists: dict[str, Lists] = {"nodes": tables.paths, "ngrams": tables.subwords}
-        weights = np.diff(tables.cumulative, prepend=0) / tables.cumulative[-1] if settings.negative else np.zeros(0)
+        lists, shape = tables.subwords, (len(tables.subwords), len(tables.weights.ngrams))
+        self._ngrams = sparse.csr_matrix((np.ones(len(lists.values), np.float32), lists.values, lists.ends), shape)
+        weights = np.diff(tables.cumulative, prepend=0) / tables.cumulative[-1]
         self._drawn = (settings.negative * weights).astype(np.float32)
         rows = {name: len(table) for name, table in tables.weights.in_use().items() if name != "docs"}
         self._waiting = {name: np.zeros(count, np.float32) for name, count in rows.items()}
@@ -93,19 +87,14 @@ class Waiting:
         if total:
             self._latest = words, uses
         for name, waiting in self._waiting.items():
-            if lists := self._lists.get(name):
-                shift = int(name == "nodes")  # a path lists each node with its turn
-                fits = lists.limit <= len(waiting) << shift and within(words, 0, len(lists.ends) - 1)
-                require(fits, "a list of rows does not fit its table")
-                _spread(words, uses, lists.ends, lists.values, shift, waiting)
+            if name == "ngrams":
+                waiting += self._ngrams[words].T @ uses
             else:
                 waiting[words] += uses
             if name == "outputs":
                 waiting[: len(self._drawn)] += np.float32(total) * self._drawn
-            elif name == "words" and self._settings.traits.concatenates:
-                waiting[self._settings.null_word] += total
             due = np.empty(len(waiting), np.int32)
-            waits = _OUTPUTS_WAIT if name in ("outputs", "nodes") else _INPUTS_WAIT
+            waits = _OUTPUTS_WAIT if name == "outputs" else _INPUTS_WAIT
             fewest, multiple = (self._part * each for each in waits)
             count, overdue = _find_due(waiting, self._ages[name], fewest / self._ranks, multiple**2 / self._ranks, due)
             found[name], late = due[:count], max(late, overdue / max(float(waiting[due[:count]].sum()), total, 1))
@@ -125,12 +114,7 @@ class Waiting:
         """Rows of the tables, drawn in proportion to their latest use."""
         latest, uses = self._latest
         words = latest[uses.cumsum().searchsorted(random.random(_SAMPLE) * uses.sum()).clip(max=len(latest) - 1)]
-        found = {"words": words}
-        if len(self._drawn):
-            negatives = self._drawn.cumsum().searchsorted(random.random(_SAMPLE) * self._settings.negative)
-            drawn = random.random(_SAMPLE) * (1 + self._settings.negative) > 1
-            found["outputs"] = np.where(drawn, negatives.clip(max=len(self._drawn) - 1), words)
-        if len((paths := self._lists["nodes"]).values):
-            steps = paths.ends[words] + random.random(_SAMPLE) * (paths.ends[words + 1] - paths.ends[words])
-            found["nodes"] = paths.values[steps.astype(np.int64).clip(max=len(paths.values) - 1)] >> 1
+        negatives = self._drawn.cumsum().searchsorted(random.random(_SAMPLE) * self._settings.negative)
+        drawn = random.random(_SAMPLE) * (1 + self._settings.negative) > 1
+        found = {"words": words, "outputs": np.where(drawn, negatives.clip(max=len(self._drawn) - 1), words)}
         return {name: rows for name, rows in found.items() if name in self._waiting}

@@ -11,7 +11,6 @@ Workers go on training meanwhile; what they add during a merge is kept for the n
 from __future__ import annotations
 
 import tempfile
-import time
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
@@ -71,7 +70,7 @@ class Replica:
 
     def combine(self, rows: int, parts: Sequence[Array], alpha: float, levels: int) -> Array:
         """From each rank's records for this many rows, the agreed ones."""
-        require(self.width % self.curvature.directions.shape[1] == 0, "a curvature of the wrong size")
+        require(self.width == self.curvature.directions.shape[1], "a curvature of the wrong size")
         ends, records = np.cumsum([len(part) for part in parts]), np.concatenate(parts)
         self._check(records, rows)
         agreed, scratch = deltas.new_records(rows, self.width), np.zeros((3, self.width), np.float32)
@@ -118,9 +117,8 @@ def _combine(
 
 def pack(parts: Sequence[Array]) -> Array:
     """Arrays of four-byte items as one message."""
-    return np.concatenate(
-        [np.array([part.size for part in parts], np.int32), *(p.view(np.int32).ravel() for p in parts)]
-    )
+    sizes = np.array([part.size for part in parts], np.int32)
+    return np.concatenate([sizes, *(part.view(np.int32).ravel() for part in parts)])
 
 
 def unpack(message: Array, count: int) -> list[Array]:
@@ -133,19 +131,9 @@ class Merger:
 
     def __init__(self, ranks: Ranks, threads: int) -> None:
         self._ranks, self._threads = ranks, min(threads, ranks.size)
-        #: CPU time in pieces; and the part of it that the calling thread spent.
-        self.seconds = self.own_seconds = 0.0
 
     def _pieces(self, function: Callable[[int], T], large: bool) -> list[T]:
-        def timed(rank: int) -> tuple[T, float]:
-            started = time.thread_time()
-            return function(rank), time.thread_time() - started
-
-        spread, ranks = large and self._threads > 1, range(self._ranks.size)
-        found, seconds = zip(*(threaded_map(timed, ranks, self._threads) if spread else map(timed, ranks)), strict=True)
-        self.seconds += sum(seconds)
-        self.own_seconds += 0 if spread else sum(seconds)
-        return list(found)
+        return list(threaded_map(function, range(self._ranks.size), self._threads if large else 1))
 
     def merge(self, position: Sequence[int], due: Mapping[Replica, Array], alpha: float, last: bool) -> None:
         """Agree on these rows, which are the same on every rank. An epoch's `last` merge makes them equal."""

@@ -1,11 +1,13 @@
-"""The ranks of a `torch.distributed` job, and the two collectives that training needs from them."""
+"""The ranks of a `torch.distributed` job, and what they send each other: tensors and JSON, and never a pickle."""
 
 from __future__ import annotations
 
 import atexit
 import contextlib
 import datetime
+import io
 import itertools
+import json
 import os
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -22,6 +24,8 @@ from ..errors import WorkerError
 #: A dead process is noticed at once, by its closed connections. This bounds the wait for a machine that
 #: vanishes, and so also how far apart the ranks' callbacks may finish.
 TIMEOUT = datetime.timedelta(minutes=10)
+#: A position is a stage, a job, the words before it, and a checksum of the corpus so far.
+_NOWHERE, _BYTES = (-1, 0, 0, 0), "__bytes__"
 
 
 def _join_job() -> None:
@@ -49,6 +53,33 @@ def _contact() -> Iterator[None]:
         ) from None
 
 
+def _encoded(value: Any) -> Array:
+    """JSON, and after a zero byte the arrays that it names."""
+    parts: list[bytes] = []
+
+    def set_aside(item: Any) -> Any:
+        if isinstance(item, np.generic):
+            return item.item()
+        parts.append(item if isinstance(item, bytes) else np.asarray(item, np.int64).tobytes())
+        return {_BYTES: len(parts[-1]), "shape": getattr(item, "shape", None)}
+
+    message = json.dumps(value, default=set_aside).encode() + b"\0" + b"".join(parts)
+    return np.frombuffer(bytearray(message) + bytes(-len(message) % 4), np.int32)
+
+
+def _decoded(message: Array) -> Any:
+    text, _, parts = message.tobytes().partition(b"\0")
+    rest = io.BytesIO(parts)
+
+    def put_back(found: dict[str, Any]) -> Any:
+        if _BYTES not in found:
+            return found
+        data = rest.read(found[_BYTES])
+        return data if found["shape"] is None else np.frombuffer(data, np.int64).reshape(found["shape"]).copy()
+
+    return json.loads(text, object_hook=put_back)
+
+
 class Ranks:
     """A gloo group of our own, whatever the job's is. Closing it tells the other ranks that this one has left."""
 
@@ -60,11 +91,13 @@ class Ranks:
             self._group: Any = dist.new_group(backend="gloo", timeout=TIMEOUT)
 
     def gather(self, value: Any) -> list[Any]:
-        """Every rank's value."""
-        values: list[Any] = [None] * self.size
+        """Every rank's value, of what JSON can hold, bytes and arrays of int64. Tuples come back as lists."""
+        return list(map(_decoded, self.swap(_NOWHERE, [_encoded(value)] * self.size)))
+
+    def from_first(self, array: Array) -> None:
+        """Fill a contiguous array with rank 0's."""
         with _contact():
-            dist.all_gather_object(values, value, group=self._group)
-        return values
+            dist.broadcast(torch.from_numpy(array), 0, self._group)
 
     def widened(self, mapper: Mapper, cores: int) -> Mapper:
         """From a `map` over one machine's cores, one over all machines."""
@@ -84,7 +117,10 @@ class Ranks:
         with _contact():
             dist.all_to_all_single(theirs, mine, group=self._group)
         if not torch.equal(theirs[:, 1:], mine[:, 1:]):
-            raise ValueError("the ranks differ in their corpus; every rank must read the same texts in the same order")
+            raise ValueError(
+                "the ranks differ in their corpus, so some texts would train twice and others never. Every rank must "
+                "read the same texts in the same order: give any shuffle or random walk one seed on all ranks"
+            )
         coming: list[int] = theirs[:, 0].tolist()
         return coming
 

@@ -44,12 +44,11 @@ def shared(files: TextFiles, mapper: Mapper, cores: int, trains: bool) -> Iterat
 
     A scan that `trains` next has every rank with it. A script may run any other on one rank alone.
     """
-    sizes = [os.path.getsize(path) for path in files.paths]
-    if not (trains or _everyone_is_here(f"scan of {sum(sizes)} bytes")):
+    if not (trains or _everyone_is_here(f"scan of {files.size()} bytes")):
         yield mapper, cores
         return
     with contextlib.closing(Ranks()) as ranks:
-        agreement.check(ranks, {"corpus files": sizes})
+        agreement.check(ranks, agreement.file_facts(files))
         cores = max(ranks.gather(cores))
         logger.info("%i ranks share the scan", ranks.size)
         yield ranks.widened(mapper, cores), cores * ranks.size

@@ -3,15 +3,15 @@
 from __future__ import annotations
 
 import logging
-import os
-import time
+import zlib
 from collections.abc import Mapping
 
 import numpy as np
 
 from ...corpus.jobs import Limits
-from ...corpus.parcels import Parcel, Shard
+from ...corpus.parcels import Parcel
 from ...corpus.sources import Mapper
+from ...corpus.text.decoding import Lookups
 from ...corpus.text.files import TextFiles
 from ...corpus.vocabulary import Vocabulary
 from ...system.arrays import Array
@@ -39,23 +39,31 @@ _UNSEEN, _SHARED = -1, -2
 _FINDING_DUE, _ROUND, _EPOCH_END = range(3)
 
 
-class TorchCluster(Cluster):
-    def __init__(self, workers: int, words: float, solo_words: float) -> None:
+class Split(Cluster):
+    """Ranks take jobs in turn."""
+
+    splits = True
+
+    def __init__(self, ranks: Ranks, workers: int, words: float, solo_words: float) -> None:
         """`words` are those of an epoch. Rank 0 trains the run's first `solo_words` alone."""
-        self._ranks = Ranks()
-        self.shard = Shard(self._ranks.rank, self._ranks.size)
-        everyone = self._ranks.gather((workers, words, solo_words))
+        self._ranks, self.rank, self.size = ranks, ranks.rank, ranks.size
+        everyone = ranks.gather((workers, words, solo_words))
         self._workers, words, self._solo_words = map(max, zip(*everyone, strict=True))
-        self._waiting, self._random = Waiting(self.shard.size, words), np.random.default_rng(0)
+        self._waiting, self._random = Waiting(self.size, words), np.random.default_rng(0)
         self._longest_round, self._growth = _ROUNDS_OF_A_LARGE_CORPUS if words >= LARGE_CORPUS else _ROUNDS
         self._round_jobs = float(self._workers)  # of each rank
         self._jobs = self._rounds = 0  # of the whole run
         self._vocabulary: Vocabulary | None = None
 
     def before_reading(self, files: TextFiles | None, limits: Limits) -> None:
-        sizes = files and [os.path.getsize(path) for path in files.paths]
-        agreement.check(self._ranks, {"batch_words": limits, "corpus files": sizes})
-        self.shard = self.shard._replace(solo=max(int(self._solo_words // limits.job) - self._jobs, 0))
+        agreement.check(self._ranks, {"batch_words": limits, **agreement.file_facts(files)})
+        self._solo_jobs = int(self._solo_words // limits.job) - self._jobs
+
+    def _owner(self, parcel: Parcel) -> int:
+        return parcel.number % self.size if parcel.number >= self._solo_jobs else 0
+
+    def owns(self, parcel: Parcel) -> bool:
+        return self._owner(parcel) == self.rank
 
     def across_ranks(self, mapper: Mapper) -> Mapper:
         return self._ranks.widened(mapper, self._workers)
@@ -63,40 +71,40 @@ class TorchCluster(Cluster):
     def begin_epoch(self, config: EpochConfig, vocabulary: Vocabulary, counts: Array, seen: Array) -> None:
         facts = {**config.schedule._asdict(), "seed": config.seed}
         # With no callbacks the description of the model stays the same object, and nothing can have changed it.
-        if untouched := vocabulary is self._vocabulary:
-            agreement.check(self._ranks, facts)
-        else:
-            agreement.check(self._ranks, agreement.model_facts(config, vocabulary, counts) | facts)
-        if not untouched:
+        touched = vocabulary is not self._vocabulary
+        agreement.check(self._ranks, facts | (agreement.model_facts(config, vocabulary, counts) if touched else {}))
+        if touched:
             self._replicas = {name: Replica(table) for name, table in config.tables.weights.in_use().items()}
         self._vocabulary, self._config = vocabulary, config
         self._waiting.begin_epoch(config.settings, config.tables, seen)
         #: Which rank trains each tag. Those that several do are merged in every round.
         self._trainers = np.full(len(config.tables.weights.docs), _UNSEEN, np.int32)
         self._shared_tags: list[Array] = []
-        self._last, self._alpha, self._next_round, self._estimated = (0, 0), config.schedule.alpha, 0, (0, 0)
-        self._ranks.bytes_sent, self._seconds, self._merger = 0, 0.0, Merger(self._ranks, self._workers)
+        self._last, self._alpha, self._next_round, self._estimated = (0, 0, 0), config.schedule.alpha, 0, (0, 0)
+        self._ranks.bytes_sent, self._merger = 0, Merger(self._ranks, self._workers)
 
     def may_queue(self, ring: Ring) -> bool:
         return ring.waiting() < int(self._round_jobs)  # enough to keep workers busy during a merge
 
-    def after(self, parcel: Parcel) -> None:
-        self._last, self._jobs = (parcel.number, parcel.words_before), self._jobs + 1
+    def after(self, parcel: Parcel, lookups: Lookups) -> None:
+        checksum = self._last[-1]
+        for part in (parcel.word_ends, parcel.tags, lookups.contents(parcel)):
+            checksum = zlib.crc32(part, checksum)
+        self._last, self._jobs = (parcel.number, parcel.words_before, checksum), self._jobs + 1
         if len(parcel.tags):
             self._note_tags(parcel)
         if parcel.number + 1 >= self._next_round:
-            started, schedule = time.thread_time(), self._config.schedule
+            schedule = self._config.schedule
             self._alpha = float(schedule.at(schedule.progress(parcel.texts_before, parcel.words_before)))
             self._round()
-            self._next_round = parcel.number + 1 + int(self._round_jobs) * self.shard.size
-            self._seconds += time.thread_time() - started
+            self._next_round = parcel.number + 1 + int(self._round_jobs) * self.size
 
     def _note_tags(self, parcel: Parcel) -> None:
-        owner, before = self.shard.owner(parcel.number), self._trainers[parcel.tags]
+        owner, before = self._owner(parcel), self._trainers[parcel.tags]
         shared = (before != _UNSEEN) & (before != owner)
         self._trainers[parcel.tags] = np.where(shared, _SHARED, owner)
         self._shared_tags.append(parcel.tags[shared])
-        if owner == self.shard.rank:
+        if owner == self.rank:
             words = np.repeat(np.diff(parcel.word_ends, prepend=0), np.diff(parcel.tag_ends, prepend=0))
             np.add.at(self._replicas["docs"].updates, parcel.tags, words.astype(np.float32))
 
@@ -105,15 +113,14 @@ class TorchCluster(Cluster):
         own, late = self._waiting.due()
         message = pack([*own.values(), np.array([late], np.float32)])
         everyone = [
-            unpack(each, len(own) + 1)
-            for each in self._ranks.swap((_FINDING_DUE, *self._last), [message] * self.shard.size)
+            unpack(each, len(own) + 1) for each in self._ranks.swap((_FINDING_DUE, *self._last), [message] * self.size)
         ]
         *rows, lates = map(np.concatenate, zip(*everyone, strict=True))
         due = {name: _distinct(found) for name, found in zip(own, rows, strict=True)}
         if self._shared_tags:
             due["docs"], self._shared_tags = _distinct(np.concatenate(self._shared_tags)), []
         self._merge(_ROUND, due)
-        grows = lates.view(np.float32).max() <= _MOST_LATE and self._last[0] >= self.shard.solo
+        grows = lates.view(np.float32).max() <= _MOST_LATE and self._last[0] >= self._solo_jobs
         jobs = self._round_jobs * (self._growth if grows else _SHRINKING)
         self._round_jobs = max(min(jobs, self._longest_round / self._config.limits.job), self._workers)
         self._rounds += 1
@@ -142,20 +149,14 @@ class TorchCluster(Cluster):
             self._replicas["docs"].updates[due["docs"]] = 0
 
     def end_epoch(self, totals: Totals) -> Totals:
-        started = time.thread_time()
         self._waiting.due()
         if docs := self._replicas.get("docs"):
             # Workers find a file's tags themselves. One that several ranks trained is of a text that filled their jobs.
             docs.updates[self._trainers == _UNSEEN] = self._config.limits.job
         self._merge(_EPOCH_END, {name: np.arange(len(replica.base)) for name, replica in self._replicas.items()})
-        self._seconds += time.thread_time() - started
         sent, everyone = zip(*self._ranks.gather((self._ranks.bytes_sent, totals)), strict=True)
         totals = Totals.of(everyone)
-        logger.info(
-            "ranks exchanged %i bytes, %.1f for each word; this one merged for %.2f s on one core and %.2f s on any",
-            sum(sent), sum(sent) / max(totals.raw_words, 1), self._seconds - self._merger.own_seconds,
-            self._merger.seconds,
-        )  # fmt: skip
+        logger.info("ranks exchanged %i bytes, %.1f for each word", sum(sent), sum(sent) / max(totals.raw_words, 1))
         return totals
 
     def wait_for_all(self) -> None:
@@ -168,5 +169,4 @@ class TorchCluster(Cluster):
 
 def _distinct(rows: Array) -> Array:
     """In order. Several times quicker than `np.unique`."""
-    rows = np.sort(rows)
-    return rows[np.diff(rows, prepend=-1) != 0]
+    return (rows := np.sort(rows))[np.diff(rows, prepend=-1) != 0]

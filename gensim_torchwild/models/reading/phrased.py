@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Iterable, Iterator
 from itertools import compress, pairwise
 from typing import Any
@@ -35,6 +36,18 @@ def possible(phrases: Any) -> list[Any]:
     return [entry for entry, count in phrases.vocab.items() if count >= least]
 
 
+def view(phrases: Any) -> Any:
+    """For gensim's methods: the same attributes, with `vocab` as it is stored and as quick to reach as any other."""
+    found = _namespace(type(phrases).__name__)()
+    found.__dict__ = vars(phrases)
+    return found
+
+
+@functools.cache
+def _namespace(name: str) -> type:
+    return type(name, (), {each: gensim_api.phrases[each] for each in ("__str__", "_learn_vocab")})
+
+
 def one_text(phrases: Any, text: Any) -> list[str] | None:
     """`phrases[text]`, which scores only the candidates that the model has. None if it needs gensim's own loop."""
     if "" in text or (disguise.is_users(phrases) and not is_ours(phrases, "analyze_sentence", "score_candidate")):
@@ -48,11 +61,13 @@ def one_text(phrases: Any, text: Any) -> list[str] | None:
     except TypeError:
         return None
     found, done, certain = list[str](), 0, frozen and APART not in vars(phrases)
+    score = functools.partial(gensim_api.phrases["score_candidate"], view(phrases))
+    score = phrases.score_candidate if frozen else score
     for k in compress(range(len(spelt)), map(table.__contains__, spelt)):
         first, last, value = places[k], places[k + 1], table[spelt[k]]
         if first < done or not (value > least if frozen else value >= least):
             continue
-        if certain or phrases.score_candidate(text[first], text[last], list(text[first + 1 : last]))[1] is not None:
+        if certain or score(text[first], text[last], list(text[first + 1 : last]))[1] is not None:
             found += text[done:first]
             found.append(spelt[k])
             done = last + 1

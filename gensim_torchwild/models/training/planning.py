@@ -43,13 +43,6 @@ _JOBS_A_WORKER = 80
 FEW_WORDS = 50_000
 #: Counting keeps a file's ids for training if they take no more than this part of the free memory.
 _KEPT_PART = 0.1
-#: Ranks begin to share the work once a typical word has had this many uses at gensim's default rate. Until then
-#: every row's direction is still chance, and ranks would each settle on their own.
-_SOLO_USES, _SOLO_ALPHA = 130, 0.025
-#: A run of which one rank trains more than this part alone gets a warning.
-_MOST_SOLO = 0.25
-#: So does one with fewer words than this for each rank, which has too few rounds of merging.
-_LEAST_SHARE = 500_000
 #: Where the free memory is more, or is not known.
 _ASSUMED_MEMORY = 32e9
 
@@ -129,42 +122,6 @@ def options_for(model: Model, options: Torchwild, total_examples: Any, total_wor
     words, counts = _promised_words(model, total_examples, total_words), model.wv.expandos.get("count", np.zeros(0))
     small_part = words < len(counts) / 2 or words < counts.sum() / 2  # the first spares a tiny call the sum
     return dataclasses.replace(options, reuse_negatives=False) if small_part else options
-
-
-def solo_words(model: Model, words: float, epochs: int, done: int) -> float:
-    """The words that rank 0 trains alone, at the start of `epochs` of this many words. `done` came before them."""
-    counts = np.asarray(model.wv.expandos.get("count", np.ones(len(model.wv))), np.float64)
-    kept = model.wv.expandos.get("sample_int", ()) if model.sample else ()
-    uses = np.sort(counts * (np.asarray(kept) / 2**32 if len(kept) == len(counts) else 1))
-    typical = uses[uses.cumsum().searchsorted(uses.sum() / 2)]
-    needed = _SOLO_USES * min(_SOLO_ALPHA / max(model.alpha, 1e-9), 1) * counts.sum() / max(typical, 1e-9)
-    solo = max(float(needed) - (model.train_count + done) * words, 0)
-    if solo > _MOST_SOLO * words * epochs:
-        logger.warning(
-            "this run is too short to be split without loss, so rank 0 trains about %.0f%% of it alone; "
-            "train it on one machine, or on more words", 100 * min(solo / max(words * epochs, 1), 1),
-        )  # fmt: skip
-    return solo
-
-
-def warn_of_merging(model: Model, share: float) -> None:
-    """At the start of a run on several ranks, each of which will train `share` words."""
-    if share < _LEAST_SHARE:
-        logger.warning(
-            "each rank has only about %i words to train, and so short a run can lose several points of accuracy; "
-            "use fewer ranks, or one machine", share,
-        )  # fmt: skip
-    if model.hs:
-        logger.warning(
-            "across ranks, hierarchical softmax loses up to three points of accuracy in a run of one or two epochs, "
-            "and about one in a longer run; use negative sampling (hs=0), or one machine"
-        )
-    if model.alpha > _SOLO_ALPHA and not model.sample:
-        logger.warning(
-            "across ranks, alpha=%g with sample=0 can cost ten points of accuracy or far more; "
-            "keep the default alpha or sample, or use one machine",
-            model.alpha,
-        )
 
 
 def start_early(model: Model, options: Torchwild, settings: Settings, words: float) -> bool:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import dataclasses
 import logging
 import math
 import os
@@ -11,9 +12,11 @@ from time import perf_counter
 from typing import Any
 
 from ..._options import Torchwild
+from ...corpus.sources import IterableSource
 from ...engine.distributed.base import Cluster
 from ...engine.schedule import Schedule
 from ...engine.trainer import ModelSpec, Outcome, Trainer
+from ...engine.worker_group import Parallelism
 from ...system import signals
 from .. import mapfile
 from ..protocols import Model
@@ -107,14 +110,12 @@ class Run:
             f"window={model.window} shrink_windows={model.shrink_windows}",
         )
         if self._options.distributed:
-            from ...engine.distributed.sync import TorchCluster
+            from .splitting import cluster_for
 
             done, epochs = self._view.position["next_epoch"], self._view.position["epochs"]
-            solo = planning.solo_words(model, self._words, epochs - done, done)
-            self._cluster = TorchCluster(planning.worker_count(model.workers), self._words, solo)
-            if self._cluster.shard.rank == 0 and self._cluster.shard.size > 1:
-                planning.warn_of_merging(model, self._words * epochs / self._cluster.shard.size)
-        self._view.rank = self._cluster.shard.rank
+            self._cluster = cluster_for(model, self._options, self._words, epochs, done)
+            self._options = dataclasses.replace(self._options, distributed=self._cluster.splits)
+        self._view.rank = self._cluster.rank
         state_of(model).run = self._view
         vars(model)[POSITION_KEY] = self._view.position
 
@@ -142,6 +143,9 @@ class Run:
 
     def _new_trainer(self, epochs: int, disturbed: bool) -> Trainer:
         model, options, words = self._model, self._options, self._words * epochs
+        if self._cluster.rank and not self._cluster.splits:
+            idle = Parallelism(1, False, "rank 0 trains", False, False, 0)
+            return Trainer(IterableSource([], 0), self._cluster, idle)
         source = planning.source_for(model, options, self._corpus, words, epochs, disturbed)
         parallelism = planning.parallelism(
             model, options, outline_of(model, options), words, planning.table_bytes(model)
@@ -151,7 +155,8 @@ class Run:
     def _epochs(self, callbacks: list[Any], report_delay: float) -> None:
         model, options, position = self._model, self._options, self._view.position
         epochs, shown = range(position["next_epoch"], position["epochs"]), self._view.rank == 0 and options.progress
-        progress = self._progress = Progress(model, shown, report_delay, self._cluster.shard.size)
+        sharers = self._cluster.size if self._cluster.splits else 1
+        progress = self._progress = Progress(model, shown, report_delay, sharers)
         trainer = self._trainer = self._new_trainer(len(epochs), bool(callbacks))
         spec: ModelSpec | None = None
         for epoch in epochs:

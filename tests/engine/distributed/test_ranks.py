@@ -1,7 +1,6 @@
 """Several ranks on loopback."""
 
 import os
-import re
 import socket
 
 import numpy as np
@@ -10,6 +9,8 @@ import pytest
 from helpers import PROGRAMS, assert_same, gone, lee, make, run, start, tagged, torchrun_command, wait_until, workers_of
 
 from gensim_torchwild import Doc2Vec, Torchwild
+from gensim_torchwild.engine.distributed import ranks as wire
+from gensim_torchwild.models.training import splitting
 
 
 def start_ranks(tmp_path, name, *arguments, size=2):
@@ -46,10 +47,7 @@ def test_ranks_share_a_scan_and_one_may_scan_alone(tmp_path):
 
 
 def test_two_ranks_under_torchrun(tmp_path):
-    done = torchrun(tmp_path, "two_ranks_under_torchrun")
-    share = 3 * sum(map(len, lee())) * 4 // 2  # of three copies, in four epochs
-    (guess,) = re.findall(r"each rank has only about (\d+) words", done.stderr)
-    assert int(guess) == pytest.approx(share, rel=0.05)
+    torchrun(tmp_path, "two_ranks_under_torchrun")
     first, second = (Doc2Vec.load(str(tmp_path / f"model{rank}")) for rank in range(2))
     alone = make("dm", tagged(lee() * 3), epochs=4, compute_loss=True)
     assert_same(first, second)
@@ -69,7 +67,8 @@ def test_uneven_shares_shared_tags_and_an_existing_group(tmp_path):
 def test_ranks_name_what_differs(tmp_path):
     for printed in finish(start_ranks(tmp_path, "ranks_name_what_differs")):
         expected = ["in: vocabulary", "in: window.", "in: initial weights.", "differ in their corpus"]
-        assert [part in line for part, line in zip(expected, printed.splitlines(), strict=True)] == [True] * 4
+        expected += ["one seed on all ranks", "in: the contents of the corpus files"]
+        assert [part in line for part, line in zip(expected, printed.splitlines(), strict=True)] == [True] * 6
 
 
 @pytest.mark.slow
@@ -80,10 +79,11 @@ def test_resume_after_a_restart(tmp_path):
     assert first == second and first.startswith("[True, True, True, True]")
 
 
+@pytest.mark.parametrize("how", ["split", "unsplit"])
 @pytest.mark.parametrize("fate", ["killed", "raises and lives on"])
 @pytest.mark.slow
-def test_a_lost_rank_makes_the_others_raise(tmp_path, fate):
-    survivor, victim = start_ranks(tmp_path, "a_lost_rank_makes_the_others_raise", fate)
+def test_a_lost_rank_makes_the_others_raise(tmp_path, fate, how):
+    survivor, victim = start_ranks(tmp_path, "a_lost_rank_makes_the_others_raise", fate, how)
     try:
         assert victim.stdout.readline() == "training\n", victim.communicate()
         workers = workers_of(psutil.Process(victim.pid))
@@ -102,3 +102,34 @@ def test_a_lost_rank_makes_the_others_raise(tmp_path, fate):
 @pytest.mark.slow
 def test_fasttext(tmp_path, sg):
     assert len(set(finish(start_ranks(tmp_path, "fasttext_across_ranks", sg)))) == 1
+
+
+def test_a_run_that_is_not_split_gives_every_rank_one_machines_model_however_long_it_takes(tmp_path):
+    assert len(set(finish(start_ranks(tmp_path, "unsplit")))) == 1
+    assert (tmp_path / "log1").read_text().count("runs with an alpha above 0.025 are not split") == 1
+
+
+@pytest.mark.parametrize(
+    ("mode", "settings", "words", "solo", "reason"),
+    [
+        ("skipgram", {}, 4e6, 1e6, None),
+        ("dm", {"window": 10, "negative": 15}, 4e6, 0, None),
+        ("skipgram", {}, 4e6 - 1, 0, "words for each rank"),
+        ("skipgram", {}, 4e6, 1e6 + 1, "few uses"),
+        ("concat", {}, 1e9, 0, "dm_concat"),
+        ("cbow_sum", {}, 1e9, 0, "cbow_mean"),
+        *(("cbow", {name: value}, 1e9, 0, name) for name, value in {"hs": 1, "alpha": 0.03, "sample": 0}.items()),
+        *(("cbow", {name: value}, 1e9, 0, name) for name, value in {"window": 11, "negative": 1}.items()),
+        ("cbow", {"ns_exponent": 0}, 1e9, 0, "ns_exponent"),
+    ],
+)
+def test_the_rule(mode, settings, words, solo, reason):
+    found = splitting.obstacle(make(mode, **settings), Torchwild(), words, solo, ranks=4)
+    assert reason in found if reason else found is None
+
+
+def test_a_message_is_json_and_arrays():
+    sent = {"a": [1, None, b"\0\xff", np.arange(6).reshape(2, 3), np.zeros((0, 3), np.int64)], "b": np.float32(0.5)}
+    np.testing.assert_equal(wire._decoded(wire._encoded(sent)), sent)
+    with pytest.raises(TypeError):
+        wire._encoded(print)

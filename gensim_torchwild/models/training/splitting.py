@@ -1,0 +1,62 @@
+"""Which runs several machines share. The rule admits only what `benchmarks.distributed` has shown to lose nothing."""
+
+from __future__ import annotations
+
+import logging
+
+import numpy as np
+
+from ..._options import Torchwild
+from ...engine.distributed.base import Cluster
+from ...engine.distributed.ranks import Ranks
+from ...engine.distributed.sync import Split
+from ...engine.distributed.unsplit import Unsplit
+from ..protocols import Model
+from .alpha import DEFAULT_ALPHA
+from .planning import worker_count
+from .spec import outline_of
+
+logger = logging.getLogger("gensim_torchwild")
+
+#: Ranks begin to share the work once a typical word has had this many uses. Until then every row's direction is still
+#: chance, and ranks would each settle on their own. That may be at most this part of the run.
+_SOLO_USES, _MOST_SOLO = 130, 0.25
+#: Words for each rank, over all epochs. With fewer there are too few rounds of merging.
+LEAST_SHARE = 1_000_000
+
+
+def _solo_words(model: Model) -> float:
+    counts = np.asarray(model.wv.expandos.get("count", np.ones(len(model.wv))), np.float64)
+    kept = model.wv.expandos.get("sample_int", ()) if model.sample else ()
+    uses = np.sort(counts * (np.asarray(kept) / 2**32 if len(kept) == len(counts) else 1))
+    return float(_SOLO_USES * counts.sum() / max(uses[uses.cumsum().searchsorted(uses.sum() / 2)], 1e-9))
+
+
+def obstacle(model: Model, options: Torchwild, words: float, solo: float, ranks: int) -> str | None:
+    """Why a run of that many words is not split, if it is not."""
+    settings = outline_of(model, options)
+    obstacles = {
+        "hs=1": settings.hs,
+        "dm_concat=1": settings.traits.concatenates,
+        "cbow_mean=0": settings.traits.pools and not settings.mean,
+        "the torch kernel": settings.kernel != "compiled",
+        f"an alpha above {DEFAULT_ALPHA}": max(model.alpha, model.min_alpha) > DEFAULT_ALPHA,
+        "a sample of 0, or above 0.001": not 0 < (model.sample or 0) <= 1e-3,
+        "a window above 10": settings.window > 10,
+        "under 2 negatives, or over 15": not 2 <= settings.negative <= 15,
+        "an ns_exponent outside 0.5 to 1": not 0.5 <= model.ns_exponent <= 1,
+        f"under {LEAST_SHARE:,} words for each rank": words < LEAST_SHARE * ranks,
+        "so few uses of each word": solo > _MOST_SOLO * words,
+    }
+    return next((name for name, applies in obstacles.items() if applies), None)
+
+
+def cluster_for(model: Model, options: Torchwild, words: float, epochs: int, done: int) -> Cluster:
+    """For a run of `epochs` of this many words, of which `done` are over. Rank 0 decides."""
+    solo, ranks = max(_solo_words(model) - model.train_count * words, 0), Ranks()
+    reason = "one rank" if ranks.size == 1 else obstacle(model, options, words * epochs, solo, ranks.size)
+    if reason := ranks.gather(reason)[0]:
+        logger.info("rank 0 trains this run alone, and the others get its model: runs with %s are not split", reason)
+        return Unsplit(ranks)
+    logger.info("%i ranks split this run: it is long enough, and its settings lose no accuracy by that", ranks.size)
+    return Split(ranks, worker_count(model.workers), words, max(solo - done * words, 0))
