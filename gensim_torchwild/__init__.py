@@ -26,6 +26,7 @@ if TYPE_CHECKING:
     from .models.patching import is_patched
     from .models.phrases import Phrases
     from .models.vectors.classes import KeyedVectors
+    from .models.walks import Walks
 
 
 __all__ = [
@@ -37,6 +38,7 @@ __all__ = [
     "KeyedVectors",
     "Phrases",
     "Torchwild",
+    "Walks",
     "Word2Vec",
     "WorkerError",
     "is_patched",
@@ -58,6 +60,7 @@ _HOMES = {
     "KeyedVectors": "models.vectors.classes",
     "Phrases": "models.phrases",
     "Torchwild": "_options",
+    "Walks": "models.walks",
     "Word2Vec": "models.classes",
     "WorkerError": "engine.errors",
     "is_patched": "models.patching",

@@ -10,35 +10,15 @@ usage: python -m gensim_torchwild [--workers N] script.py [ARGS ...]
 
 from __future__ import annotations
 
-import builtins
-import importlib.machinery
-import importlib.util
 import os
-import pkgutil
 import re
 import runpy
 import sys
-import types
 
 from ._patch import patch_on_import
 from .system.machine import WORKERS_VARIABLE
 
 _USAGE = __doc__
-
-
-def _run_script(path: str) -> None:
-    """Unlike `runpy`, leave the script as `__main__` for good: its threads and exit handlers may need it."""
-    path = os.path.abspath(path)
-    try:
-        with open(path, "rb") as file:
-            source = file.read()
-    except OSError as error:
-        print(f"{sys.executable}: can't open file {path!r}: [Errno {error.errno}] {error.strerror}", file=sys.stderr)
-        raise SystemExit(2) from None
-    module = sys.modules["__main__"] = types.ModuleType("__main__")
-    loader = importlib.machinery.SourceFileLoader("__main__", path)
-    vars(module).update(__file__=path, __cached__=None, __builtins__=builtins, __loader__=loader)
-    exec(compile(source, path, "exec", dont_inherit=True), vars(module))
 
 
 def _set_workers(arguments: list[str]) -> list[str]:
@@ -75,24 +55,16 @@ def _main(arguments: list[str]) -> None:
         raise SystemExit(2)
     patch_on_import("torchwild")
     sys.argv[:] = arguments[as_module:]
-    target = sys.argv[0]
     if as_module:
-        runpy.run_module(target, run_name="__main__", alter_sys=True)
-        return
-    package = pkgutil.get_importer(target) is not None  # a folder or a zip file with a __main__.py
-    if not (getattr(sys.flags, "safe_path", False) or sys.flags.isolated):
-        sys.path[:1] = [] if package else [os.path.dirname(os.path.realpath(target))]
-    if package:
-        sys.path.insert(0, os.path.abspath(target))
-        spec = importlib.machinery.PathFinder.find_spec("__main__", sys.path[:1])
-        if spec is None or spec.loader is None:
-            raise SystemExit(f"{sys.executable}: can't find '__main__' module in {target!r}")
-        module = sys.modules["__main__"] = importlib.util.module_from_spec(spec)
-        spec.loader.exec_module(module)
-    elif target.endswith(".pyc"):
-        runpy.run_path(target, run_name="__main__")
+        names = runpy.run_module(sys.argv[0], run_name="__main__", alter_sys=True)
+    elif os.path.exists(sys.argv[0]):
+        if not (getattr(sys.flags, "safe_path", False) or sys.flags.isolated):
+            sys.path[0] = os.path.dirname(os.path.realpath(sys.argv[0]))
+        names = runpy.run_path(os.path.abspath(sys.argv[0]), run_name="__main__")
     else:
-        _run_script(target)
+        print(f"{sys.executable}: can't open file {sys.argv[0]!r}: there is no such file", file=sys.stderr)
+        raise SystemExit(2)
+    vars(sys.modules["__main__"]).update(names)  # the script's threads and exit handlers may still pickle them
 
 
 if __name__ == "__main__":

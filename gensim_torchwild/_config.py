@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import importlib.metadata
+import os
 import platform
 
 from llvmlite import binding
@@ -29,13 +30,11 @@ def _vector_instructions() -> str:
 
 def show_config() -> None:
     """Print what a bug report needs."""
-    limits = machine.cpu_limits()
-    tightest = min(limits, key=limits.__getitem__)
     rows = {
         "gensim_torchwild": __version__,
         "python": f"{platform.python_version()} on {platform.platform()}",
         **{name: _version(name) for name in ("gensim", "torch", "numpy", "numba", "llvmlite", "smart_open")},
-        "usable CPUs": f"{limits[tightest]} of {limits['the machine']}, limited by {tightest}",
+        "usable CPUs": f"{machine.usable_cpus()} of {os.cpu_count()}",
         "CPU": binding.get_host_cpu_name(),
         "vector instructions": _vector_instructions(),
         "shared memory": "memfd" if memory.available() else "none, so workers are threads",

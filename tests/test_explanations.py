@@ -3,14 +3,10 @@
 import logging
 import os
 import signal
-import threading
 
-import filelock
-import pytest
 from helpers import ALWAYS, PROGRAMS, built, lee, make, program, run, tagged, warnings_in
 
 from gensim_torchwild import Torchwild
-from gensim_torchwild.native import cache, jit
 
 
 def test_one_line_says_where_why_and_how(caplog):
@@ -26,13 +22,15 @@ def test_compiling_is_announced_once(tmp_path):
     assert first.count("compiling kernels for this CPU") == 1 and str(tmp_path) in first and not second
 
 
-def test_ctrl_c_ends_the_wait_for_another_compiler(tmp_path, monkeypatch):
-    monkeypatch.setattr(cache, "root", lambda: tmp_path)
-    slot, before = cache.Slot(jit.inline, "never compiled"), signal.signal(signal.SIGINT, signal.default_int_handler)
-    with filelock.FileLock(f"{tmp_path / slot._name}.lock"), pytest.raises(KeyboardInterrupt), jit.compiler_turn():
-        threading.Timer(0.3, os.kill, (os.getpid(), signal.SIGINT)).start()
-        slot.read_or_make(lambda: pytest.fail("it did not wait"))
-    signal.signal(signal.SIGINT, before)
+def test_the_hosts_signal_handlers_stay_its_own_during_a_run():
+    seen, before = [], signal.getsignal(signal.SIGINT)
+
+    def texts():
+        seen.append(signal.getsignal(signal.SIGINT))
+        yield from lee(9)
+
+    built("cbow", lee(9), backend=ALWAYS).train(texts(), total_examples=9, epochs=1)
+    assert seen == [before]
 
 
 def test_progress_covers_the_scan_and_inference(capsys):

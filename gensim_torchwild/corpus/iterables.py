@@ -31,6 +31,13 @@ class Chunk(NamedTuple):
     def words(self) -> int:
         return int(self.word_bounds[-1])
 
+    def piece(self, start: int, stop: int) -> Chunk:
+        """Those words of a long text, so that what is made of them does not grow with it. Other chunks are whole."""
+        if len(self.texts) > 1 or (start == 0 and stop >= self.words):
+            return self
+        words = self.texts[0][start:stop]
+        return self._replace(texts=[words], word_bounds=bounds_of([len(words)]))
+
     def flat_tags(self) -> list[Any]:
         return list(chain.from_iterable(self.tags or ()))
 

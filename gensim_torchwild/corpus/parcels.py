@@ -16,6 +16,7 @@ TEXT = 1  # words that each end in a newline
 CODES = 2  # places in a recorded corpus's own list of words, int32
 INTEGERS = 3  # the tokens themselves, int64
 FILE_JOBS = 4  # the first row of a file index, and the one after the last
+WALKS = 5  # the arguments of `Walker.between`
 
 NOTHING = np.zeros(0, np.int64)
 _HEADER = struct.Struct("=qqdqqq4q")

@@ -131,14 +131,15 @@ def record(
     word_bounds.append([0])
     tag_bounds.append([0] * tagged)
     for chunk in filter(None, chunks(texts, tagged, LARGE_CHUNKS)):
-        found = tokens.add(chunk)
-        try:
-            if codes != "unwanted":
-                kept.append(found)
-        except NoRoomError:
-            if codes == "required":
-                raise
-            codes, kept = "unwanted", Spool(np.int32)
+        for start in range(0, chunk.words, LARGE_CHUNKS.job):
+            found = tokens.add(chunk.piece(start, start + LARGE_CHUNKS.job))
+            try:
+                if codes != "unwanted":
+                    kept.append(found)
+            except NoRoomError:
+                if codes == "required":
+                    raise
+                codes, kept = "unwanted", Spool(np.int32)
         word_bounds.append(chunk.word_bounds[1:] + words)
         words += chunk.words
         if tagged:

@@ -13,12 +13,13 @@ from .arrays import IntegerTexts
 from .errors import naming_bad_files
 from .iterables import Chunk, chunks
 from .jobs import Limits, job_stops, spans
-from .parcels import CODES, FILE_JOBS, IDS, INTEGERS, NOTHING, TEXT, Parcel
+from .parcels import CODES, FILE_JOBS, IDS, INTEGERS, NOTHING, TEXT, WALKS, Parcel
 from .recording import Codes, Recording, record
 from .text.decoding import Lookups
 from .text.files import TextFiles, ranges
 from .text.index import FileJob, build_index, survey
 from .vocabulary import Vocabulary, known_tags
+from .walks import WalkedTexts
 
 #: Like the built-in `map`, but on several cores.
 Mapper = Callable[[Callable[[Any], Any], Iterable[Any]], Iterator[Any]]
@@ -65,9 +66,8 @@ class IterableSource:
 
     @staticmethod
     def _encode(chunk: Chunk, how: ReadOptions, lookups: Lookups) -> tuple[int, Any]:
-        whole = chunk.words <= how.limits.job
         if lookups.lexicon and (text := chunk.joined()) is not None:
-            return (TEXT, text) if whole and how.by_workers else (IDS, lookups.ids(TEXT, text))
+            return (TEXT, text) if how.by_workers else (IDS, lookups.ids(TEXT, text))
         return IDS, how.vocabulary.word_rows(chunk.texts, chunk.words)
 
     def _parcels(self, how: ReadOptions, lookups: Lookups) -> Iterator[Parcel | None]:
@@ -78,28 +78,28 @@ class IterableSource:
                 yield None
                 continue
             with chunk.naming_faults():
-                kind, data = self._encode(chunk, how, lookups)
                 tags = np.zeros(len(chunk.texts), np.int64), NOTHING
                 if chunk.tags is not None:
                     rows = vocabulary.rows_of_tags(chunk.flat_tags())
                     tags = known_tags(rows, chunk.tag_bounds[1:], chunk.position, limits)
             for span in spans(chunk.word_bounds, [len(chunk.texts)], limits):
                 parcel = Parcel.of(number, span, chunk.word_bounds, tags, chunk.position, words)
-                parcel = parcel.holding(kind, data if kind == TEXT else data[span.low : span.high])
-                if kind == TEXT and not parcel.fits(limits):
-                    parcel = parcel.holding(IDS, lookups.ids(TEXT, data))
+                with chunk.naming_faults():
+                    parcel = parcel.holding(*self._encode(chunk.piece(span.low, span.high), how, lookups))
+                if parcel.kind == TEXT and not parcel.fits(limits):
+                    parcel = parcel.holding(IDS, lookups.ids(TEXT, parcel.data))
                 yield parcel
                 number += 1
             words += chunk.words
 
 
 class StoredSource:
-    """Texts that are numbers already. The caller only copies slices, and the workers look them up."""
+    """Texts that are numbers already, or walks. The caller only copies slices, and the workers do the rest."""
 
     files: TextFiles | None = None
     remedy = "keep the corpus on a faster disk"
 
-    def __init__(self, texts: Recording | IntegerTexts) -> None:
+    def __init__(self, texts: Recording | IntegerTexts | WalkedTexts) -> None:
         self._texts, self._memo = texts, Memo()
 
     def epoch(self, how: ReadOptions) -> tuple[Lookups, Iterator[Parcel | None]]:
@@ -113,6 +113,9 @@ class StoredSource:
         texts = self._texts
         if isinstance(texts, IntegerTexts):
             return Lookups(integers=vocabulary.integer_table(texts.unsigned)), NOTHING
+        if isinstance(texts, WalkedTexts):
+            rows = vocabulary.word_rows([texts.nodes], len(texts.nodes))
+            return Lookups(rows_by_code=rows, walker=texts.walker), NOTHING
         rows, named = np.where(texts.tags < vocabulary.tag_rows, texts.tags, -1), texts.tags < 0
         if vocabulary.tags:  # it is asked first, for integers too
             numbers, places = np.unique(texts.tags[~named], return_inverse=True)
@@ -129,7 +132,11 @@ class StoredSource:
             else:
                 tags = np.zeros(span.stop - span.first, np.int64), NOTHING
             parcel = Parcel.of(number, span, texts.word_bounds, tags)
-            yield parcel.holding(kind, texts.values(span.low, span.high))
+            if isinstance(texts, WalkedTexts):
+                words = np.array([span.low, span.high]) - texts.word_bounds[span.first]
+                yield parcel.holding(WALKS, np.array([span.first, span.stop, *words], np.int64))
+            else:
+                yield parcel.holding(kind, texts.values(span.low, span.high))
 
 
 class RecordedSource:

@@ -6,7 +6,7 @@ import queue
 import threading
 from collections.abc import Mapping
 
-from ..system import cores
+from ..system import machine
 from ..system.memory import Shared
 from . import epoch
 
@@ -32,7 +32,7 @@ class ThreadExecutor:
 
     def _work(self, args: epoch.WorkerArgs, worker: int) -> None:
         try:
-            cores.confine(0, self._cpus[worker])  # this thread only
+            machine.confine(0, self._cpus[worker])  # this thread only
             epoch.work(args, worker, own_process=False)
         except BaseException as error:
             self._endings.put(error)

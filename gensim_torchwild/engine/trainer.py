@@ -5,7 +5,6 @@
 
 The calling thread reads the corpus and fills the ring. Whenever it has to wait, it watches the workers and
 reports progress. So an exception from the corpus, a dead worker and Ctrl-C all surface on that one thread.
-Signal handlers run only while it reads or waits.
 """
 
 from __future__ import annotations
@@ -29,7 +28,7 @@ from ..corpus.vocabulary import Vocabulary
 from ..kernels.interface import Peers, Settings, kernel_class
 from ..kernels.tables import Tables, Weights
 from ..native import jit
-from ..system import signals, table_file
+from ..system import table_file
 from ..system.arrays import Array
 from ..system.threads import threaded_map
 from .distributed.base import Cluster
@@ -87,20 +86,18 @@ class Trainer:
         return self._group.in_processes
 
     def close(self, orderly: bool) -> None:
-        with signals.held():
-            if self._process == os.getpid():  # a forked child that unwinds must leave its parent's run alone
-                self._group.close(orderly)
+        if self._process == os.getpid():  # a forked child that unwinds must leave its parent's run alone
+            self._group.close(orderly)
 
     def run_epoch(
         self, spec: ModelSpec, schedule: Schedule, seed: int, report: Callable[[Totals, int], None]
     ) -> Outcome:
         if self._process != os.getpid() and self.in_processes:
             raise RuntimeError("a forked child cannot go on with its parent's train(); exit, or call train() anew")
-        with signals.held():
-            self.in_epoch = True
-            outcome, weights = self._run_epoch(spec, schedule, seed, report)
-            self.in_epoch = False
-            _check_finite(outcome.totals, weights, schedule)
+        self.in_epoch = True
+        outcome, weights = self._run_epoch(spec, schedule, seed, report)
+        self.in_epoch = False
+        _check_finite(outcome.totals, weights, schedule)
         return outcome
 
     def _run_epoch(
@@ -111,11 +108,10 @@ class Trainer:
         mapper = cluster.across_ranks(functools.partial(threaded_map, threads=self._workers))
         cluster.before_reading(self._source.files, spec.limits)
         reading = ReadOptions(spec.vocabulary, spec.limits, mapper, by_workers=self.in_processes)
-        with signals.allowed():
-            lookups, parcels = self._source.epoch(reading)
-            started = perf_counter()
-            only, parcels = _only_job(parcels, lookups) if not cluster.splits else (None, parcels)
-            reading_seconds = perf_counter() - started
+        lookups, parcels = self._source.epoch(reading)
+        started = perf_counter()
+        only, parcels = _only_job(parcels, lookups) if not cluster.splits else (None, parcels)
+        reading_seconds = perf_counter() - started
         tables = spec.tables()._replace(weights=group.borrow(spec.places))
         config = EpochConfig(spec.settings, tables, spec.limits, schedule, seed)
         seen = group.counters(len(tables.keep)) if cluster.splits else NOTHING
@@ -144,7 +140,6 @@ class Trainer:
 
         def look_up() -> None:
             nonlocal next_report
-            signals.deliver()
             if perf_counter() > next_report:
                 next_report = perf_counter() + _REPORT_SECONDS
                 wait(0)
@@ -152,8 +147,7 @@ class Trainer:
 
         while True:
             mark = perf_counter()
-            with signals.allowed():
-                parcel = next(parcels, False)
+            parcel = next(parcels, False)
             reading += perf_counter() - mark
             if parcel is False:
                 break

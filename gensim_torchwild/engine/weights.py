@@ -1,19 +1,17 @@
-"""Lending a model's arrays to the engine, and taking them back. Call it only while signals are held.
+"""Lending a model's arrays to the engine, and taking them back.
 
 While it trains, the model holds `live` arrays that a kernel can use: views of shared torch tensors when workers are
-processes. Afterwards it holds its own arrays again, with the trained values in them. A table in a file of its
-own never moves.
+processes. Afterwards it holds its own arrays again, with the trained values in them.
 
-The rule: whoever looks at the model, from a thread, a signal handler or a forked child, finds only rows that training
-gave it. So an array is filled before the model shows it, and emptied only if nothing can reach it. The one exception
-needs a process with no other thread, where nobody can look: there a large table moves in chunks, and the source of
-each is released at once, so that it is never in memory twice.
+An array is filled before the model shows it, and none is ever emptied. So whoever looks, from a thread, a signal
+handler or a forked child, finds only rows that training gave it. A table that was made in shared memory, or in a file
+of its own, needs no second copy for that.
 """
 
 from __future__ import annotations
 
-import sys
-from collections.abc import Iterator, Mapping
+import weakref
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -21,21 +19,25 @@ import numpy as np
 from ..kernels.tables import Weights
 from ..system import machine, memory, table_file
 from ..system.arrays import CACHE_LINE, Array, aligned
-from ..system.memory import Region, Shared, give_back, shortage
+from ..system.memory import Region, Shared
 
 #: Where a table is kept: an object and the name of its attribute.
 Place = tuple[Any, str]
 
-_CHUNK_BYTES, _ALIGNED_BYTES = 16 << 20, 128 << 20
+_CHUNK_FLOATS, _ALIGNED_BYTES = 1 << 18, 128 << 20
+_shared_loans: weakref.WeakSet[_Loan] = weakref.WeakSet()
 
 
 def kernel_ready(array: Array) -> bool:
     return bool(array.dtype == np.float32 and array.flags.c_contiguous and array.flags.aligned)
 
 
-def _chunks(array: Array) -> Iterator[slice]:
-    step = max(_CHUNK_BYTES // (4 * array.shape[1]), 1)
-    return (slice(start, start + step) for start in range(0, len(array), step))
+def _make_equal(target: Array, source: Array) -> None:
+    """Write only where they differ: two mappings of one region mostly have the same pages."""
+    step = max(_CHUNK_FLOATS // source.shape[1], 1)
+    for rows in (slice(start, start + step) for start in range(0, len(source), step)):
+        if not np.array_equal(target[rows], source[rows]):
+            target[rows] = source[rows]
 
 
 def _straddles_lines(table: Array) -> bool:
@@ -44,119 +46,75 @@ def _straddles_lines(table: Array) -> bool:
     return fits and table.ctypes.data % CACHE_LINE != 0
 
 
-def _nobody_can_look() -> bool:
-    return len(sys._current_frames()) == 1
-
-
 class _Loan:
     """One array, which may be in several places."""
 
     def __init__(self, places: list[Place], share: bool, align: bool) -> None:
-        self.places = places
-        self.original: Array = getattr(*places[0])
-        self.live = self.original
+        original: Array = getattr(*places[0])
+        self.places, self._original, self.live = places, original, original
+        self._usable = kernel_ready(original) and original.flags.writeable
+        self.file = table_file.file_of(original) if self._usable else None
         self.region: Region | None = None
-        self._probe = object()
-        self._usable = kernel_ready(self.original) and self.original.flags.writeable
-        self.file = table_file.file_of(self.original) if self._usable else None
-        if share and self.original.size and not self.file:
-            self._move_in(Region(self.original.shape, np.float32))
-        elif not self._usable:
-            self.live = np.array(self.original, np.float32, order="C")
-            self._show(self.live)
-        elif align and _straddles_lines(self.original):
-            self.live = aligned(self.original.size, np.float32).reshape(self.original.shape)
-            self.live[:] = self.original
-            self._show(self.live)
+        if share and original.size and not self.file:
+            self.region = memory.region_under(original) if self._usable else None
+            if not self.region and 4 * original.size > (free := machine.free_memory()):
+                raise memory.shortage(4 * original.size, f"only {free / 1e6:,.1f} MB are free")
+            self.region = self.region or Region(original.shape, np.float32)
+            self.live = self.region.tensor().numpy()
+            _make_equal(self.live, original)
+            _shared_loans.add(self)
+        elif not self._usable or (align and _straddles_lines(original)):
+            self.live = aligned(original.size, np.float32).reshape(original.shape)
+            self.live[:] = original
 
-    def _show(self, array: Array) -> None:
+    def show(self, array: Array, instead_of: Array) -> None:
+        """A place that was given another array meanwhile keeps it."""
         for place in self.places:
-            setattr(*place, array)
+            if getattr(*place, None) is instead_of:
+                setattr(*place, array)
 
-    def _unreachable(self, name: str, but_for: int = 0) -> bool:
-        """Whether only this object refers to one of its arrays, and that many others. A view refers to its base."""
-        return sys.getrefcount(getattr(self, name)) == sys.getrefcount(getattr(self, "_probe")) + but_for  # noqa: B009
-
-    def _move_in(self, region: Region) -> None:
-        self.region, self.live = region, region.tensor().numpy()
-        large = self.original.nbytes > _CHUNK_BYTES
-        releasable = large and self._usable and _owns_memory(self.original)
-        at_once = releasable and _nobody_can_look() and self._unreachable("original", but_for=len(self.places))
-        needed, emptied = _CHUNK_BYTES if at_once else self.live.nbytes, 0
-        try:
-            if large and needed > (free := machine.free_memory()):
-                raise shortage(needed, f"only {free / 1e6:,.1f} MB are free")
-            for rows in _chunks(self.live):
-                region.reserve(self.live[: rows.stop].nbytes)
-                region.array[rows] = self.original[rows]
-                if at_once:
-                    emptied = rows.stop
-                    give_back(self.original[rows], shared=False)
-        except BaseException:
-            if emptied:
-                self.original[:emptied] = region.array[:emptied]
-            region.close()
-            raise
-        self._show(self.live)
-        if releasable and not at_once and self._unreachable("original"):
-            give_back(self.original, shared=False)
+    def begin(self) -> None:
+        self.show(self.live, self._original)
 
     def settle(self) -> None:
-        """Write the trained values back. A place that was given another array meanwhile keeps it."""
-        if self.live is self.original:
-            return
-        region, places = self.region, self._showing_live()
-        receives = self.original.flags.writeable and self.original.dtype.kind == "f"
-        own = self.original if self._usable else np.empty_like(self.live) if region else self.live
-        at_once = region and not region.inherited and _nobody_can_look() and self._unreachable("live", len(places))
-        source = region.array if region else self.live
-        for rows in _chunks(source):
-            if own is not source:
-                own[rows] = source[rows]
-            if receives and own is not self.original:
-                self.original[rows] = source[rows]
-            if at_once:
-                give_back(source[rows], shared=True)
-        self.places = self._showing_live()
-        self._show(own)
-        if region:
-            region.close()
-
-    def _showing_live(self) -> list[Place]:
-        return [place for place in self.places if getattr(*place, None) is self.live]
+        """Write the trained values back. It may be interrupted, and called again."""
+        if self.live is not self._original:
+            if self._original.flags.writeable and self._original.dtype.kind == "f":
+                _make_equal(self._original, self.live)
+            self.show(self._original if self._usable else np.array(self.live), self.live)
+        _shared_loans.discard(self)
 
 
-def _owns_memory(array: Array) -> bool:
-    """Whether an array's memory is private to it, perhaps through a chain of bases that nothing else holds."""
-    link: Any = array
-    while not (isinstance(link, (bytes, bytearray)) or (type(link) is np.ndarray and link.flags.owndata)):
-        if type(link) not in (np.ndarray, memoryview):
-            return False
-        link, probe = link.obj if isinstance(link, memoryview) else link.base, object()
-        if sys.getrefcount(link) != sys.getrefcount(probe) + 1:
-            return False
-    return True
+def _detach() -> None:
+    """A forked child goes on seeing the shared weights, but what it writes stays its own."""
+    for loan in _shared_loans:
+        assert loan.region
+        loan.show(loan.region.private(), loan.live)
+        loan.live = loan._original
+    _shared_loans.clear()
+
+
+memory.after_fork(_detach)
 
 
 class Loans:
     def __init__(self, share: bool, align: bool = False) -> None:
         self._share, self._align = share, align
         self._loans: list[_Loan] = []
-        self._forks = memory.forks()
+        self._forks = memory.forks
 
     def borrow(self, places: Mapping[str, Place]) -> tuple[Weights, bool]:
         """The live arrays, and whether any is new. Call it before each epoch: a callback may have replaced them.
 
         A place whose name is not one of `Weights` is another name for one that is.
         """
-        new = self._regroup(places)
-        if self._share and self._forks != memory.forks():
+        new = bool(self._regroup(places))
+        if self._share and self._forks != memory.forks:
             self.settle()  # a child forked by a callback keeps that epoch's weights, as it would under gensim
         for group in self._regroup(places):
             self._loans.append(_Loan(group, self._share, self._align))
-        return Weights(**{name: getattr(*place) for name, place in places.items() if name in Weights._fields}), bool(
-            new
-        )
+            self._loans[-1].begin()
+        return Weights(**{name: getattr(*place) for name, place in places.items() if name in Weights._fields}), new
 
     def _regroup(self, places: Mapping[str, Place]) -> list[list[Place]]:
         """Settle the loans that the model no longer shows, and give the places of each array that has no loan."""
@@ -167,13 +125,13 @@ class Loans:
             if id(loan.live) in groups:
                 loan.places = groups.pop(id(loan.live))
             else:
-                self._loans.remove(loan)
                 loan.settle()
+                self._loans.remove(loan)
         return list(groups.values())
 
     def rest(self) -> None:
         """The epoch is over. Forks until now were not a callback's."""
-        self._forks = memory.forks()
+        self._forks = memory.forks
 
     def regions(self) -> dict[int, Shared]:
         """By the `id` of the live array."""
@@ -181,4 +139,5 @@ class Loans:
 
     def settle(self) -> None:
         while self._loans:
-            self._loans.pop().settle()
+            self._loans[-1].settle()
+            self._loans.pop()

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import contextlib
 import logging
 from collections.abc import Mapping
 from typing import Any, NamedTuple, Protocol
@@ -14,7 +13,7 @@ from ..corpus.parcels import most_bytes
 from ..corpus.text.decoding import Lookups
 from ..kernels.interface import Settings, kernel_class
 from ..kernels.tables import Weights
-from ..system import cores, machine, memory, signals
+from ..system import machine, memory
 from ..system.arrays import Array, aligned
 from .epoch import EpochConfig, WorkerArgs
 from .errors import CannotStartError
@@ -62,14 +61,11 @@ def group_bytes(settings: Settings, limits: Limits, workers: int, processes: boo
 
 
 class WorkerGroup:
-    """Use it only while signals are held."""
-
     def __init__(self, parallelism: Parallelism) -> None:
         self._parallelism = parallelism
         self.in_processes = False
         self._executor: Executor | None = None
         self._loans = Loans(share=False, align=parallelism.long_run)
-        self._claims = contextlib.ExitStack()
         self._ring: Ring | None = None
         self._memory: dict[str, tuple[Array, memory.Region | None]] = {}
         self._young = True
@@ -79,12 +75,12 @@ class WorkerGroup:
         kernel = kernel_class(settings.kernel)
         if self._executor is None:
             workers, processes, reason, pin, _, table_bytes = self._parallelism
-            cpus = cores.placements(workers, pin, self._claims)
+            cpus = machine.placements(workers, pin)
             try:
                 if processes:
                     largest = max(table_bytes, Shape(workers, most_bytes(limits)).size)
                     self._start_processes(cpus, kernel.private_bytes(settings), largest)
-            except CannotStartError as error:
+            except (CannotStartError, memory.RefusedError) as error:
                 reason = "processes cannot be used"
                 logger.warning("cannot use worker processes (%s); working on %i threads instead", error, workers)
                 self._dismiss(orderly=True)
@@ -97,15 +93,15 @@ class WorkerGroup:
         kernel.prepare(settings)
 
     def _start_processes(self, cpus: list[set[int] | None], private_bytes: int, largest: int) -> None:
-        if obstacle := pool.obstacle() or memory.refusal(largest):
+        if obstacle := pool.obstacle():
             raise CannotStartError(obstacle)
+        memory.Region((largest,), np.uint8, reserved=1)  # to learn now whether the system refuses it
         needed = len(cpus) * private_bytes + max(len(cpus) - pool.idle(), 0) * _INTERPRETER_BYTES
         if needed > (free := machine.free_memory()):
             raise memory.shortage(needed, f"for {len(cpus)} workers; only {free / 1e6:,.1f} MB are free")
         torch_import.begin()
         self._executor = ProcessExecutor(cpus)
         while not torch_import.wait(_LOOK_UP_SECONDS):
-            signals.deliver()
             self._executor.wait(0)
         self._loans, self.in_processes = Loans(share=True), True
 
@@ -137,8 +133,8 @@ class WorkerGroup:
     def _common(self, name: str, size: int, dtype: Any) -> Array:
         """Memory that the caller and all workers see, kept from epoch to epoch."""
         if name not in self._memory or len(self._memory[name][0]) != size:
-            region = memory.Region.zeros((size,), dtype) if self.in_processes else None
-            self._memory[name] = region.array if region else aligned(size, dtype), region
+            region = memory.Region((size,), dtype) if self.in_processes else None
+            self._memory[name] = region.shared() if region else aligned(size, dtype), region
         return self._memory[name][0]
 
     def wait(self, seconds: float) -> bool:
@@ -150,19 +146,14 @@ class WorkerGroup:
         self._loans.rest()
 
     def _dismiss(self, orderly: bool) -> None:
-        executor, self._executor = self._executor, None
-        if executor:
-            executor.close(orderly)
+        if self._executor:
+            self._executor.close(orderly)
+        self._executor = None
 
     def close(self, orderly: bool) -> None:
-        try:
-            if self._ring:
-                self._ring.stop()
-            self._dismiss(orderly)
-        finally:
-            self._loans.settle()
-            self._claims.close()
-            self._ring = None
-            while self._memory:
-                if region := self._memory.popitem()[1][1]:
-                    region.close()
+        """It may be interrupted, and called again."""
+        if self._ring:
+            self._ring.stop()
+        self._dismiss(orderly)
+        self._loans.settle()
+        self._ring, self._memory = None, {}

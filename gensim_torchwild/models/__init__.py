@@ -9,3 +9,6 @@ try:
     import gensim  # noqa: F401
 finally:
     sys.modules.update(_blocked)
+
+# A file may hold any of gensim's classes, so all of ours must be known to `disguise`.
+from . import fasttext, phrases  # noqa: E402, F401

@@ -6,7 +6,6 @@ They inherit from each other as gensim's do. `disguise` says how their methods r
 from __future__ import annotations
 
 import functools
-import importlib
 import inspect
 import logging
 from collections.abc import Callable, Iterable
@@ -18,7 +17,7 @@ from .._options import Backend, Torchwild, options_of
 from ..kernels.compiled.kernel import compile_ahead
 from ..system.arrays import Array
 from ..system.atomic_file import replacing
-from . import disguise, facebook, gensim_api, mapfile, prediction, saving
+from . import disguise, facebook, gensim_api, mapfile, prediction, saving, shared_tables
 from .protocols import Model
 from .reading import inputs, mistakes
 from .training import arguments, inference
@@ -73,7 +72,7 @@ def _train(model: Model, options: Torchwild, named: dict[str, Any]) -> tuple[int
 
 def with_engine(model: Model, report: dict[str, int], more: int = 0) -> dict[str, int]:
     if options := engine_options(model):
-        report["engine"] = more + engine_bytes(model, options, outline_of(model, options), report["total"])
+        report["engine"] = more + engine_bytes(model, options, outline_of(model, options))
         report["peak"] = report["total"] + report["engine"]
         logger.info("with the engine, training will take about %i bytes", report["peak"])
     return report
@@ -169,6 +168,16 @@ class Word2Vec(gensim_api.Word2Vec, disguise.StandIn):
             )  # which says what it lacks
         return prediction.output_word(self, context_words_list, topn)
 
+    def predict_output_batch(
+        self, contexts: Any, topn: int = 10, *, among: Any = None, prior: float | None = None
+    ) -> tuple[Array, Array]:
+        """The keys that each context predicts, and their scores, with a row for each context, best first.
+
+        A context is a list of keys, which are left out of its row. `among` lists the keys that may be answers. A score
+        is `mean(input rows) . output row + prior * log(count)`, and `prior` is the model's `ns_exponent` by default.
+        """
+        return prediction.output_batch(self, contexts, topn, among, prior)
+
     def to_gensim(self) -> Any:
         """This model as a plain gensim object. Its arrays are shared, not copied."""
         return saving.to_gensim(self)
@@ -176,7 +185,8 @@ class Word2Vec(gensim_api.Word2Vec, disguise.StandIn):
     def warm_start(self, vectors: Any, *, freeze: bool = False) -> int:
         """Start each word that pretrained `KeyedVectors` have from its vector there, and return how many they had.
 
-        Call it between `build_vocab` and `train`. With `freeze=True` training leaves those words as they are.
+        A whole model gives its output rows and its tags too. Call it between `build_vocab` and `train`.
+        With `freeze=True` training leaves those words as they are.
         """
         return warm_start.warm_start(self, vectors, freeze)
 
@@ -189,7 +199,6 @@ class Word2Vec(gensim_api.Word2Vec, disguise.StandIn):
     @like(gensim_api.word2vec["load"].__func__)
     def load(cls, *args: Any, **kwargs: Any) -> Any:
         """As in gensim, but the model comes back as this package's class."""
-        importlib.import_module(".fasttext", __package__)  # the file may hold one
         return saving.load(cls, *args, **kwargs)
 
     def _check_corpus_sanity(self, corpus_iterable: Any = None, corpus_file: Any = None, passes: int = 1) -> None:
@@ -219,7 +228,9 @@ class Word2Vec(gensim_api.Word2Vec, disguise.StandIn):
         """As in gensim."""
         if isinstance(self, Word2Vec):  # `reset_from` has made new vectors
             saving.adopt_vectors(self)
+        shared_tables.make_inputs(self)
         gensim_api.word2vec["init_weights"](self)
+        shared_tables.make_outputs(self)
 
     def estimate_memory(self, vocab_size: Any = None, report: Any = None) -> Any:
         """As in gensim, with two more entries: what the `"engine"` adds while it trains, and the `"peak"` of both."""

@@ -14,7 +14,6 @@ from gensim.models import _fasttext_bin
 
 from .._options import Backend
 from . import disguise, facebook, phrases, tokenising
-from . import fasttext as fasttext  # for its class to be among `disguise.OURS`
 from .training import state
 from .vectors.classes import KeyedVectors
 

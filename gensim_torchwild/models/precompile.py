@@ -13,6 +13,7 @@ from .classes import Word2Vec
 from .fasttext import FastText
 from .phrases import Phrases
 from .training.planning import FEW_WORDS
+from .walks import Walks
 
 
 def compile_all() -> Path:
@@ -32,6 +33,7 @@ def compile_all() -> Path:
             model.train(**corpus, total_examples=len(texts), epochs=1)
         model.wv.save_word2vec_format(file)
         model.wv.load_word2vec_format(file)
+    list(Walks([(0, 1), (0, 2)], weights=[1, 2]))
     FastText(
         Phrases(texts, threshold=0.01)[texts], vector_size=1, bucket=9, workers=1, epochs=1
     ).wv.most_similar_batch()

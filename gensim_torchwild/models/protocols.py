@@ -18,7 +18,7 @@ class Vectors(Protocol):
     expandos: dict[str, Array]
     vectors: Array
     vectors_lockf: Array
-    norms: Array | None
+    norms: Any
     next_index: int
     mapfile_path: Any
 

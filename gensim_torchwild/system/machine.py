@@ -4,17 +4,14 @@ from __future__ import annotations
 
 import contextlib
 import ctypes
-import functools
 import math
 import os
 import sys
-import time
 from collections.abc import Iterator
 from pathlib import Path
 
 _CGROUPS = Path("/sys/fs/cgroup")
 _MEMBERSHIP = Path("/proc/self/cgroup")
-_NODES = Path("/sys/devices/system/node")
 #: How `python -m gensim_torchwild --workers N` reaches the models of a program and of its children.
 WORKERS_VARIABLE = "_GENSIM_TORCHWILD_WORKERS"
 #: These make an OpenMP runtime bind threads to CPUs.
@@ -30,17 +27,12 @@ def read_words(path: Path) -> list[str]:
         return []
 
 
-def _cgroups(controller: str) -> Iterator[Path]:
+def _memory_groups() -> Iterator[Path]:
     """This process's cgroup and its ancestors, version 1 or 2. A limit on any of them applies."""
-    for line in read_words(_MEMBERSHIP):
-        with contextlib.suppress(ValueError):
-            _, controllers, name = line.split(":", 2)
-            if not controllers or controller in controllers.split(","):
-                own = Path(name.lstrip("/"))
-                # Controllers that share a mount may be listed in another order than its name has.
-                mounts = [each for each in _CGROUPS.glob(f"*{controller}*") if controller in each.name.split(",")]
-                for mount in mounts[:1] if controllers else [_CGROUPS]:
-                    yield from (mount / part for part in (own, *own.parents))
+    for _, controllers, name in (line.split(":", 2) for line in read_words(_MEMBERSHIP) if line.count(":") > 1):
+        if controllers in ("", "memory"):
+            own = Path(name.lstrip("/"))
+            yield from (_CGROUPS / controllers / part for part in (own, *own.parents))
 
 
 def affinity() -> set[int] | None:
@@ -67,43 +59,23 @@ def _openmp_places() -> set[int]:
     return cpus
 
 
-@functools.cache
-def _cpu_count() -> int:
-    return os.cpu_count() or 1
-
-
-def cpu_limits() -> dict[str, int]:
-    """Every limit on the number of CPUs, by name."""
-    limits = {"the machine": _cpu_count()}
-    if mask := affinity():
-        limits["the affinity mask"] = len(mask)
-    if quota := _quota(_CGROUPS, int(time.monotonic())):
-        limits["the cgroup quota"] = quota
-    return limits
-
-
-@functools.lru_cache(1)
-def _quota(root: Path, second: int) -> int | None:
-    """In CPUs. Reading it takes as long as a tiny `train()`, so it is kept for the `second`."""
-    quotas = []
-    for group in _cgroups("cpu"):
-        found = read_words(group / "cpu.max") or read_words(group / "cpu.cfs_quota_us") + read_words(
-            group / "cpu.cfs_period_us"
-        )
-        if len(found) == 2 and found[0].isdigit():
-            quotas.append(max(math.ceil(int(found[0]) / int(found[1])), 1))
-    return min(quotas, default=None)
-
-
 def usable_cpus() -> int:
-    return min(cpu_limits().values())
+    """Under the affinity mask and a container's quota."""
+    import joblib
+
+    return len(_openmp_places()) or int(joblib.cpu_count())
 
 
-def numa_nodes() -> list[int]:
-    """The memory nodes that have any of this process's CPUs."""
-    cpus = affinity() or ()
-    nodes = [node for node in _NODES.glob("node[0-9]*") if any((node / f"cpu{cpu}").exists() for cpu in cpus)]
-    return sorted(int(node.name.removeprefix("node")) for node in nodes)
+def placements(workers: int, pin: bool) -> list[set[int] | None]:
+    """Where each worker may run."""
+    mask = affinity()
+    return [{cpu} for cpu in (sorted(mask) * workers)[:workers]] if pin and mask else [mask] * workers
+
+
+def confine(process: int, cpus: set[int] | None) -> None:
+    if cpus:
+        with contextlib.suppress(PermissionError, ProcessLookupError):
+            os.sched_setaffinity(process, cpus)
 
 
 def free_memory() -> float:
@@ -112,7 +84,7 @@ def free_memory() -> float:
     if "MemAvailable:" not in meminfo:
         return math.inf
     available, swap = (1024 * int(meminfo[meminfo.index(key) + 1]) for key in ("MemAvailable:", "SwapFree:"))
-    for group in _cgroups("memory"):
+    for group in _memory_groups():
         limit = read_words(group / "memory.max") or read_words(group / "memory.limit_in_bytes")
         if limit and limit[0].isdigit():
             stat = read_words(group / "memory.stat")
@@ -133,7 +105,7 @@ def has_interpreter() -> bool:
 def working_folder() -> str:
     try:
         return os.getcwd()
-    except OSError:
+    except FileNotFoundError:
         return "/"
 
 

@@ -13,19 +13,23 @@ import itertools
 import math
 import mmap
 import os
+import sys
 import weakref
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
-from . import linux, machine
-from .arrays import HUGE_PAGE, Array
+from .arrays import Array
 
-_NAME = "gensim_torchwild"
+#: From the C library, since conda's Pythons are built without `os.memfd_create`.
+_memfd_create = sys.platform == "linux" and getattr(ctypes.CDLL(None, use_errno=True), "memfd_create", None)
+_CLOSE_ON_EXEC = 1
 serial = itertools.count().__next__
-_open_regions: weakref.WeakSet[Region] = weakref.WeakSet()
-_forks = 0
+#: How many times this process, and those that it was forked from, have forked.
+forks = 0
+#: By the mapping under an array from `Region.private`.
+_regions: weakref.WeakKeyDictionary[mmap.mmap, Region] = weakref.WeakKeyDictionary()
 
 
 class Layout(NamedTuple):
@@ -34,14 +38,10 @@ class Layout(NamedTuple):
     serial: int
     shape: tuple[int, ...]
     dtype: str
-    on_disk: bool = False
 
     @property
     def size(self) -> int:
-        """Bytes, in whole huge pages if there is enough to fill one."""
-        size = max(math.prod(self.shape) * np.dtype(self.dtype).itemsize, 1)
-        unit = HUGE_PAGE if size >= HUGE_PAGE else mmap.PAGESIZE
-        return -(-size // unit) * unit
+        return max(math.prod(self.shape) * np.dtype(self.dtype).itemsize, 1)
 
 
 class Shared(Protocol):
@@ -51,32 +51,12 @@ class Shared(Protocol):
     layout: Layout
 
 
+class RefusedError(OSError):
+    """The system gives no shared memory of that size, however much is free."""
+
+
 def available() -> bool:
-    try:
-        os.close(linux.memfd_create(_NAME))
-    except OSError:
-        return False
-    return True
-
-
-def refusal(size: int) -> str | None:
-    """Why the system would not give a region of this size however much memory is free, if it would not."""
-    descriptor = linux.memfd_create(_NAME)
-    try:
-        os.ftruncate(descriptor, size + HUGE_PAGE)
-        os.posix_fallocate(descriptor, 0, 1)
-    except OSError as error:
-        if error.errno == errno.EFBIG:
-            return f"the limit on the size of files, `ulimit -f`, is below the {size / 1e6:,.0f} MB that they share"
-        return f"the system refuses to reserve shared memory: {error.strerror}"
-    finally:
-        os.close(descriptor)
-    return None
-
-
-def forks() -> int:
-    """How many times this process has forked. A child sees each region that was open at the time."""
-    return _forks
+    return bool(_memfd_create)
 
 
 def shortage(size: int, cause: object) -> MemoryError:
@@ -86,111 +66,72 @@ def shortage(size: int, cause: object) -> MemoryError:
     )
 
 
-def map_array(descriptor: int, layout: Layout) -> Array:
-    """Map a region until the array is collected. Unlike the `mmap` module, this holds no descriptor, and
-    can start on the boundary that huge pages need."""
-    span = layout.size + HUGE_PAGE
+@contextlib.contextmanager
+def _asking_for(size: int) -> Iterator[None]:
     try:
-        reserved = linux.mmap(None, span, 0, mmap.MAP_PRIVATE | mmap.MAP_ANONYMOUS, -1)
-        start = reserved + -reserved % HUGE_PAGE
-        memory = (ctypes.c_char * layout.size).from_address(start)
-        weakref.finalize(memory, linux.munmap, reserved, span).atexit = False
-        linux.mmap(start, layout.size, mmap.PROT_READ | mmap.PROT_WRITE, mmap.MAP_SHARED | linux.MAP_FIXED, descriptor)
+        yield
     except OSError as error:
-        raise shortage(layout.size, error.strerror) from error
-    if not layout.on_disk:
-        linux.madvise(start, layout.size, linux.MADV_HUGEPAGE)
-    return np.ndarray(layout.shape, layout.dtype, memoryview(memory))
+        if error.errno in (errno.ENOMEM, errno.ENOSPC):
+            raise shortage(size, error.strerror) from error
+        if error.errno is None:  # not the system's: a signal handler raised it
+            raise
+        limit = "; see `ulimit -f`" * (error.errno == errno.EFBIG)
+        raise RefusedError(
+            f"the system refuses {size / 1e6:,.0f} MB of shared memory: {error.strerror}{limit}"
+        ) from error
 
 
-def give_back(array: Array, shared: bool) -> None:
-    """Return the whole pages of a contiguous array to the system. They read as zeros afterwards."""
-    start = array.ctypes.data + -array.ctypes.data % mmap.PAGESIZE
-    size = (array.ctypes.data + array.nbytes - start) // mmap.PAGESIZE * mmap.PAGESIZE
-    linux.madvise(start, size, linux.MADV_REMOVE if shared else linux.MADV_DONTNEED)
+def map_array(descriptor: int, layout: Layout, access: int = mmap.ACCESS_WRITE) -> Array:
+    with _asking_for(layout.size):
+        return np.ndarray(layout.shape, layout.dtype, mmap.mmap(descriptor, layout.size, access=access))
 
 
 class Region:
-    """One shared array. Call `reserve` on its bytes before writing them."""
+    """One shared array, of zeros at first. Its memory is freed once nothing refers to it or maps it."""
 
-    def __init__(self, shape: tuple[int, ...], dtype: Any) -> None:
-        self.layout = Layout(serial(), shape, np.dtype(dtype).str)
-        self._forks_before = _forks
-        self.descriptor = linux.memfd_create(_NAME)
-        self._close = weakref.finalize(self, os.close, self.descriptor)
-        os.fchmod(self.descriptor, 0o600)
-        self._reserved = 0
-        try:
+    def __init__(self, shape: tuple[int, ...], dtype: Any, reserved: int | None = None) -> None:
+        """All its bytes are `reserved` by default, so that a shortage is an exception now, and no bus error later."""
+        self.layout, self._forks = Layout(serial(), shape, np.dtype(dtype).str), forks
+        with _asking_for(self.layout.size):
+            self.descriptor: int = _memfd_create(b"gensim_torchwild", _CLOSE_ON_EXEC)  # type: ignore[misc]
+            if self.descriptor < 0:
+                raise OSError(ctypes.get_errno(), os.strerror(ctypes.get_errno()))
+            weakref.finalize(self, os.close, self.descriptor).atexit = False
+            os.fchmod(self.descriptor, 0o600)
             os.ftruncate(self.descriptor, self.layout.size)
-        except OSError as error:
-            raise shortage(self.layout.size, error.strerror) from error
-        self.array = map_array(self.descriptor, self.layout)
-        self._mappings: list[Any] = [self.array]
-        _open_regions.add(self)
-        # Otherwise the caller, which writes every page first, would get them all on its own node.
-        if len(nodes := machine.numa_nodes()) > 1:
-            with contextlib.suppress(OSError):
-                linux.interleave(self.array.ctypes.data, self.layout.size, nodes)
+            os.posix_fallocate(self.descriptor, 0, reserved or self.layout.size)
 
-    @classmethod
-    def zeros(cls, shape: tuple[int, ...], dtype: Any) -> Region:
-        region = cls(shape, dtype)
-        region.reserve(region.array.nbytes)
-        return region
-
-    @property
-    def inherited(self) -> bool:
-        """Whether a forked child may be reading it."""
-        return _forks != self._forks_before
-
-    def reserve(self, size: int) -> None:
-        """Claim the first `size` bytes now, so that a shortage is an exception here and not a bus error later."""
-        start, stop = self._reserved, min(size + -size % HUGE_PAGE, self.layout.size)
-        if stop <= start:
-            return
-        try:
-            # Linux 6.1 and later turn a range with any page in it into a huge page, on request.
-            for at in range(start, stop, HUGE_PAGE):
-                os.posix_fallocate(self.descriptor, at, 1)
-            linux.madvise(self.array.ctypes.data + start, stop - start, linux.MADV_COLLAPSE)
-            os.posix_fallocate(self.descriptor, start, stop - start)
-        except OSError as error:
-            raise shortage(self.layout.size, error.strerror) from error
-        self._reserved = stop
+    def shared(self) -> Array:
+        return map_array(self.descriptor, self.layout)
 
     def tensor(self) -> Any:
-        """The region as a float32 torch tensor whose `is_shared()` is true."""
+        """As a float32 torch tensor whose `is_shared()` is true."""
         import torch
 
-        path = f"/proc/self/fd/{self.descriptor}"
+        path, count = f"/proc/self/fd/{self.descriptor}", math.prod(self.layout.shape)
         try:
-            flat = torch.from_file(path, shared=True, size=self.array.size, dtype=torch.float32, device="cpu")
-        except RuntimeError:  # a sandbox with no such path: the same memory, through our own mapping
-            return torch.from_numpy(self.array)
-        self._mappings.append(flat.numpy())
-        return flat.view(self.array.shape)
+            return torch.from_file(path, shared=True, size=count, dtype=torch.float32, device="cpu").view(
+                self.layout.shape
+            )
+        except RuntimeError:  # a sandbox with no such path
+            return torch.from_numpy(self.shared())
 
-    def close(self) -> None:
-        """The memory is freed once no process maps it."""
-        _open_regions.discard(self)
-        self._close()
+    def private(self) -> Array:
+        """An array that behaves as any other, in a fork too. It takes memory of its own only where it is written."""
+        array = map_array(self.descriptor, self.layout, mmap.ACCESS_COPY)
+        _regions[array.base] = self  # type: ignore[index]
+        return array
 
-    def _copy_on_write(self) -> None:
-        for array in self._mappings:
-            protection, flags = mmap.PROT_READ | mmap.PROT_WRITE, mmap.MAP_PRIVATE | linux.MAP_FIXED
-            linux.mmap(array.ctypes.data, max(array.nbytes, 1), protection, flags, self.descriptor)
-        self.close()
+
+def region_under(array: Array) -> Region | None:
+    """Of an array from `Region.private`, unless a forked process may be reading the region too."""
+    region = _regions.get(array.base) if isinstance(array.base, mmap.mmap) else None
+    return region if region and region._forks == forks and region.layout.shape == array.shape else None
 
 
 def _count_fork() -> None:
-    global _forks
-    _forks += 1
-
-
-def _detach() -> None:
-    """A forked child goes on seeing the regions, but what it writes stays its own."""
-    for region in list(_open_regions):
-        region._copy_on_write()
+    global forks
+    forks += 1
 
 
 def after_fork(in_child: Callable[[], None], before: Callable[[], None] = lambda: None) -> None:
@@ -198,4 +139,4 @@ def after_fork(in_child: Callable[[], None], before: Callable[[], None] = lambda
         os.register_at_fork(before=before, after_in_child=in_child)
 
 
-after_fork(_detach, before=_count_fork)
+after_fork(lambda: None, before=_count_fork)

@@ -68,7 +68,7 @@ def _map(descriptor: int, shape: tuple[int, int], path: str) -> Array:
         array = np.memmap(file, np.float32, "r+", shape=shape)
     own = os.dup(descriptor)
     weakref.finalize(array.base, os.close, own)
-    layout = Layout(serial(), shape, array.dtype.str, on_disk=True)
+    layout = Layout(serial(), shape, array.dtype.str)
     _open[array.base] = TableFile(own, layout, os.getpid(), os.path.dirname(path))
     return array
 

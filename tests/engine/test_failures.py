@@ -1,5 +1,7 @@
 """Whatever goes wrong surfaces promptly, and leaves a model that can be saved and trained."""
 
+import errno
+import itertools
 import os
 import signal
 import threading
@@ -27,7 +29,6 @@ from helpers import (
 from gensim_torchwild import Doc2Vec, WorkerError
 from gensim_torchwild.engine.processes import pool
 from gensim_torchwild.system import machine
-from gensim_torchwild.system.memory import Region
 
 
 def assert_recovers(model, tmp_path):
@@ -152,16 +153,16 @@ def test_a_killed_caller_leaves_nothing_behind(tmp_path):
 
 
 def test_a_shortage_halfway_through_a_move_loses_nothing(monkeypatch, tmp_path):
-    model = built("dbow", tagged(lee()), vector_size=2000, backend=ALWAYS)
-    before, reserve = weights(model), Region.reserve
+    model = built("dm", tagged(lee()), vector_size=2000, backend=ALWAYS)
+    before, reserve, large = weights(model), os.posix_fallocate, itertools.count()
 
-    def only_the_first_chunk(region, size):
-        if size > 20e6:
-            raise MemoryError("no more")
-        reserve(region, size)
+    def only_one_large_table(descriptor, start, size):
+        if size > 20e6 and next(large) % 2:
+            raise OSError(errno.ENOSPC, "no more")
+        reserve(descriptor, start, size)
 
     with monkeypatch.context() as patch:
-        patch.setattr(Region, "reserve", only_the_first_chunk)
+        patch.setattr(os, "posix_fallocate", only_one_large_table)
         for writeable in (True, False):
             model.wv.vectors.flags.writeable = writeable
             with pytest.raises(MemoryError, match="no more"):

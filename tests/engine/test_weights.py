@@ -2,6 +2,9 @@
 
 import ast
 import copy
+import ctypes
+import os
+import weakref
 from concurrent.futures import ThreadPoolExecutor
 
 import gensim
@@ -10,19 +13,20 @@ import pytest
 from helpers import ALWAYS, Hook, assert_same, built, lee, make, program, tagged, train, trains_in_workers, weights
 
 import gensim_torchwild
-from gensim_torchwild.system.memory import Region
+from gensim_torchwild.models import shared_tables
+from gensim_torchwild.system.memory import Region, region_under
 
 
 def test_weights_are_shared_tensors():
-    region = Region.zeros((3, 4), np.float32)
+    region = Region((3, 4), np.float32)
     tensor = region.tensor()
-    region.array[1, 2] = 5
+    region.shared()[1, 2] = 5
     assert tensor.is_shared() and tensor[1, 2] == 5
     trains_in_workers()
 
 
 @pytest.mark.parametrize("backend", ["torchwild", ALWAYS], ids=["caller", "worker"])
-@pytest.mark.parametrize("size", [20, 1500], ids=["small", "moved in chunks"])
+@pytest.mark.parametrize("size", [20, 1500], ids=["small", "large"])
 def test_live_weights_and_held_arrays(backend, size):
     corpus, seen, kept = tagged(lee()), [], []
     expected = make("dm", corpus, vector_size=size)
@@ -113,3 +117,35 @@ def test_saving_takes_no_array_off_the_model(tmp_path, monkeypatch):
     assert len(seen) >= 3
     for each in seen:
         assert_same(each, model)
+
+
+def test_a_table_that_only_a_weak_reference_or_a_pointer_knows_is_never_emptied():
+    model, seen = built("cbow", lee(), vector_size=1500, backend=ALWAYS), []
+    table, pointer = weakref.ref(model.wv.vectors), model.wv.vectors.ctypes.data
+    raw = (ctypes.c_float * 1500).from_address(pointer + 6000 * 900)
+    train(model, lee(), callbacks=[Hook(on_epoch_end=lambda _: seen.append(table().any(axis=1).all() and any(raw)))])
+    assert seen == [True] and model.wv.vectors.ctypes.data == pointer
+
+
+@pytest.mark.parametrize(("kind", "more"), [("Doc2Vec", {"hs": 1, "negative": 5}), ("FastText", {"bucket": 999})])
+def test_tables_that_are_made_in_shared_memory_behave_as_any_others(monkeypatch, kind, more):
+    monkeypatch.setattr(shared_tables, "_LEAST_BYTES", 0)
+    corpus = tagged(lee(50)) if kind == "Doc2Vec" else lee(50)
+    model, expected = (getattr(gensim_torchwild, kind)(workers=1, backend=b, **more) for b in (ALWAYS, "torchwild"))
+    for each in (model, expected):
+        each.build_vocab(corpus)
+        each.syn1neg[3] = 0.5  # which only its own mapping sees
+        train(each, corpus)
+    assert region_under(model.syn1neg) and region_under(model.dv.vectors if "hs" in more else model.wv.vectors_ngrams)
+    assert_same(model, expected)
+    reading, writing = os.pipe()
+    if not (child := os.fork()):
+        os.read(reading, 1)
+        same = np.array_equal(model.syn1neg, snapshot := expected.syn1neg) and snapshot.any()
+        model.syn1neg[:] = 0
+        os._exit(not same)
+    for each in (model, expected):
+        train(each, corpus)
+    os.write(writing, b".")
+    assert os.waitpid(child, 0)[1] == 0
+    assert_same(model, expected)

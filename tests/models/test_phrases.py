@@ -2,16 +2,18 @@
 
 import copy
 import pickle
+import tracemalloc
 
 import gensim
 import pytest
 from gensim.models.phrases import ENGLISH_CONNECTOR_WORDS
-from helpers import Counted, Hook, assert_same, lee, make
+from helpers import Counted, Hook, assert_same, lee, make, train
 from hypothesis import given
 from hypothesis import strategies as st
 
 from gensim_torchwild import Corpus, Phrases, Torchwild, unpatch
 from gensim_torchwild.corpus import spool
+from gensim_torchwild.corpus.jobs import Limits
 from gensim_torchwild.models import phrases as phrases_module
 
 STOCK = gensim.models.Phrases
@@ -146,3 +148,30 @@ def test_a_copy_keeps_its_backend_and_unpatch_leaves_a_dictionary(patched):
     model = STOCK(lee(9))
     unpatch()
     assert type(model.vocab) is dict and model.vocab == STOCK(lee(9)).vocab
+
+
+@given(TEXTS, st.sampled_from([(), ("of", "the")]), st.sampled_from([10**6, 30]))
+def test_long_texts_go_in_pieces(texts, connectors, most):
+    texts = [sum(texts, []), texts[0], sum(texts, [])[::-1]]
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(phrases_module.compiled, "LARGE_CHUNKS", Limits(0, 4))
+        ours, theirs = (kind(texts, 1, 0.1, most, connector_words=connectors) for kind in (Phrases, STOCK))
+        assert list(ours.vocab.items()) == list(theirs.vocab.items())
+        assert ours.corpus_word_count == theirs.corpus_word_count
+        assert list(Corpus(ours[texts])) == list(phrases_module.phrased.texts(ours[texts])) == list(theirs[texts])
+
+
+def test_scratch_memory_does_not_grow_with_a_text():
+    text = [f"w{n}" for n in range(500)] * 3000
+    model, frozen = make("cbow", [text[:60_000]], epochs=1), Phrases([text[:60_000]]).freeze()
+    for call in (
+        Phrases,
+        make("cbow").build_vocab,
+        lambda texts: train(model, iter(texts)),
+        lambda t: Corpus(frozen[t]),
+    ):
+        tracemalloc.start()
+        call([text])
+        peak = tracemalloc.get_traced_memory()[1]
+        tracemalloc.stop()
+        assert peak < 16 * len(text)  # its ids, or a copy of its list

@@ -1,7 +1,7 @@
 """campaign.py EVENTS SEED: signals, forks and reads at random moments of `train()`, the moves in and out included.
 
 No row of the model is ever zero, and most are never trained, so any look at it can tell whether a row was lost.
-A timer sets the moment. Half the runs have no other thread, so that their tables move in chunks.
+A timer sets the moment.
 """
 
 import collections

@@ -1,4 +1,5 @@
 import importlib
+import os
 import pickle
 import sys
 
@@ -7,7 +8,8 @@ def here():
     pass
 
 
-print(sys.argv, sys.path[0], __name__, __file__, __package__, __spec__ and __spec__.name, "numpy" in sys.modules)
+print(os.path.abspath(sys.argv[0]), sys.argv[1:], sys.path[0])
+print(__name__, __file__, __package__, __spec__ and __spec__.name, "numpy" in sys.modules)
 assert pickle.loads(pickle.dumps(here)) is here
 importlib.import_module("sibling")
 model = importlib.import_module("gensim.models").Word2Vec([["a", "b"] * 9])

@@ -1,10 +1,7 @@
 import os
-import sys
 
 from helpers import ALWAYS, Hook, assert_same, lee, make, tagged, trains_in_workers, workers_of
 
-if sys.argv[1] == "conda":
-    vars(os).pop("memfd_create", None)
 found = []
 
 

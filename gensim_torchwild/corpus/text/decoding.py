@@ -9,7 +9,8 @@ import numpy as np
 
 from ...system.arrays import Array
 from ..integers import IntegerTable
-from ..parcels import CODES, FILE_JOBS, IDS, INTEGERS, NOTHING, TEXT, Parcel
+from ..parcels import CODES, FILE_JOBS, IDS, INTEGERS, NOTHING, TEXT, WALKS, Parcel
+from ..walks import Walker
 from .files import Stream, sentence_ends
 from .index import FileIndex, FileJob
 from .lexicon import Lexicon
@@ -20,10 +21,11 @@ class Lookups(NamedTuple):
     """What a worker needs to decode the parcels of one source."""
 
     lexicon: Lexicon | None = None  # for TEXT and FILE_JOBS
-    rows_by_code: Array | None = None  # for CODES
+    rows_by_code: Array | None = None  # for CODES and WALKS
     integers: IntegerTable | None = None  # for INTEGERS
     files: FileIndex | None = None  # for FILE_JOBS
     tag_rows: int = 0  # lines past this many have no tag
+    walker: Walker | None = None
 
     def ids(self, kind: int, data: Array | bytes) -> Array:
         if kind == TEXT and self.lexicon:
@@ -32,11 +34,15 @@ class Lookups(NamedTuple):
             return self.rows_by_code.take(np.frombuffer(data, np.int32))
         if kind == INTEGERS and self.integers:
             return self.integers.encode(np.frombuffer(data, np.int64))
+        if kind == WALKS and self.walker:
+            return self.ids(CODES, self.walker.between(*np.frombuffer(data, np.int64).tolist()))
         assert kind == IDS
         return np.frombuffer(data, np.int32)
 
     def contents(self, parcel: Parcel) -> Any:
         """The same for the same words, however they travel. The jobs of files are known by their numbers."""
+        if parcel.kind == WALKS and self.walker:  # one walk of each job tells one graph and seed from another
+            return self.walker.walks(parcel.data[0], parcel.data[0] + 1)[0]
         return parcel.data if parcel.kind == FILE_JOBS else self.ids(parcel.kind, parcel.data)
 
 

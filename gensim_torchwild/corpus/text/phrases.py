@@ -67,23 +67,44 @@ def _link(connectors: Array, bounds: Array) -> Array:
     return before
 
 
-def _laid_out(texts: Iterable[Any], delimiter: str, connectors: Collection[Any]) -> Iterator[_Laid]:
-    known, between = _lexicon(connectors), _encoded(delimiter)
+def _chunks(texts: Iterable[Any]) -> Iterator[Chunk]:
     if type(texts) not in (list, tuple) or set(map(type, texts)) != {list}:
         texts = (text if type(text) is list or not isinstance(text, Iterable) else list(text) for text in texts)
-    for chunk in filter(None, chunks(texts, False, LARGE_CHUNKS)):
-        if (joined := chunk.joined()) is None:
-            for position, text in enumerate(chunk.texts, chunk.position):
-                for token in itertools.filterfalse(lambda each: isinstance(each, str), text):
-                    raise TypeError(
-                        f"text {position} holds {token!r:.40}, and phrases are made of strings; use str(token)"
-                    )
-            joined = b"".join(_encoded(token) + b"\n" for text in chunk.texts for token in text)
-        words = split_joined(joined)
-        flags = known.encode(words) >= 0 if connectors else np.zeros(chunk.words, np.bool_)
-        shift = (len(between) - 1) * (np.arange(len(words.edges)) >> 1) if len(between) != 1 else 0
-        before = _link(flags, chunk.word_bounds)
-        yield _Laid(chunk, Words(padded(joined.replace(b"\n", between)), words.edges + shift), flags, before)
+    return filter(None, chunks(texts, False, LARGE_CHUNKS))
+
+
+def _lay_out(chunk: Chunk, delimiter: str, connectors: Lexicon) -> _Laid:
+    if (joined := chunk.joined()) is None:
+        for position, text in enumerate(chunk.texts, chunk.position):
+            for token in itertools.filterfalse(lambda each: isinstance(each, str), text):
+                raise TypeError(f"text {position} holds {token!r:.40}, and phrases are made of strings; use str(token)")
+        joined = b"".join(_encoded(token) + b"\n" for text in chunk.texts for token in text)
+    words, between = split_joined(joined), _encoded(delimiter)
+    flags = connectors.encode(words) >= 0 if connectors.slots.any() else np.zeros(chunk.words, np.bool_)
+    shift = (len(between) - 1) * (np.arange(len(words.edges)) >> 1) if len(between) != 1 else 0
+    laid = Words(padded(joined.replace(b"\n", between)), words.edges + shift)
+    return _Laid(chunk, laid, flags, _link(flags, chunk.word_bounds))
+
+
+def _laid_out(
+    texts: Iterable[Any], delimiter: str, connectors: Collection[Any], joins: Callable[[_Laid], Array] | None = None
+) -> Iterator[tuple[_Laid, Array, int]]:
+    """Each chunk, where it `joins` a word to the one before, and 0; or for a piece of a long text, where it is cut.
+
+    That is at a word which ends no phrase, and the next piece begins with that word.
+    """
+    known = _lexicon(connectors)
+    for chunk in _chunks(texts):
+        start, size = 0, LARGE_CHUNKS.job
+        while True:
+            laid = _lay_out(chunk.piece(start, start + size), delimiter, known)
+            joined = joins(laid) if joins else np.zeros_like(laid.connectors)
+            if start + size >= chunk.words:
+                yield laid, joined, 0
+                break
+            if cut := int(np.flatnonzero(~(joined | laid.connectors)).max(initial=0)):
+                yield laid, joined, cut
+            start, size = start + cut, size if cut else 2 * size
 
 
 @Entry
@@ -157,21 +178,21 @@ def count(
 
     Whenever a text leaves more than `most` entries, those below the least count go, and that rises by one.
     """
-    counter, least, words = WordCounter(), 1, 0
-    for laid in _laid_out(texts, delimiter, connectors):
+    counter, least, words, done = WordCounter(), 1, 0, 0
+    for laid, _, cut in _laid_out(texts, delimiter, connectors):
         spans, ends = np.empty(4 * laid.chunk.words, np.int64), np.empty(laid.chunk.words + 1, np.int64)
-        total, done = _list_counted(laid.words.edges, laid.connectors, laid.before, spans, ends), 0
+        total = _list_counted(laid.words.edges, laid.connectors, laid.before, spans, ends)
         ends = ends[laid.chunk.word_bounds[1:]]
         while len(ends):
             known = len(counter.counts)
             codes, firsts = counter.add(Words(laid.words.data, spans[2 * done : 2 * total]))
-            if len(counter.counts) <= most:
+            if cut or len(counter.counts) <= most:
                 break
             last = int((known + firsts.searchsorted(ends - done) > most).argmax())
             np.subtract.at(counter.counts, codes[ends[last] - done :], 1)
             counter, least, done, ends = _pruned(counter, least), least + 1, ends[last], ends[last + 1 :]
-        words += laid.chunk.words
-        seen(laid.chunk.words)
+        words, done = words + (cut or laid.chunk.words), int(cut > 0)  # the word at a cut has been counted
+        seen(cut or laid.chunk.words)
     return least, Counts(counter.spellings(), counter.counts.copy()), words
 
 
@@ -225,12 +246,12 @@ class Phraser:
         return accepted
 
     def _codes(self, texts: Iterable[Any], counter: WordCounter) -> Iterator[tuple[Array, Array]]:
-        """For each chunk, the codes of its phrased tokens and the bounds of its texts."""
-        for laid in _laid_out(texts, self._delimiter, self._connectors):
-            bounds = laid.chunk.word_bounds
+        """For each chunk, the codes of its phrased tokens and the bounds of the texts that it ends."""
+        for laid, accepted, cut in _laid_out(texts, self._delimiter, self._connectors, self._accepted):
+            bounds = np.array([0, cut]) if cut else laid.chunk.word_bounds
             spans, ends = np.empty(2 * laid.chunk.words, np.int64), np.empty(len(bounds), np.int64)
-            total = _join(laid.words.edges, laid.connectors, self._accepted(laid), bounds, spans, ends)
-            yield counter.add(Words(laid.words.data, spans[: 2 * total]))[0], ends
+            total = _join(laid.words.edges, laid.connectors, accepted, bounds, spans, ends)
+            yield counter.add(Words(laid.words.data, spans[: 2 * total]))[0], ends[:1] if cut else ends
 
     def record(self, texts: Iterable[Any]) -> Recording:
         counter, codes, bounds = WordCounter(), Spool(np.int32), Spool(np.int64)
@@ -242,11 +263,14 @@ class Phraser:
 
     def texts(self, texts: Iterable[Any]) -> Iterator[list[str]]:
         counter, words, known, used = WordCounter(), np.empty(0, object), 0, 0
+        tokens: list[str] = []
         for codes, ends in self._codes(texts, counter):
             spellings = counter.spellings(used)
             fresh = _decoded(spellings)
             if known + len(fresh) > len(words):
                 words = np.concatenate([words, np.empty(len(words) + len(fresh), object)])
             words[known : known + len(fresh)], known, used = fresh, known + len(fresh), used + len(spellings)
-            tokens = words[codes].tolist()
+            ends[1:] += len(tokens)
+            tokens += words[codes].tolist()
             yield from (tokens[start:stop] for start, stop in itertools.pairwise(ends.tolist()))
+            del tokens[: ends[-1]]

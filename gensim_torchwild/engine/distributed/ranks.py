@@ -139,5 +139,5 @@ class Ranks:
 
     def close(self) -> None:
         group, self._group = self._group, None
-        if dist.is_initialized():
+        if group is not None and dist.is_initialized():
             dist.destroy_process_group(group)

@@ -89,7 +89,7 @@ class Split(Cluster):
     def after(self, parcel: Parcel, lookups: Lookups) -> None:
         checksum = self._last[-1]
         for part in (parcel.word_ends, parcel.tags, lookups.contents(parcel)):
-            checksum = zlib.crc32(part, checksum)
+            checksum = zlib.crc32(np.ascontiguousarray(part).data, checksum)
         self._last, self._jobs = (parcel.number, parcel.words_before, checksum), self._jobs + 1
         if len(parcel.tags):
             self._note_tags(parcel)

@@ -7,7 +7,7 @@ import time
 from collections.abc import Mapping
 from multiprocessing import connection
 
-from ...system import cores, machine, signals
+from ...system import machine
 from ...system.memory import Shared
 from ..epoch import WorkerArgs
 from ..errors import CannotStartError, WorkerError
@@ -17,7 +17,6 @@ from .shipping import Shipper
 _START_SECONDS = 120
 #: How long workers get to hand in the updates that they hold, after a failure; and to let go of the model otherwise.
 _STOP_SECONDS, _RELEASE_SECONDS = 0.3, 1.0
-_LOOK_UP_SECONDS = 0.1
 
 
 class ProcessExecutor:
@@ -25,12 +24,12 @@ class ProcessExecutor:
         """`cpus` says where each worker may run."""
         self._workers: list[pool.Worker] = []
         self._busy: set[pool.Worker] = set()
-        self._shipper = Shipper()
+        self._shipper, self._closing = Shipper(), False
         try:
             for _ in cpus:
                 self._workers.append(pool.take())
             for place, allowed in enumerate(cpus):
-                cores.confine(self._lease(place).process.pid, allowed)
+                machine.confine(self._lease(place).process.pid, allowed)
         except BaseException:
             self.close(orderly=False)
             raise
@@ -40,7 +39,7 @@ class ProcessExecutor:
             worker = self._workers[place]
             try:
                 worker.send("lease", machine.import_path(), machine.working_folder())
-                if not _replies_in(worker, _START_SECONDS):
+                if not _readable([worker], _START_SECONDS):
                     raise CannotStartError(f"a worker did not answer in {_START_SECONDS} seconds")
                 worker.receive()
             except WorkerError as error:
@@ -58,7 +57,7 @@ class ProcessExecutor:
         shipment, descriptors = self._shipper.pack(args, regions)
         for number, worker in enumerate(self._workers):
             self._busy.add(worker)
-            worker.send("train", shipment, number, signals.handled(), descriptors=descriptors)
+            worker.send("train", shipment, number, pool.handled_signals(), descriptors=descriptors)
 
     def wait(self, seconds: float) -> bool:
         for worker in _readable(self._workers, seconds if self._busy else 0):
@@ -67,7 +66,8 @@ class ProcessExecutor:
         return not self._busy
 
     def close(self, orderly: bool) -> None:
-        workers, self._workers = self._workers, []
+        """It may be interrupted, and called again."""
+        workers, orderly, self._closing = self._workers[:], orderly and not self._closing, True
         self._shipper.close()
         if orderly:
             self._busy = set(workers)
@@ -82,21 +82,14 @@ class ProcessExecutor:
                 waiting = worker in self._busy and worker.process.returncode is None
                 if waiting and _readable([worker], max(deadline - time.monotonic(), 0)) and orderly:
                     worker.receive()
+                    self._workers.remove(worker)
                     pool.put_back([worker])
                     continue
             worker.kill()
+            self._workers.remove(worker)
 
 
 def _readable(workers: list[pool.Worker], seconds: float) -> list[pool.Worker]:
     """The workers that have replied or died."""
     ready = connection.wait([worker.end for worker in workers], seconds)
     return [worker for worker in workers if worker.end in ready]
-
-
-def _replies_in(worker: pool.Worker, seconds: float) -> bool:
-    deadline = time.monotonic() + seconds
-    while not _readable([worker], _LOOK_UP_SECONDS):
-        signals.deliver()
-        if time.monotonic() > deadline:
-            return False
-    return True

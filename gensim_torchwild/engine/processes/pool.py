@@ -17,7 +17,7 @@ import threading
 from collections.abc import Sequence
 from typing import Any
 
-from ...system import machine, memory, signals
+from ...system import machine, memory
 from ..errors import CannotStartError, WorkerError
 from . import channel
 from .failures import Failure, death_notice
@@ -40,6 +40,12 @@ _idle: list[Worker] = []
 _alive: set[Worker] = set()
 
 
+def handled_signals() -> list[int]:
+    """Those that workers leave to this program: any that it handles in Python, and a scheduler's two warnings."""
+    own = (number for number in signal.valid_signals() if callable(signal.getsignal(number)))
+    return sorted(map(int, {*own, signal.SIGUSR1, signal.SIGUSR2}))
+
+
 def obstacle() -> str | None:
     """Why no worker process can run here, if none can."""
     if not memory.available():
@@ -56,7 +62,7 @@ class Worker:
             self.end, theirs = channel.pair()
         except OSError as error:
             raise CannotStartError(str(error)) from error
-        handled = signals.handled()
+        handled = handled_signals()
         program = f"import sys; sys.path[:] = {machine.import_path()!a}; from {__package__}.worker import main; "
         unbound = {name: value for name, value in os.environ.items() if name not in machine.OPENMP_BINDING}
         before = signal.pthread_sigmask(signal.SIG_BLOCK, handled)  # the worker inherits this, until it ignores them
@@ -87,7 +93,7 @@ class Worker:
     def receive(self) -> Any:
         try:
             reply, _ = channel.receive(self.end)
-        except (EOFError, OSError):
+        except (EOFError, ConnectionError):
             raise self._died() from None
         if isinstance(reply, Failure):
             raise reply.exception()
@@ -126,7 +132,7 @@ def idle() -> int:
 def start_early(count: int) -> None:
     """Have this many idle workers, without waiting for them. A failure is left for `take` to meet again."""
     put_back([])
-    with signals.held(), contextlib.suppress(CannotStartError):
+    with contextlib.suppress(CannotStartError):
         for _ in range(count - len(_idle)):
             put_back([Worker(early=True)])
 

@@ -52,21 +52,18 @@ class Shipper:
             if id(array) in shared or array.nbytes <= _INLINE_BYTES:
                 return shared.get(id(array))
             known = self._copies.get(id(array)) or earlier.pop(id(array), None)
-            region = known[1] if known else Region.zeros(array.shape, array.dtype)
-            region.array[...] = array  # again in each epoch: a callback may have changed it in place
+            region = known[1] if known else Region(array.shape, array.dtype)
+            region.shared()[...] = array  # again in each epoch: a callback may have changed it in place
             self._copies[id(array)] = array, region
             return region
 
         pickler = _Pickler(file, region_of)
         pickler.dump(args._replace(config=args.config._replace(settings=None)))  # type: ignore[arg-type]
-        for _, region in earlier.values():
-            region.close()
         layouts, descriptors = [each.layout for each in pickler.regions], [each.descriptor for each in pickler.regions]
         return Shipment(cloudpickle.dumps(args.config.settings), file.getvalue(), layouts), descriptors
 
     def close(self) -> None:
-        while self._copies:
-            self._copies.popitem()[1][1].close()
+        self._copies = {}
 
 
 def unpack(shipment: Shipment, descriptors: Sequence[int], mapped: dict[int, Array]) -> WorkerArgs:

@@ -19,9 +19,11 @@ from ...corpus.arrays import IntegerTexts
 from ...corpus.recording import Recording
 from ...corpus.spool import NoRoomError
 from ...corpus.text.files import Range, TextFiles, blocks
+from ...corpus.walks import WalkedTexts
 from .. import gensim_api
 from ..corpus import Corpus
 from ..protocols import Model
+from ..walks import Walks
 from . import columns, mistakes, phrased, readers
 
 _ONE_SHOT = (
@@ -72,10 +74,12 @@ class Input:
         return readers.text_files(self.given, self.tagged)
 
     @functools.cached_property
-    def numbers(self) -> Recording | IntegerTexts | None:
+    def numbers(self) -> Recording | IntegerTexts | WalkedTexts | None:
         """The texts, if they are held as numbers and are of the model's kind."""
         if isinstance(self.given, Corpus):
             return self.given._recording if self.given._recording.tagged == self.tagged else None
+        if type(self.given) is Walks and not self.tagged:
+            return self.given._texts
         if self.phrased and not self.tagged and phrased.is_at_rest(self.given):
             with contextlib.suppress(NoRoomError):
                 return phrased.phraser(self.given.obj).record(phrased.texts(self.given.corpus))
@@ -115,6 +119,8 @@ class Input:
             start = next(blocks(Range(0, self.files.paths[0], self.files.compressed[0], 0, None)), b"")
             return map(str.split, start.decode().split("\n", count)[:-1])
         assert self.numbers is not None
+        if isinstance(self.numbers, WalkedTexts):  # they are never padded
+            return ()
         bounds, found = self.numbers.word_bounds, self.numbers
         spans = ((bounds[text], bounds[text + 1]) for text in range(0, len(found), len(found) // count + 1))
         texts = (found.values(*span).tolist() for span in spans)

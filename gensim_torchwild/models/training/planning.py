@@ -22,12 +22,14 @@ from ...corpus.sources import FileSource, IterableSource, ReadOptions, RecordedS
 from ...corpus.spool import IN_MEMORY_BYTES
 from ...corpus.text.decoding import Lookups
 from ...corpus.text.files import TextFiles
+from ...corpus.walks import WalkedTexts
 from ...engine.processes import pool, torch_import
 from ...engine.worker_group import Parallelism, group_bytes
 from ...kernels.interface import Settings
-from ...system import machine, table_file
+from ...system import machine, memory, table_file
 from ..protocols import Model
 from ..reading.inputs import Input
+from .spec import outline_of
 
 logger = logging.getLogger("gensim_torchwild")
 
@@ -62,11 +64,12 @@ def thread_count(model: Model) -> int:
 
 
 def table_bytes(model: Model) -> int:
-    """Of the tables in memory."""
+    """Of the tables that processes would need a copy of."""
     parts = [model, *(getattr(model, name, None) for name in ("wv", "dv"))]
     names = "syn1", "syn1neg", "vectors", "vectors_ngrams"
     tables = (getattr(part, name, None) for part in parts for name in names)
-    return sum(table.nbytes for table in tables if isinstance(table, np.ndarray) and not table_file.file_of(table))
+    arrays = (table for table in tables if isinstance(table, np.ndarray))
+    return sum(table.nbytes for table in arrays if not (table_file.file_of(table) or memory.region_under(table)))
 
 
 def _processes(
@@ -81,6 +84,8 @@ def _processes(
     least = _LONG_SECONDS + _SECONDS_A_BYTE * model_bytes
     if seconds > least and (obstacle := pool.obstacle()):
         return False, f"no processes, as {obstacle}"
+    if seconds > least and 2 * model_bytes > machine.free_memory():
+        return False, "no processes, as they would need a second copy of the weights"
     return seconds > least, f"about {seconds:.0f} s of work for one core, and processes repay from {least:.0f} s"
 
 
@@ -95,13 +100,17 @@ def parallelism(model: Model, options: Torchwild, settings: Settings, words: flo
     return Parallelism(workers, processes, reason, options.pin_workers, long_run, model_bytes)
 
 
-def engine_bytes(model: Model, options: Torchwild, settings: Settings, model_bytes: int) -> int:
+def engine_bytes(model: Model, options: Torchwild, settings: Settings) -> int:
     """About the memory that training the counted corpus takes, beside the model's tables."""
     words, workers = getattr(model, "corpus_total_words", None) or 0, thread_count(model)
     workers = worker_count(model.workers) if options.processes == "always" else workers
-    processes, _ = _processes(options, settings, workers, words * (model.epochs or 1), model_bytes)
+    processes = expects_processes(model, options)
     limits = Limits.of(model.batch_words, job_words(model, options, None, words))
-    return min(4 * words, IN_MEMORY_BYTES) + group_bytes(settings, limits, workers, processes)
+    return (
+        min(4 * words, IN_MEMORY_BYTES)
+        + processes * table_bytes(model)
+        + group_bytes(settings, limits, workers, processes)
+    )
 
 
 def _promised_words(model: Model, total_examples: Any, total_words: Any) -> float:
@@ -122,6 +131,12 @@ def options_for(model: Model, options: Torchwild, total_examples: Any, total_wor
     words, counts = _promised_words(model, total_examples, total_words), model.wv.expandos.get("count", np.zeros(0))
     small_part = words < len(counts) / 2 or words < counts.sum() / 2  # the first spares a tiny call the sum
     return dataclasses.replace(options, reuse_negatives=False) if small_part else options
+
+
+def expects_processes(model: Model, options: Torchwild) -> bool:
+    """For the corpus that has just been counted."""
+    words = (getattr(model, "corpus_total_words", None) or 0) * (model.epochs or 1)
+    return _processes(options, outline_of(model, options), thread_count(model), words, 0)[0] and not pool.obstacle()
 
 
 def start_early(model: Model, options: Torchwild, settings: Settings, words: float) -> bool:
@@ -177,7 +192,7 @@ def source_for(
     if disturbed and corpus.numbers is not None and (corpus.plain is not None or corpus.phrased):
         return _DescribedAnew(model, corpus.given)
     repays = words >= max(FEW_WORDS, len(model.wv)) or options.processes == "always"
-    if isinstance(corpus.numbers, Recording):
+    if isinstance(corpus.numbers, (Recording, WalkedTexts)):
         return StoredSource(corpus.numbers)
     if corpus.numbers is not None:
         return StoredSource(corpus.numbers if repays else corpus.numbers.record())

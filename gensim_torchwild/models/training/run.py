@@ -17,7 +17,6 @@ from ...engine.distributed.base import Cluster
 from ...engine.schedule import Schedule
 from ...engine.trainer import ModelSpec, Outcome, Trainer
 from ...engine.worker_group import Parallelism
-from ...system import signals
 from .. import mapfile
 from ..protocols import Model
 from ..reading.inputs import Input
@@ -85,7 +84,7 @@ class Run:
             finally:
                 self._close()
         finally:
-            self._close()  # a signal may have come just as the first began
+            self._close()
         vars(model).pop(POSITION_KEY, None)
         if self._outer:
             vars(model)[POSITION_KEY] = self._outer.position
@@ -120,21 +119,21 @@ class Run:
         vars(model)[POSITION_KEY] = self._view.position
 
     def _close(self) -> None:
+        """It is called twice, as a signal's handler may cut the first call short."""
         if self._open:
-            with signals.held():
+            self._forget_inference()
+            try:
+                if self._trainer:
+                    self._trainer.close(orderly=self._finished)
+                if self._progress:
+                    self._progress.close()
+                self._model._clear_post_train()
                 self._open = False
-                self._forget_inference()
-                try:
-                    if self._trainer:
-                        self._trainer.close(orderly=self._finished)
-                    if self._progress:
-                        self._progress.close()
-                    self._model._clear_post_train()
-                finally:
-                    state_of(self._model).run = self._outer
-                    self._release()
-                    if self._key[0] == os.getpid():
-                        self._cluster.close()
+            finally:
+                state_of(self._model).run = self._outer
+                self._release()
+                if self._key[0] == os.getpid():
+                    self._cluster.close()
         self._release()
 
     def _release(self) -> None:

@@ -57,7 +57,8 @@ def _terms(vectors: Vectors, keys: list[Any], unit: bool, skips: bool) -> tuple[
 
 def mean_vector(vectors: Vectors, keys: list[Any], weights: Any, unit: bool, rescales: bool, skips: bool) -> Array:
     """The terms are added in gensim's order, so the sum is rounded as its is."""
-    mean, total = np.zeros(vectors.vector_size, np.float32), 0
+    mean: Array = np.zeros(vectors.vector_size, np.float32)
+    total = 0
     for at in range(0, len(keys), _ROWS_AT_ONCE):
         terms, known = _terms(vectors, keys[at : at + _ROWS_AT_ONCE], unit, skips)
         if len(terms):

@@ -21,6 +21,7 @@ from ...corpus.recording import Recording, record
 from ...corpus.sources import Mapper
 from ...corpus.text.counting import add_up, count_range
 from ...corpus.text.files import TextFiles, ranges
+from ...corpus.walks import WalkedTexts
 from ...system.threads import threaded_map
 from .. import bars
 from ..protocols import Model
@@ -117,6 +118,9 @@ class Scan:
         if corpus.files:
             self._has_read(0, corpus.guess_words())
             recording = self._count_files(corpus.files, keep)
+        elif isinstance(corpus.numbers, WalkedTexts):
+            recording = corpus.numbers.counted
+            self._has_read(int(recording.word_bounds[-1]))
         elif corpus.numbers is None:
             recording = self._count_texts(corpus.texts() if corpus.plain is None else corpus.plain, keep)
         else:

@@ -1,4 +1,4 @@
-"""Starting a model's words from pretrained vectors."""
+"""Starting a model's words from pretrained vectors, or all its rows from another model's."""
 
 from __future__ import annotations
 
@@ -10,19 +10,49 @@ from gensim.models.keyedvectors import KeyedVectors
 
 from ...kernels.traits import MODES
 from ...system.arrays import Array
+from .. import gensim_api, mapfile
 from ..protocols import Model
 from ..training.spec import mode_of
 from ..vectors import editing
+from . import trees
+from .rebuilding import matching_rows
 
 logger = logging.getLogger("gensim_torchwild")
 
 
-def warm_start(model: Model, vectors: Any, freeze: bool) -> int:
+def warm_start(model: Model, source: Any, freeze: bool) -> int:
+    if not isinstance(source, gensim_api.Word2Vec):
+        return _take_words(model, source, freeze)
+    if source.layer1_size != model.layer1_size and source.wv.vector_size == model.wv.vector_size:
+        raise ValueError("with dm_concat, both models need it, and the same window and dm_tag_count; or else pass .wv")
+    count = _take_words(model, source.wv, freeze, whole=True)
+    _take_outputs(model, source)
+    if hasattr(model, "dv") and hasattr(source, "dv"):
+        rows, theirs = matching_rows(model.dv, source.dv)
+        for part in mapfile.chunks(0, len(rows), model.vector_size):
+            editing.set_rows(model.dv, rows[part], source.dv.vectors[theirs[part]])
+    return count
+
+
+def _take_outputs(model: Model, source: Model) -> None:
+    rows, theirs = matching_rows(model.wv, source.wv)
+    for name, used, had in (("syn1neg", model.negative, source.negative), ("syn1", model.hs, source.hs)):
+        if used and (not had or (old := getattr(source, name, None)) is None):
+            logger.warning("the other model has no %s, so those output rows keep their values", name)
+        elif used:
+            old = old if name == "syn1neg" else trees.word_rows(trees.Tree.of(source.wv), old)
+            new = editing.writable(model, name) if name == "syn1neg" else np.zeros_like(model.syn1)
+            known = (theirs < len(old)) & (rows < len(new))
+            new[rows[known]] = old[theirs[known]]
+            setattr(model, name, new if name == "syn1neg" else trees.node_rows(trees.Tree.of(model.wv), new))
+
+
+def _take_words(model: Model, vectors: Any, freeze: bool, whole: bool = False) -> int:
     wv = model.wv
     if not isinstance(vectors, KeyedVectors):
         raise TypeError(
-            f"warm_start takes KeyedVectors, not a {type(vectors).__name__}; "
-            "pass another model's .wv, or KeyedVectors.load_word2vec_format(path)"
+            f"warm_start takes a model or KeyedVectors, not a {type(vectors).__name__}; "
+            "load a file first, by Word2Vec.load(path) or KeyedVectors.load_word2vec_format(path)"
         )
     if not len(wv.vectors):
         raise RuntimeError("there are no words to start yet; call build_vocab() first")
@@ -40,7 +70,7 @@ def warm_start(model: Model, vectors: Any, freeze: bool) -> int:
             f"{wv.index_to_key[:3]}; tokenise the corpus as theirs was"
         )
     rows, theirs = np.array(common).T
-    if not MODES[mode_of(model)].reads_words:
+    if not (whole or MODES[mode_of(model)].reads_words):
         logger.warning("PV-DBOW reads no word vectors, so these will not affect the documents; pass dbow_words=1")
     shape = "bucket", "min_n", "max_n"
     if getattr(wv, "bucket", 0) and all(getattr(vectors, name, None) == getattr(wv, name) for name in shape):

@@ -12,7 +12,8 @@ from gensim_torchwild.models.training.spec import describe
 
 def waiting_of(model):
     work, waiting, seen = describe(model, Torchwild()), Waiting(2, 1e9), np.zeros(len(model.wv), np.int64)
-    weights = Weights(words=model.wv.vectors, **{"nodes": model.syn1} if model.hs else {"outputs": model.syn1neg})
+    weights = Weights(words=model.wv.vectors, outputs=model.syn1neg)
+    weights = weights._replace(ngrams=getattr(model.wv, "vectors_ngrams", weights.ngrams))
     waiting.begin_epoch(work.settings, work.tables()._replace(weights=weights), seen)
     return waiting, Usage(seen)
 

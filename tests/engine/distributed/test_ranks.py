@@ -133,3 +133,8 @@ def test_a_message_is_json_and_arrays():
     np.testing.assert_equal(wire._decoded(wire._encoded(sent)), sent)
     with pytest.raises(TypeError):
         wire._encoded(print)
+
+
+def test_walks(tmp_path):
+    (printed,) = set(finish(start_ranks(tmp_path, "walks_across_ranks")))
+    assert "one seed on all ranks" in printed

@@ -1,6 +1,5 @@
 """Training works, and uses workers, wherever gensim runs."""
 
-import os
 import shutil
 import subprocess
 from pathlib import Path
@@ -23,7 +22,7 @@ from helpers import (
 )
 
 import gensim_torchwild
-from gensim_torchwild.system import linux, machine
+from gensim_torchwild.system import machine, memory
 
 
 def private_mounts(*commands):
@@ -102,18 +101,16 @@ def test_read_only_install_with_nowhere_to_cache(tmp_path):
     prefix = private_mounts(f"mount --bind -o ro {tmp_path} {tmp_path}")
     variables = {"XDG_CACHE_HOME": str(tmp_path), "NUMBA_CACHE_DIR": str(tmp_path)}
     done = program("shows_config", tmp_path, prefix=prefix, PYTHONPATH=f"{tmp_path}:{ROOT / 'tests'}", **variables)
-    assert "no folder is writable" in done.stdout and str(tmp_path) in done.stdout
+    assert "which is read-only" in done.stdout and str(tmp_path) in done.stdout
 
 
-@pytest.mark.parametrize("build", ["usual", "conda"])
-def test_shared_memory_is_private_and_nameless(tmp_path, build):
-    program("shared_memory_is_private_and_nameless", build, TMPDIR=str(tmp_path))
+def test_shared_memory_is_private_and_nameless(tmp_path):
+    program("shared_memory_is_private_and_nameless", TMPDIR=str(tmp_path))
     assert not list(tmp_path.iterdir())
 
 
 def test_threads_where_there_is_no_memfd(monkeypatch, caplog):
-    monkeypatch.delattr(os, "memfd_create", raising=False)
-    monkeypatch.setattr(linux, "AVAILABLE", False)
+    monkeypatch.setattr(memory, "_memfd_create", None)
     assert_same(make("dm", tagged(lee(30)), backend=ALWAYS), make("dm", tagged(lee(30))))
     (warning,) = warnings_in(caplog)
     assert "memfd, which this system lacks" in warning

@@ -1,0 +1,49 @@
+"""Making a model's large tables in shared memory if worker processes will train them, so that they need not move."""
+
+from __future__ import annotations
+
+import contextlib
+from typing import Any
+
+import numpy as np
+
+from ..system import machine, memory
+from . import mapfile
+from .protocols import Model
+from .training import planning
+from .training.spec import outline_of
+from .training.state import engine_options
+
+#: A second copy of a smaller table is not worth two file descriptors.
+_LEAST_BYTES = 32 << 20
+
+
+def _make(model: Model, owner: Any, name: str, shape: tuple[int, int], seed: int | None) -> None:
+    """With the values that gensim gives it from that seed, or with zeros. If that fails, gensim's own table will do."""
+    options, size = engine_options(model), 4 * shape[0] * shape[1]
+    if options and _LEAST_BYTES <= size < machine.free_memory() and planning.expects_processes(model, options):
+        with contextlib.suppress(MemoryError, memory.RefusedError):
+            table = (region := memory.Region(shape, np.float32)).shared()
+            for rows, chunk in mapfile.uniform(seed, 0, *shape) if seed is not None else ():
+                table[rows] = (2 * chunk - 1) / np.float32(shape[1])
+            setattr(owner, name, region.private())
+
+
+def make_inputs(model: Model) -> None:
+    """Before gensim's `init_weights`, which keeps a table that has the right shape."""
+    if (options := engine_options(model)) and (traits := outline_of(model, options).traits):
+        wv = model.wv
+        wanted = [(wv, "vectors_vocab" if traits.subwords else "vectors", len(wv), 0)] * traits.reads_words
+        if traits.subwords:
+            wanted.append((wv, "vectors_ngrams", wv.bucket, 1))
+        if traits.reads_tags and not mapfile.wanted(model):
+            wanted.append((model.dv, "vectors", len(model.dv), mapfile.DOCUMENT_SEED))
+        for owner, name, rows, seed in wanted:
+            if (old := getattr(owner, name, None)) is None or not len(old):
+                _make(model, owner, name, (rows, wv.vector_size), model.seed + seed)
+
+
+def make_outputs(model: Model) -> None:
+    """After it, when they are zeros that nothing has touched."""
+    for name in ["syn1"] * bool(model.hs) + ["syn1neg"] * bool(model.negative):
+        _make(model, model, name, getattr(model, name).shape, None)
