@@ -104,11 +104,12 @@ def tree_megabytes(process: psutil.Process) -> float:
     return total / 1e6
 
 
-def in_process(module: str, spec: dict[str, Any], every: float = 1.0) -> dict[str, Any]:
+def in_process(module: str, spec: dict[str, Any], every: float = 1.0, python: str = sys.executable) -> dict[str, Any]:
     """Run `python -m module SPEC`. Gives the JSON that it prints last, with the peak memory of its tree
     up to the moment that it prints anything."""
     with tempfile.TemporaryFile("w+") as output:
-        child = subprocess.Popen([sys.executable, "-m", module, json.dumps(spec)], stdout=output)
+        started = time.perf_counter()
+        child = subprocess.Popen([python, "-m", module, json.dumps(spec)], stdout=output)
         watched, peak = psutil.Process(child.pid), 0.0
         while child.poll() is None:
             sample = tree_megabytes(watched)
@@ -119,7 +120,7 @@ def in_process(module: str, spec: dict[str, Any], every: float = 1.0) -> dict[st
         if child.returncode:
             raise SystemExit(f"{module} failed on {spec}")
         output.seek(0)
-        return {**json.loads(output.readlines()[-1]), "megabytes": peak}
+        return {**json.loads(output.readlines()[-1]), "megabytes": peak, "wall": time.perf_counter() - started}
 
 
 def alternate(rounds: int, **measures: Callable[[], float]) -> dict[str, float]:

@@ -17,7 +17,8 @@ from typing import Any
 import numpy as np
 import torch
 
-from gensim_torchwild.models.training.splitting import LEAST_SHARE
+import gensim_torchwild
+from gensim_torchwild.models.training.splitting import LEAST_SHARE, trainers
 
 from . import common, latent, verdict
 from .sweep import MODELS
@@ -37,15 +38,14 @@ _OPTIONS = {"distributed": True, "processes": "never", "progress": False}
 
 
 def rows_for(ranks: int, draw: int) -> list[Row]:
-    random, edge = np.random.default_rng([draw, ranks]), LEAST_SHARE * ranks // _EPOCHS
-    shared = [name for name in MODELS if "concat" not in name]
-    chosen: list[tuple[str, float, dict[str, Any]]] = [(name, 1.05 * edge, {}) for name in shared]
-    chosen += [(name, 1.05 * edge, {k: v[random.integers(len(v))] for k, v in _ADMITTED.items()}) for name in shared]
-    chosen += [
-        ("CBOW", 0.95 * edge, {}),
-        ("PV-DBOW", _SHORT, {"alpha": 0.1, "sample": 0}),
-        ("PV-DM concat", _SHORT, {}),
-    ]
+    random, chosen = np.random.default_rng([draw, ranks]), list[tuple[str, float, dict[str, Any]]]()
+    for name in ("skip-gram", "PV-DBOW", "PV-DBOW with words"):
+        edge = LEAST_SHARE * trainers(getattr(gensim_torchwild, MODELS[name]["kind"])(), ranks) / _EPOCHS
+        drawn = {setting: values[random.integers(len(values))] for setting, values in _ADMITTED.items()}
+        chosen += [(name, 1.05 * edge, {}), (name, 1.05 * edge, drawn)]
+        chosen += [(name, 0.95 * edge, {})] * (name == "PV-DBOW")
+    chosen += [("PV-DBOW", _SHORT, {"alpha": 0.1, "sample": 0})]
+    chosen += [(name, _SHORT, {}) for name in MODELS if name not in ("skip-gram", "PV-DBOW", "PV-DBOW with words")]
     chosen += [(name, _SHORT, {"hs": 1, "negative": 5 * (ranks > 4)}) for name in MODELS]
     rows = []
     for name, words, given in chosen:
@@ -75,7 +75,7 @@ def _rank(arguments: Any) -> bool:
         for number in arguments.rows or range(len(rows)):
             row = rows[number]
             found = verdict.judge(row, None, gensims, lambda seed: together(number, seed), arguments.seeds)  # noqa: B023
-            words = f"{row.settings['words'] * _EPOCHS / ranks / 1e6:.2f}"
+            words = f"{row.settings['words'] * _EPOCHS / 1e6:.1f}"
             common.row(row.title, ranks, words, "yes" if found.ours[0].split else "no", *found.cells()[1:])
             failed |= found.failed
     together()
@@ -92,7 +92,7 @@ def main() -> None:
     arguments = options.parse_args()
     if "RANK" in os.environ:
         raise SystemExit(_rank(arguments))
-    common.row("model", "ranks", "M words a rank", "split", *HEAD[1:], head=True)
+    common.row("model", "ranks", "M words", "split", *HEAD[1:], head=True)
     meeting = "--rdzv-backend=c10d", "--rdzv-endpoint=127.0.0.1:0", "--local-addr=127.0.0.1"
     variables, statuses = {**os.environ, "GLOO_SOCKET_IFNAME": "lo", "OMP_NUM_THREADS": "1"}, []
     for ranks in arguments.ranks:

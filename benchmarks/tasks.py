@@ -67,14 +67,18 @@ def blogcatalog_table(data: Path, name: str) -> Any:
 
 
 def blogcatalog(make: Make, data: Path, walks: int = 4, **settings: Any) -> float:
-    """Micro-F1 of bloggers' groups, with half of them labelled and the number of each one's groups given."""
     texts = as_texts(random_walks(blogcatalog_table(data, "edges"), walks))
     model = make("Word2Vec", texts, vector_size=128, window=10, min_count=0, **settings)
+    return groups_score(_vectors(model, range(len(model.wv))), data)
+
+
+def groups_score(vectors: Any, data: Path) -> float:
+    """Micro-F1 of bloggers' groups, with half of them labelled and the number of each one's groups given."""
     members = blogcatalog_table(data, "groups")
     truth = np.zeros(members.max(axis=0) + 1, bool)
     truth[tuple(members.T)] = True
     order = np.random.default_rng(0).permutation(len(truth))
-    vectors, truth, half = _vectors(model, order), truth[order], len(order) // 2
+    vectors, truth, half = vectors[order], truth[order], len(order) // 2
     classifier = OneVsRestClassifier(LogisticRegression(solver="liblinear")).fit(vectors[:half], truth[:half])
     ranks = (-classifier.decision_function(vectors[half:])).argsort(axis=1).argsort(axis=1)
     return 100 * truth[half:][ranks < truth[half:].sum(axis=1, keepdims=True)].sum() / truth[half:].sum()

@@ -17,8 +17,10 @@ BENCHMARKS = {
     "calls": ("--calls job_phrases", "neighbours"),
     "compare": ("--cases deepwalk --sample", "DeepWalk"),
     "cores": ("--modes PV-DBOW", "PV-DBOW"),
-    "distributed": ("--ranks 2 --rows 15 --seeds 3", "PV-DBOW, alpha=0.1"),
+    "distributed": ("--ranks 2 --rows 7 --seeds 3", "PV-DBOW, alpha=0.1"),
     "executors": ("", "torch kernel"),
+    "baskets": ("", "as fast as"),
+    "graphs": ("", "one walk a node"),
     "methods": ("", "FrozenPhrases.load"),
     "scripts": ("--scripts models", "PV-DM"),
     "scale": ("", "other threads"),
@@ -49,6 +51,9 @@ def data(tmp_path_factory):
     np.savetxt(folder / "imdb.labels", ring % 2, "%d")
     np.savetxt(folder / "blogcatalog.edges", np.c_[ring, np.roll(ring, 1)], "%d")
     np.savetxt(folder / "blogcatalog.groups", np.c_[ring, ring // 30], "%d")
+    days = np.datetime64("2011-05-01") + 4 * ring
+    baskets = (f"{day}\t{' '.join(text)}\n" for day, text in zip(days, lee(60), strict=True))
+    (folder / "retail.tsv").write_text("".join(baskets))
     return folder
 
 

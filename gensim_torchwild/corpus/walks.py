@@ -114,11 +114,11 @@ def _step(graph: Any, previous: int, here: int, back: float, far: float, state: 
             return previous, state
         state, chance = _uniform(state)
         node, chance = targets[_drawn(sums, first, stop, at)], chance * most
-        if (
-            chance < back
-            if node == previous
-            else chance < min(far, 1.0) or _is_near(graph, previous, node) == (far < 1)
-        ):
+        if node == previous:
+            accepted = chance < back
+        else:  # most are settled without the search
+            accepted = chance < min(far, 1.0) or _is_near(graph, previous, node) == (far < 1)
+        if accepted:
             return node, state
     if far < 1 and fewer < stop - first:  # at a hub: every arc has `far`, and the few that are near have the rest
         state, at = _uniform(state)

@@ -15,4 +15,4 @@ if os.path.exists("model0"):
     print([epoch["raw_words"] == model.corpus_total_words for epoch in model.history], model.syn1neg.sum())
 else:
     leave = Hook(on_epoch_begin=lambda model: len(model.history) == 2 and sys.exit())
-    make("dm", tagged(lee()), epochs=4, backend=ACROSS, callbacks=[Checkpoint(f"model{rank}"), leave])
+    make("dbow", tagged(lee()), epochs=4, backend=ACROSS, callbacks=[Checkpoint(f"model{rank}"), leave])

@@ -6,14 +6,16 @@ from gensim.models.doc2vec import TaggedDocument
 from helpers import ACROSS, built, lee, make, split_however_short
 
 from gensim_torchwild.engine.distributed import merging
+from gensim_torchwild.models.training import splitting
 
 split_however_short(0)
+splitting._MOST_FOR_WORDS = 2
 merging._SPREAD_FLOATS = 0
 rank = int(os.environ["RANK"])
 
 torch.distributed.init_process_group("gloo")
-tiny = make("cbow", lee(3), epochs=1, backend=ACROSS)  # one job, so two ranks have nothing
-alone, start = make("cbow", lee(3), epochs=1).wv.vectors, built("cbow", lee(3)).wv.vectors
+tiny = make("skipgram", lee(3), epochs=1, backend=ACROSS)  # one job, so two ranks have nothing
+alone, start = make("skipgram", lee(3), epochs=1).wv.vectors, built("skipgram", lee(3)).wv.vectors
 half_a_step = np.abs(alone - start).max(axis=1, keepdims=True) / 254  # in which a change travels
 assert (np.abs(tiny.wv.vectors - alone) <= half_a_step + 1e-8).all() and half_a_step.max() < 1e-5
 corpus = [TaggedDocument(words, [n, f"label {n % 2}"]) for n, words in enumerate(lee() * 3 + [sum(lee(), [])])]

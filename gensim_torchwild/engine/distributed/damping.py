@@ -25,7 +25,7 @@ from ...system.arrays import Array
 _SLOPE = 0.75
 #: Measured corrections to the curvature of input and of output rows. Without them inputs grow at the outputs' cost,
 #: and similarities suffer.
-_OF_INPUTS, _OF_OUTPUTS = 2.5, 0.8
+_OF_INPUTS, _OF_OUTPUTS = 1.8, 0.8
 _SAMPLE_FLOATS = 150_000
 #: The stiffest directions, which are scaled apart.
 STIFF = 15
@@ -49,10 +49,10 @@ def damp(total: Float32s, curvature: Curvature, ranks: Any, steps: Any, along: A
         add_scaled(vector, along[k], row_of(directions, k, size), size)
 
 
-def _moments(table: Array, rows: Array) -> tuple[Array, Array]:
-    """The mean and the second moment of the first of these rows."""
+def _moment(table: Array, rows: Array) -> Array:
+    """The second moment of the first of these rows."""
     vectors = table[rows[: max(_SAMPLE_FLOATS // table.shape[1], 1)]]
-    return vectors.mean(axis=0), vectors.T @ vectors / len(vectors)
+    return vectors.T @ vectors / len(vectors)
 
 
 def decompose(moment: Array) -> Curvature:
@@ -65,8 +65,6 @@ def decompose(moment: Array) -> Curvature:
 def curvatures(settings: Settings, tables: Mapping[str, Array], samples: Mapping[str, Array]) -> dict[str, Curvature]:
     """For each table. `samples` holds rows of each, drawn in proportion to their use."""
     inputs = "words" if "words" in samples else "docs"
-    (mean, hidden), (_, outputs) = (_moments(tables[name], samples[name]) for name in (inputs, "outputs"))
-    if settings.traits.pools:  # of the mean of a usual window
-        hidden = (hidden + settings.window * np.outer(mean, mean)) / (settings.window + 1)
-    found = dict.fromkeys(("words", "docs", "ngrams"), decompose(_SLOPE * _OF_INPUTS * outputs))
+    hidden, outputs = (_moment(tables[name], samples[name]) for name in (inputs, "outputs"))
+    found = dict.fromkeys(("words", "docs"), decompose(_SLOPE * _OF_INPUTS * outputs))
     return found | {"outputs": decompose(_SLOPE * _OF_OUTPUTS / (1 + settings.negative) * hidden)}

@@ -10,7 +10,6 @@ from __future__ import annotations
 from typing import NamedTuple
 
 import numpy as np
-from scipy import sparse
 
 from ...kernels.interface import Settings
 from ...kernels.tables import Tables
@@ -62,8 +61,6 @@ class Waiting:
         """`seen` counts the words that this rank's workers have trained, from zero."""
         self._settings, self._seen, self._before = settings, seen, np.zeros_like(seen)
         self._kept = (tables.keep / 2**32).astype(np.float32)
-        lists, shape = tables.subwords, (len(tables.subwords), len(tables.weights.ngrams))
-        self._ngrams = sparse.csr_matrix((np.ones(len(lists.values), np.float32), lists.values, lists.ends), shape)
         weights = np.diff(tables.cumulative, prepend=0) / tables.cumulative[-1]
         self._drawn = (settings.negative * weights).astype(np.float32)
         rows = {name: len(table) for name, table in tables.weights.in_use().items() if name != "docs"}
@@ -87,10 +84,7 @@ class Waiting:
         if total:
             self._latest = words, uses
         for name, waiting in self._waiting.items():
-            if name == "ngrams":
-                waiting += self._ngrams[words].T @ uses
-            else:
-                waiting[words] += uses
+            waiting[words] += uses
             if name == "outputs":
                 waiting[: len(self._drawn)] += np.float32(total) * self._drawn
             due = np.empty(len(waiting), np.int32)
@@ -108,7 +102,7 @@ class Waiting:
             ages += uses / 2
             uses *= ages / (ages + np.float32(_YOUTH / self._ranks))
         # A word is in the window of each of its neighbours, and in skip-gram is predicted from each.
-        return uses * (settings.context if name in ("words", "ngrams") else settings.predictions_per_word)
+        return uses * (settings.context if name == "words" else settings.predictions_per_word)
 
     def samples(self, random: np.random.Generator) -> dict[str, Array]:
         """Rows of the tables, drawn in proportion to their latest use."""

@@ -40,16 +40,16 @@ _FINDING_DUE, _ROUND, _EPOCH_END = range(3)
 
 
 class Split(Cluster):
-    """Ranks take jobs in turn."""
+    """The first ranks take jobs in turn."""
 
     splits = True
 
-    def __init__(self, ranks: Ranks, workers: int, words: float, solo_words: float) -> None:
+    def __init__(self, ranks: Ranks, trainers: int, workers: int, words: float, solo_words: float) -> None:
         """`words` are those of an epoch. Rank 0 trains the run's first `solo_words` alone."""
-        self._ranks, self.rank, self.size = ranks, ranks.rank, ranks.size
+        self._ranks, self.rank, self.size, self._sharers = ranks, ranks.rank, ranks.size, trainers
         everyone = ranks.gather((workers, words, solo_words))
         self._workers, words, self._solo_words = map(max, zip(*everyone, strict=True))
-        self._waiting, self._random = Waiting(self.size, words), np.random.default_rng(0)
+        self._waiting, self._random = Waiting(trainers, words), np.random.default_rng(0)
         self._longest_round, self._growth = _ROUNDS_OF_A_LARGE_CORPUS if words >= LARGE_CORPUS else _ROUNDS
         self._round_jobs = float(self._workers)  # of each rank
         self._jobs = self._rounds = 0  # of the whole run
@@ -60,7 +60,7 @@ class Split(Cluster):
         self._solo_jobs = int(self._solo_words // limits.job) - self._jobs
 
     def _owner(self, parcel: Parcel) -> int:
-        return parcel.number % self.size if parcel.number >= self._solo_jobs else 0
+        return parcel.number % self._sharers if parcel.number >= self._solo_jobs else 0
 
     def owns(self, parcel: Parcel) -> bool:
         return self._owner(parcel) == self.rank
@@ -78,7 +78,7 @@ class Split(Cluster):
         self._vocabulary, self._config = vocabulary, config
         self._waiting.begin_epoch(config.settings, config.tables, seen)
         #: Which rank trains each tag. Those that several do are merged in every round.
-        self._trainers = np.full(len(config.tables.weights.docs), _UNSEEN, np.int32)
+        self._owners = np.full(len(config.tables.weights.docs), _UNSEEN, np.int32)
         self._shared_tags: list[Array] = []
         self._last, self._alpha, self._next_round, self._estimated = (0, 0, 0), config.schedule.alpha, 0, (0, 0)
         self._ranks.bytes_sent, self._merger = 0, Merger(self._ranks, self._workers)
@@ -97,12 +97,12 @@ class Split(Cluster):
             schedule = self._config.schedule
             self._alpha = float(schedule.at(schedule.progress(parcel.texts_before, parcel.words_before)))
             self._round()
-            self._next_round = parcel.number + 1 + int(self._round_jobs) * self.size
+            self._next_round = parcel.number + 1 + int(self._round_jobs) * self._sharers
 
     def _note_tags(self, parcel: Parcel) -> None:
-        owner, before = self._owner(parcel), self._trainers[parcel.tags]
+        owner, before = self._owner(parcel), self._owners[parcel.tags]
         shared = (before != _UNSEEN) & (before != owner)
-        self._trainers[parcel.tags] = np.where(shared, _SHARED, owner)
+        self._owners[parcel.tags] = np.where(shared, _SHARED, owner)
         self._shared_tags.append(parcel.tags[shared])
         if owner == self.rank:
             words = np.repeat(np.diff(parcel.word_ends, prepend=0), np.diff(parcel.tag_ends, prepend=0))
@@ -152,7 +152,7 @@ class Split(Cluster):
         self._waiting.due()
         if docs := self._replicas.get("docs"):
             # Workers find a file's tags themselves. One that several ranks trained is of a text that filled their jobs.
-            docs.updates[self._trainers == _UNSEEN] = self._config.limits.job
+            docs.updates[self._owners == _UNSEEN] = self._config.limits.job
         self._merge(_EPOCH_END, {name: np.arange(len(replica.base)) for name, replica in self._replicas.items()})
         sent, everyone = zip(*self._ranks.gather((self._ranks.bytes_sent, totals)), strict=True)
         totals = Totals.of(everyone)

@@ -23,6 +23,8 @@ logger = logging.getLogger("gensim_torchwild")
 _SOLO_USES, _MOST_SOLO = 130, 0.25
 #: Words for each rank, over all epochs. With fewer there are too few rounds of merging.
 LEAST_SHARE = 1_000_000
+#: The most ranks that train; any others only follow. With more, the rows of words end over a tenth too short.
+_MOST_FOR_WORDS, _MOST_FOR_DOCUMENTS = 4, 8
 
 
 def _solo_words(model: Model) -> float:
@@ -32,20 +34,24 @@ def _solo_words(model: Model) -> float:
     return float(_SOLO_USES * counts.sum() / max(uses[uses.cumsum().searchsorted(uses.sum() / 2)], 1e-9))
 
 
+def trainers(model: Model, ranks: int) -> int:
+    return min(ranks, _MOST_FOR_DOCUMENTS if hasattr(model, "dv") else _MOST_FOR_WORDS)
+
+
 def obstacle(model: Model, options: Torchwild, words: float, solo: float, ranks: int) -> str | None:
     """Why a run of that many words is not split, if it is not."""
     settings = outline_of(model, options)
     obstacles = {
         "hs=1": settings.hs,
-        "dm_concat=1": settings.traits.concatenates,
-        "cbow_mean=0": settings.traits.pools and not settings.mean,
+        "CBOW or PV-DM": settings.traits.pools or settings.traits.concatenates,
+        "FastText": settings.traits.subwords,
         "the torch kernel": settings.kernel != "compiled",
         f"an alpha above {DEFAULT_ALPHA}": max(model.alpha, model.min_alpha) > DEFAULT_ALPHA,
         "a sample of 0, or above 0.001": not 0 < (model.sample or 0) <= 1e-3,
         "a window above 10": settings.window > 10,
         "under 2 negatives, or over 15": not 2 <= settings.negative <= 15,
         "an ns_exponent outside 0.5 to 1": not 0.5 <= model.ns_exponent <= 1,
-        f"under {LEAST_SHARE:,} words for each rank": words < LEAST_SHARE * ranks,
+        f"under {LEAST_SHARE:,} words for each rank": words < LEAST_SHARE * trainers(model, ranks),
         "so few uses of each word": solo > _MOST_SOLO * words,
     }
     return next((name for name, applies in obstacles.items() if applies), None)
@@ -58,5 +64,6 @@ def cluster_for(model: Model, options: Torchwild, words: float, epochs: int, don
     if reason := ranks.gather(reason)[0]:
         logger.info("rank 0 trains this run alone, and the others get its model: runs with %s are not split", reason)
         return Unsplit(ranks)
-    logger.info("%i ranks split this run: it is long enough, and its settings lose no accuracy by that", ranks.size)
-    return Split(ranks, worker_count(model.workers), words, max(solo - done * words, 0))
+    count = trainers(model, ranks.size)
+    logger.info("%i of %i ranks split this run, as its length and settings lose no accuracy by that", count, ranks.size)
+    return Split(ranks, count, worker_count(model.workers), words, max(solo - done * words, 0))

@@ -79,10 +79,11 @@ class Search:
         asked, rows = np.nan_to_num(queries.vectors, posinf=0, neginf=0), self._rows
         if self._cosine:
             asked *= scales_of(asked)[:, None]
-        places = rows.searchsorted(queries.left_out)
+        places = queries.left_out if self._in_place else rows.searchsorted(queries.left_out)
         found = np.append(rows, -1)[places] == queries.left_out if not self._in_place else places < len(rows)
         owners = np.arange(len(asked)).repeat(np.diff(queries.bounds))
-        places, owners = np.divmod(np.unique(places[found] * len(asked) + owners[found]), len(asked))
+        pairs = np.sort(places[found] * len(asked) + owners[found])  # `np.unique` takes several times as long
+        places, owners = np.divmod(pairs[np.diff(pairs, prepend=-1) != 0], len(asked))
         count = min(topn, len(rows) - np.bincount(owners).max(initial=0))
         if count < 1:
             return np.zeros((len(asked), 0), np.int64), np.zeros((len(asked), 0), np.float32)

@@ -3,7 +3,7 @@
 import numpy as np
 from helpers import built, lee
 
-from gensim_torchwild import FastText, Torchwild
+from gensim_torchwild import Torchwild
 from gensim_torchwild.engine.distributed.due import Waiting
 from gensim_torchwild.engine.usage import Usage
 from gensim_torchwild.kernels.tables import Weights
@@ -13,7 +13,6 @@ from gensim_torchwild.models.training.spec import describe
 def waiting_of(model):
     work, waiting, seen = describe(model, Torchwild()), Waiting(2, 1e9), np.zeros(len(model.wv), np.int64)
     weights = Weights(words=model.wv.vectors, outputs=model.syn1neg)
-    weights = weights._replace(ngrams=getattr(model.wv, "vectors_ngrams", weights.ngrams))
     waiting.begin_epoch(work.settings, work.tables()._replace(weights=weights), seen)
     return waiting, Usage(seen)
 
@@ -35,11 +34,3 @@ def test_negatives_make_output_rows_due():
     usage.add(np.int32([500] * 300))
     rows = waiting.due().rows
     assert rows["words"].tolist() == [500] and {0, 1, 500} <= set(rows["outputs"]) and rows["outputs"].max() == 500
-
-
-def test_a_word_makes_its_ngrams_due():
-    model = FastText(bucket=10_000, sample=0)
-    model.build_vocab(lee())
-    waiting, usage = waiting_of(model)
-    usage.add(np.int32([500] * 300))
-    assert waiting.due().rows["ngrams"].tolist() == sorted(set(model.wv.buckets_word[500]))

@@ -49,7 +49,7 @@ def test_ranks_share_a_scan_and_one_may_scan_alone(tmp_path):
 def test_two_ranks_under_torchrun(tmp_path):
     torchrun(tmp_path, "two_ranks_under_torchrun")
     first, second = (Doc2Vec.load(str(tmp_path / f"model{rank}")) for rank in range(2))
-    alone = make("dm", tagged(lee() * 3), epochs=4, compute_loss=True)
+    alone = make("dbow_words", tagged(lee() * 3), epochs=4, compute_loss=True)
     assert_same(first, second)
     assert first.comment == second.comment and len(first.comment) == 4
     for found, expected in zip(first.history, alone.history, strict=True):
@@ -113,14 +113,14 @@ def test_a_run_that_is_not_split_gives_every_rank_one_machines_model_however_lon
     ("mode", "settings", "words", "solo", "reason"),
     [
         ("skipgram", {}, 4e6, 1e6, None),
-        ("dm", {"window": 10, "negative": 15}, 4e6, 0, None),
+        ("dbow_words", {"window": 10, "negative": 15}, 4e6, 0, None),
         ("skipgram", {}, 4e6 - 1, 0, "words for each rank"),
         ("skipgram", {}, 4e6, 1e6 + 1, "few uses"),
-        ("concat", {}, 1e9, 0, "dm_concat"),
-        ("cbow_sum", {}, 1e9, 0, "cbow_mean"),
-        *(("cbow", {name: value}, 1e9, 0, name) for name, value in {"hs": 1, "alpha": 0.03, "sample": 0}.items()),
-        *(("cbow", {name: value}, 1e9, 0, name) for name, value in {"window": 11, "negative": 1}.items()),
-        ("cbow", {"ns_exponent": 0}, 1e9, 0, "ns_exponent"),
+        ("concat", {}, 1e9, 0, "PV-DM"),
+        ("cbow", {}, 1e9, 0, "CBOW"),
+        *(("skipgram", {name: value}, 1e9, 0, name) for name, value in {"hs": 1, "alpha": 0.03, "sample": 0}.items()),
+        *(("skipgram", {name: value}, 1e9, 0, name) for name, value in {"window": 11, "negative": 1}.items()),
+        ("skipgram", {"ns_exponent": 0}, 1e9, 0, "ns_exponent"),
     ],
 )
 def test_the_rule(mode, settings, words, solo, reason):
