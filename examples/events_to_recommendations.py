@@ -1,21 +1,17 @@
-"""From a table with one event a row, to sessions, to 20 recommendations for every item that is in stock."""
+"""From a table with one event a row, to baskets, to recommendations. The last three days are held out."""
 
-import numpy as np
-import pandas as pd
+import shop
 
 from gensim_torchwild import Word2Vec
 
-random = np.random.default_rng(0)
-users = random.integers(20_000, size=200_000)
-items = 1000 * (users % 10) + random.integers(100, size=len(users))  # each user shops in one of ten aisles
-events = pd.DataFrame({"user": users, "time": random.random(len(users)), "item": items})
+events = shop.events()
+later = events["day"].isin(sorted(events["day"].unique())[-3:])
+known, held_out = shop.baskets_of(events[~later]), shop.baskets_of(events[later])
 
-events = events.sort_values(["user", "time"])
-sessions = np.split(events["item"].to_numpy(), np.flatnonzero(np.diff(events["user"])) + 1)
-vectors = Word2Vec(sessions, sg=1, vector_size=32, workers=-1).wv
+model = Word2Vec(known, sg=1, vector_size=64, epochs=10, workers=-1)
 
-in_stock = [item for item in vectors.index_to_key if item % 7]
-recommended, _ = vectors.most_similar_batch(topn=20, among=in_stock)
-table = pd.DataFrame(recommended, index=vectors.index_to_key)
-print(table.iloc[:3, :8])
-print(f"{(recommended // 1000 == table.index.to_numpy()[:, None] // 1000).mean():.0%} are from the item's own aisle")
+in_stock = model.wv.index_to_key[::2]
+recommended, _ = model.predict_output_batch(held_out[:3], topn=5, among=in_stock)
+for basket, items in zip(held_out, recommended.tolist(), strict=False):
+    print(basket, "->", items)
+print(shop.report(model, held_out))

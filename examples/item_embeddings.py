@@ -6,14 +6,16 @@ import pyarrow.parquet as pq
 
 from gensim_torchwild import Word2Vec
 
-# Made-up sessions. Each stays in one of 50 aisles, and an item's id is its aisle times a billion, plus its place.
+# Made-up sessions. An item's id is its aisle times a billion, plus its place. A third of a session is from one aisle.
 random = np.random.default_rng(0)
-sessions = [10**9 * random.integers(50) + random.integers(40, size=random.integers(2, 30)) for _ in range(20_000)]
+aisles = np.where(random.random((20_000, 30)) < 1 / 3, *(random.integers(50, size=(20_000, n)) for n in (1, 30)))
+sessions = [row[: random.integers(2, 30)] for row in 10**9 * aisles + random.integers(40, size=aisles.shape)]
 pq.write_table(pa.table({"items": sessions}), "sessions.parquet")
 
 column = pq.read_table("sessions.parquet", columns=["items"])["items"]
-model = Word2Vec(column, sg=1, vector_size=32, window=10, workers=-1)
+model = Word2Vec(column, sg=1, vector_size=32, window=10, epochs=2, workers=-1)
 
-item = 7 * 10**9 + 3
-similar = [other for other, _ in model.wv.most_similar(item, topn=5)]
-print(f"bought with {item}: {similar}; {sum(other // 10**9 == 7 for other in similar)} of 5 are from its aisle")
+print("bought with 7000000003:", [item for item, _ in model.wv.most_similar(7_000_000_003, topn=3)])
+similar, _ = model.wv.most_similar_batch(topn=5)
+alike = similar // 10**9 == np.array(model.wv.index_to_key)[:, None] // 10**9
+print(f"from an item's own aisle: {alike.mean():.1%} of its neighbours, and {1 / 50:.1%} by chance")

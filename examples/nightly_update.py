@@ -1,23 +1,28 @@
-"""Each night: load the model, add the day's new items, train on the day's sessions, and save it again."""
+"""Each night: count the recent baskets anew, start from last night's model, and train a little.
 
-import numpy as np
+New items enter and old ones leave, and vectors stay comparable from day to day. Each model is scored on the next day.
+"""
 
-from gensim_torchwild import Checkpoint, Word2Vec
+import shop
+
+from gensim_torchwild import Word2Vec
+
+SETTINGS = {"sg": 1, "vector_size": 64, "workers": -1}
+events = shop.events()
+days = sorted(events["day"].unique())
 
 
-def sessions_of(day):
-    """Ten aisles, each of which gains ten items a day."""
-    random = np.random.default_rng(day)
-    return 10 * random.integers(50 + 10 * day, size=(5000, 12)) + random.integers(10, size=(5000, 1))
+def recent(night):
+    return shop.baskets_of(events[events["day"].isin(days[:night][-180:])])
 
 
-Word2Vec(sessions_of(0), sg=1, vector_size=32, workers=-1).save("items.model")
+Word2Vec(recent(-6), epochs=10, **SETTINGS).save("items.model")
 
-for day in (1, 2):
-    model, sessions = Word2Vec.load("items.model"), sessions_of(day)
-    model.build_vocab(sessions, update=True)
-    # Unlike save(), a checkpoint replaces the old file only once the new one is whole.
-    model.train(sessions, total_examples=len(sessions), epochs=5, callbacks=[Checkpoint("items.model", every=5)])
-
-vectors = Word2Vec.load("items.model").wv
-print(f"{len(vectors)} items; the newest, 699, is nearest to aisle {vectors.most_similar(699)[0][0] % 10}")
+for night in range(-5, 0):
+    baskets, model = recent(night), Word2Vec(alpha=0.01, **SETTINGS)
+    model.build_vocab(baskets)
+    known = model.warm_start(Word2Vec.load("items.model"))
+    model.train(baskets, total_examples=len(baskets), epochs=2)
+    model.save("items.model")
+    next_day = shop.baskets_of(events[events["day"] == days[night]])
+    print(f"{len(model.wv) - known} new items; {shop.report(model, next_day)}")

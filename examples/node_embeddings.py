@@ -1,22 +1,19 @@
-"""DeepWalk from an array of walks, on a made-up graph of 20 communities."""
+"""node2vec from a list of edges, on a made-up graph of 20 communities."""
 
 import numpy as np
 
-from gensim_torchwild import Word2Vec
+from gensim_torchwild import Walks, Word2Vec
 
-NODES, COMMUNITIES, DEGREE = 4000, 20, 10
+NODES, COMMUNITIES = 4000, 20
 random = np.random.default_rng(0)
 
-# Seven of a node's ten neighbours are of its own community, which is its number modulo 20.
-neighbours = random.integers(NODES, size=(NODES, DEGREE))
-neighbours[:, :7] += np.arange(NODES)[:, None] % COMMUNITIES - neighbours[:, :7] % COMMUNITIES
+# A node's community is its number modulo 20. Half of the edges are drawn inside one, and the others anywhere.
+edges = random.integers(NODES, size=(5 * NODES, 2))
+edges[::2, 1] += edges[::2, 0] % COMMUNITIES - edges[::2, 1] % COMMUNITIES
 
-walks = np.empty((10 * NODES, 40), np.int32)
-walks[:, 0] = random.permutation(len(walks)) % NODES
-for step in range(1, walks.shape[1]):
-    walks[:, step] = neighbours[walks[:, step - 1], random.integers(DEGREE, size=len(walks))]
+model = Word2Vec(Walks(edges, p=0.25, q=4, length=40), sg=1, vector_size=64, min_count=1, epochs=1, workers=-1)
 
-model = Word2Vec(walks, sg=1, vector_size=64, min_count=1, epochs=1, workers=-1)  # the array itself: no strings
-
-alike = [model.wv.most_similar(node, topn=1)[0][0] % COMMUNITIES == node % COMMUNITIES for node in range(200)]
-print(f"{np.mean(alike):.0%} of nodes are nearest to one of their own community")
+nearest, _ = model.wv.most_similar_batch(topn=5)
+alike = nearest % COMMUNITIES == np.array(model.wv.index_to_key)[:, None] % COMMUNITIES
+linked = edges[:, 0] % COMMUNITIES == edges[:, 1] % COMMUNITIES
+print(f"of a node's own community: {alike.mean():.1%} of its nearest vectors, and {linked.mean():.1%} of its edges")

@@ -24,6 +24,6 @@ class DocumentVectors(TransformerMixin, BaseEstimator):
 
 random = np.random.default_rng(0)
 labels = random.integers(3, size=900)
-texts = [[f"word{n}" for n in 200 * label + random.integers(400, size=60)] for label in labels]
+texts = [[f"word{n}" for n in 40 * label + random.integers(400, size=60)] for label in labels]
 scores = cross_val_score(make_pipeline(DocumentVectors(), LogisticRegression()), texts, labels, cv=3)
-print(f"accuracy {scores.mean():.1f}")
+print(f"accuracy: {scores.mean():.1%}, and {np.bincount(labels).max() / len(labels):.1%} for the commonest label")

@@ -22,7 +22,7 @@ class Torchwild:
         reuse_negatives: Use each drawn negative several times, while its row is in the cache.
         private_rows: Let each worker train contended rows in a copy of its own, and merge them often.
         parallel_vocab: Count words in compiled code, then hand the counts to gensim. `None` does where it repays.
-        pin_workers: Bind each worker to a core of its own, inside the caller's affinity mask.
+        pin_workers: Bind each worker to a CPU of its own, inside the caller's affinity mask.
         progress: Show a progress bar. `None` shows it on a terminal or in a notebook, after two seconds.
         kernel: `"compiled"`, or `"torch"` to train with torch operations.
         objective: Your own loss, `fn(hidden, positive, negatives)`, for the torch kernel.

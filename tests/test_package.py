@@ -1,6 +1,7 @@
 """The package as it is installed, its examples, and gensim's own tests."""
 
 import os
+import re
 import shutil
 import subprocess
 
@@ -65,13 +66,8 @@ def test_installs_and_trains_outside_the_checkout(tmp_path, source):
         (["classify.py"], "wrote loss.png"),
         (["resume.py"], "resuming after epoch 12"),
         (["margin_loss.py"], "found their own vector"),
-        (["node_embeddings.py"], "100% of nodes"),
-        (["item_embeddings.py"], "5 of 5 are from its aisle"),
         (["phrases_to_neighbours.py"], "west_bank: "),
-        (["events_to_recommendations.py"], "100% are from"),
-        (["nightly_update.py"], "700 items; the newest, 699, is nearest to aisle 9"),
         (["serve_fasttext.py"], "government: Government (1.00)"),
-        (["sklearn_pipeline.py"], "accuracy 1.0"),
         (["sweep.py"], "best: vector_size="),
         (["-m", "gensim_torchwild", "unchanged_script.py"], "training on the compiled kernel"),
     ],
@@ -84,3 +80,14 @@ def test_examples(tmp_path, command, expected):
     assert expected in done.stdout + done.stderr
     if command == ["margin_loss.py"]:
         assert int(done.stdout.split()[0]) > 240
+
+
+@pytest.mark.parametrize(
+    "name", ["node_embeddings", "item_embeddings", "events_to_recommendations", "nightly_update", "sklearn_pipeline"]
+)
+@pytest.mark.slow
+def test_examples_beat_their_baselines(tmp_path, name):
+    pytest.importorskip("matplotlib")
+    printed = run(ROOT / "examples" / f"{name}.py", cwd=tmp_path).stdout.splitlines()[-1]
+    score, baseline = map(float, re.findall(r"([\d.]+)%", printed))
+    assert baseline + 5 < score < 100

@@ -36,6 +36,7 @@ gensim_api.check_gensim()
 
 F = TypeVar("F", bound=Callable[..., Any])
 UNSET: Any = object()
+_RENAMED = {"size": "vector_size", "iter": "epochs"}
 _signature = functools.cache(inspect.signature)
 
 
@@ -52,8 +53,11 @@ def like(original: Callable[..., Any], **added: Any) -> Callable[[F], F]:
     return decorate
 
 
-def _named(original: Callable[..., Any], model: Model, args: Any, kwargs: Any) -> dict[str, Any]:
+def by_name(original: Callable[..., Any], model: Model, args: Any, kwargs: Any) -> dict[str, Any]:
     """A call's arguments by name."""
+    for old, new in _RENAMED.items():
+        if old in kwargs and original.__name__ == "__init__":
+            raise TypeError(f"{old}= is gensim 3's name; since gensim 4, pass {new}={kwargs[old]!r}")
     named = dict(_signature(original).bind(model, *args, **kwargs).arguments)
     del named["self"]
     extra: dict[str, Any] = named.pop("kwargs", {})
@@ -98,7 +102,7 @@ class Word2Vec(gensim_api.Word2Vec, disguise.StandIn):
     def __init__(self, *args: Any, backend: Backend = UNSET, **kwargs: Any) -> None:
         if backend is not UNSET:
             set_backend(self, backend)
-        named = _named(gensim_api.word2vec["__init__"], self, args, kwargs)
+        named = by_name(gensim_api.word2vec["__init__"], self, args, kwargs)
         if "compute_loss" in vars(self):  # gensim's FastText passes no such argument on
             named.setdefault("compute_loss", self.compute_loss)
         if "workers" in named:
@@ -134,7 +138,7 @@ class Word2Vec(gensim_api.Word2Vec, disguise.StandIn):
     @like(gensim_api.word2vec["train"])
     def train(self, *args: Any, **kwargs: Any) -> Any:
         """As in gensim: returns the effective and the raw number of words."""
-        named = _named(gensim_api.word2vec["train"], self, args, kwargs)
+        named = by_name(gensim_api.word2vec["train"], self, args, kwargs)
         facebook.keep_to_its_loss(self)
         if options := engine_options(self):
             return _train(self, options, named)
@@ -208,7 +212,7 @@ class Word2Vec(gensim_api.Word2Vec, disguise.StandIn):
     @like(gensim_api.word2vec["prepare_vocab"])
     def prepare_vocab(self, *args: Any, **kwargs: Any) -> Any:
         """As in gensim."""
-        named = _named(gensim_api.word2vec["prepare_vocab"], self, args, kwargs)
+        named = by_name(gensim_api.word2vec["prepare_vocab"], self, args, kwargs)
         prepare = functools.partial(gensim_api.word2vec["prepare_vocab"], self, **named)
         known = len(self.wv) if named.get("update") else 0
         if named.get("update"):
@@ -264,7 +268,7 @@ class Doc2Vec(gensim_api.Doc2Vec, Word2Vec):
 
     @like(gensim_api.doc2vec["__init__"], backend="torchwild")
     def __init__(self, *args: Any, **kwargs: Any) -> None:
-        named = _named(gensim_api.doc2vec["__init__"], self, args, kwargs)
+        named = by_name(gensim_api.doc2vec["__init__"], self, args, kwargs)
         mean, pooled = named.get("dm_mean"), named.get("dm", 1) and not named.get("dm_concat")
         if pooled and mean is not None and bool(mean) != bool(named.get("cbow_mean", 1)):
             logger.warning("gensim ignores dm_mean=%s, and so does this model; pass cbow_mean=%i", mean, bool(mean))
@@ -276,14 +280,14 @@ class Doc2Vec(gensim_api.Doc2Vec, Word2Vec):
         if engine_options(self) is None:
             gensim_api.doc2vec["train"](self, *args, **kwargs)
             return
-        named = _named(gensim_api.doc2vec["train"], self, args, kwargs)
+        named = by_name(gensim_api.doc2vec["train"], self, args, kwargs)
         inputs.check_corpus(self, named.get("corpus_iterable"), named.get("corpus_file"), passes=1)
         super(gensim_api.Doc2Vec, self).train(**named)  # as gensim's does, which would first scan a file again
 
     @like(gensim_api.doc2vec["build_vocab"])
     def build_vocab(self, *args: Any, **kwargs: Any) -> None:
         """As in gensim. With `update=True` it adds words and tags, and keeps every old tag with its vector."""
-        named = _named(gensim_api.doc2vec["build_vocab"], self, args, kwargs)
+        named = by_name(gensim_api.doc2vec["build_vocab"], self, args, kwargs)
         if engine_options(self) and mapfile.wanted(self) and not len(self.dv.vectors):
             mapfile.check(self)  # before the scan, which is long
         if named.get("update"):

@@ -10,7 +10,7 @@ from gensim import utils
 
 from .._options import Backend
 from . import disguise, facebook, gensim_api
-from .classes import UNSET, Word2Vec, like, with_engine
+from .classes import UNSET, Word2Vec, by_name, like, with_engine
 from .training.state import engine_options, set_backend
 from .vocabulary import subwords
 
@@ -33,7 +33,7 @@ class FastText(gensim_api.FastText, Word2Vec):
             set_backend(self, backend)
         if compute_loss:
             self.compute_loss = compute_loss  # where `Word2Vec.__init__` finds it
-        gensim_api.fasttext["__init__"](self, *args, **kwargs)
+        gensim_api.fasttext["__init__"](self, **by_name(gensim_api.fasttext["__init__"], self, args, kwargs))
 
     def reset_from(self, other_model: Any) -> None:
         """Take another model's vocabulary, and start from fresh weights. Unlike gensim's, it keeps the subwords."""

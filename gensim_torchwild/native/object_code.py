@@ -23,7 +23,7 @@ def private_numba() -> Iterator[None]:
     except (ImportError, AttributeError, TypeError) as error:
         raise ImportError(
             f"gensim_torchwild does not fit numba {numba.__version__} ({error}). "
-            "Install a numba from 0.60 to 0.68, or a newer gensim_torchwild."
+            "Install this package again with pip, which picks a numba that fits, or upgrade it."
         ) from error
 
 

@@ -100,6 +100,7 @@ def test_workers_that_all_correct_one_error_do_so_at_most_twice():
             kernel.end()
         return 2 * tables.weights.outputs[3, 0]
 
+    # Merges are damped to correct an error at most twice, since damping them to once costs PV-DBOW 0.4 points.
     assert 0.7 * score(1) < score(32) < 2 * score(1)
 
 

@@ -201,3 +201,10 @@ def test_warm_start_refuses_vectors_that_cannot_help():
     with pytest.raises(TypeError, match="another model's .wv"):
         model.warm_start(model)
     assert_same(model, before)
+
+
+@pytest.mark.parametrize("kind", ["Word2Vec", "Doc2Vec", "FastText"])
+@pytest.mark.parametrize(("old", "new"), [("size", "vector_size"), ("iter", "epochs")])
+def test_gensim_3s_arguments_name_their_successors(kind, old, new):
+    with pytest.raises(TypeError, match=f"pass {new}=7"):
+        getattr(gensim_torchwild, kind)(**{old: 7})

@@ -27,6 +27,7 @@ given = {
     **{name: getattr(ours, name) for name in ours.__all__},
     **{"np": np, "pyarrow": pyarrow, "torch": torch, "texts": texts, "corpus": texts, "documents": tagged(texts)},
     **{"walks": walks, "table": table, "polars_frame": polars.from_arrow(table), "in_stock": ["the", "of"]},
+    **{"edges": walks[:, :2], "baskets": texts, "yesterday": ours.Word2Vec(texts, sg=1, epochs=1)},
     **{"dataset": datasets.Dataset(table), "read_my_documents": lambda: iter(tagged(texts))},
 }
 for page in map(Path, sys.argv[1:]):
