@@ -48,19 +48,23 @@ compat: kernels .envs/oldest/ready .envs/newest/ready .envs/clients/ready
 	.envs/newest/bin/python -m pytest -q -n 2 $(CORE)
 	.envs/clients/bin/python -m pytest -q -rP -n 2 compat/test_clients.py
 
-# Every table of docs/performance.md, and the README's chart. DATA holds the corpora.
-# A suite with a row that does not pass has still printed its table, so the others go on.
+# Every table of docs/performance.md. DATA holds the corpora, and RIVALS is a Python with the other node2vec programs.
+# A suite with a row that does not pass has still printed its table, so the other goes on.
 BENCH = $(BIN)/python -m benchmarks
 figures: kernels
-	$(BENCH).calls $(DATA) --chart docs/speed.svg --calls job_phrases job_sessions job_documents dbow cbow
-	$(BENCH).calls $(DATA) --calls phrases neighbours read_text write_text facebook facebook_mapped
-	$(BENCH).compare $(DATA) --scale 0.25
+	$(BENCH).scripts $(DATA)
+	$(BENCH).calls $(DATA)
+	$(BENCH).graphs $(DATA) --rivals "$(RIVALS)"
+	$(BENCH).baskets $(DATA)
+	$(BENCH).methods $(DATA)
+	$(BENCH).compare $(DATA) --scale 0.1
 	$(BENCH).executors $(DATA)
-	$(BENCH).scale $(DATA) --rounds 0
-	-$(BENCH).sweep
-	-$(BENCH).sweep --team 32
-	-$(BENCH).accuracy $(DATA)
-	-$(BENCH).accuracy $(DATA) --team 32
+	$(BENCH).scale $(DATA)
+	-$(BENCH).sweep --draw 1231
+	-$(BENCH).accuracy $(DATA) --draw 1231
+
+docs/speed.svg: docs/performance.md
+	$(BENCH).chart
 
 platforms: $(PLATFORMS:%=platform-%)
 

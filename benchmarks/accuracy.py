@@ -63,13 +63,13 @@ def report(rows: list[Row], data: Path | None, arguments: Any) -> bool:
         raise SystemExit(f'{most} workers would be cut to the {cpus} CPUs here; leave "processes" out of --options')
     logging.getLogger("gensim").setLevel(logging.ERROR)
     common.row("job", "epochs", "workers", *HEAD, head=True)
-    failed = False
+    failed, first = False, 1 + 100 * arguments.draw
     with contextlib.closing(Gensim(arguments.gensim)) as gensims:
         for row in sorted(rows, key=lambda row: row.workers):
             row = row._replace(workers=arguments.team or row.workers)
             engine = functools.partial(run, row, data, options=arguments.options)
             path = None if arguments.options.keys() & {"kernel", "reuse_negatives"} else row.path
-            verdict = judge(row, data, gensims, engine, arguments.seeds, path)
+            verdict = judge(row, data, gensims, engine, range(first, first + arguments.seeds), path)
             workers = f"{row.workers}{', busy cores' * row.busy}"
             common.row(row.title, row.epochs, workers, *verdict.cells())
             failed |= verdict.failed

@@ -37,16 +37,18 @@ class Case(NamedTuple):
 
 _HS, _DBOW, _SG = {"hs": 1, "negative": 0}, {"dm": 0}, {"sg": 1}
 _ITEMS, _WALKS = {"vector_size": 64, "window": 20, "min_count": 1}, {"vector_size": 128, "window": 10, "min_count": 0}
+_LARGE = {"vector_size": 300, "negative": 15}
 CASES = {
-    "dbow": Case("PV-DBOW", "imdb", "Doc2Vec", _DBOW, 5),
+    "dbow": Case("PV-DBOW", "imdb", "Doc2Vec", _DBOW, 3),
     "dbow_class": Case("PV-DBOW, streamed by a class of the user's", "imdb", "Doc2Vec", _DBOW, 2, form="class"),
-    "dm": Case("PV-DM", "imdb", "Doc2Vec", {}, 5),
+    "dm": Case("PV-DM", "imdb", "Doc2Vec", {}, 2),
     "dbow_words": Case("PV-DBOW, `dbow_words`", "imdb", "Doc2Vec", _DBOW | {"dbow_words": 1}, 1, sample=0.1),
-    "dbow_hs": Case("PV-DBOW, hierarchical softmax", "imdb", "Doc2Vec", _DBOW | _HS, 3),
-    "dbow_300": Case("PV-DBOW, 300 dimensions", "imdb", "Doc2Vec", _DBOW | {"vector_size": 300}, 3),
-    "concat": Case("PV-DM, `dm_concat`", "imdb", "Doc2Vec", {"dm_concat": 1}, 4, sample=0.2),
-    "cbow": Case("CBOW", "mix", "Word2Vec", {}, 5, sample=0.3),
-    "cbow_hs": Case("CBOW, hierarchical softmax", "mix", "Word2Vec", _HS, 2, sample=0.3),
+    "dbow_hs": Case("PV-DBOW, hierarchical softmax", "imdb", "Doc2Vec", _DBOW | _HS, 2),
+    "dbow_300": Case("PV-DBOW, 300 dimensions", "imdb", "Doc2Vec", _DBOW | {"vector_size": 300}, 2),
+    "concat": Case("PV-DM, `dm_concat`", "imdb", "Doc2Vec", {"dm_concat": 1}, 1, sample=0.2),
+    "cbow": Case("CBOW", "mix", "Word2Vec", {}, 2, sample=0.3),
+    "cbow_300": Case("CBOW, 300 dimensions, 15 negatives", "mix", "Word2Vec", _LARGE, 1, sample=0.1),
+    "cbow_hs": Case("CBOW, hierarchical softmax", "mix", "Word2Vec", _HS, 1, sample=0.3),
     "skipgram": Case("skip-gram", "mix", "Word2Vec", _SG, 1, sample=0.07),
     "shared": Case(
         "skip-gram, `share_negatives=True`", "mix", "Word2Vec", _SG, 1, {"share_negatives": True}, sample=0.07
@@ -54,9 +56,7 @@ CASES = {
     "skipgram_hs": Case("skip-gram, hierarchical softmax", "mix", "Word2Vec", _SG | _HS, 1, sample=0.07),
     "fasttext": Case("FastText CBOW", "mix", "FastText", {}, 1, sample=1),
     "fasttext_sg": Case("FastText skip-gram", "mix", "FastText", _SG, 1, sample=1),
-    "items": Case(
-        "skip-gram, a million items, 64 dimensions, window 20", "items", "Word2Vec", _SG | _ITEMS, 1, sample=0.1
-    ),
+    "items": Case("skip-gram on sessions, 64 dimensions, window 20", "items", "Word2Vec", _SG | _ITEMS, 1, sample=0.1),
     "deepwalk": Case("DeepWalk on BlogCatalog", "walks", "Word2Vec", _SG | _WALKS, 1, sample=0.01),
 }
 

@@ -11,6 +11,7 @@ import logging
 import os
 import subprocess
 import sys
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -26,7 +27,6 @@ from .verdict import HEAD, Gensim, Row
 
 #: Everything that the rule admits.
 _ADMITTED: dict[str, tuple[Any, ...]] = {
-    "alpha": (0.01, 0.025),
     "sample": (1e-3, 1e-4),
     "window": (1, 2, 10),
     "negative": (2, 8, 15),
@@ -47,6 +47,7 @@ def rows_for(ranks: int, draw: int) -> list[Row]:
     chosen += [("PV-DBOW", _SHORT, {"alpha": 0.1, "sample": 0})]
     chosen += [(name, _SHORT, {}) for name in MODELS if name not in ("skip-gram", "PV-DBOW", "PV-DBOW with words")]
     chosen += [(name, _SHORT, {"hs": 1, "negative": 5 * (ranks > 4)}) for name in MODELS]
+    chosen += [("PV-DBOW with words", 1.05 * edge, {"alpha": 0.01, "window": 10, "vector_size": 10})]
     rows = []
     for name, words, given in chosen:
         title = ", ".join([name, *(f"{setting}={value}" for setting, value in given.items())])
@@ -74,7 +75,7 @@ def _rank(arguments: Any) -> bool:
     with contextlib.closing(Gensim(arguments.gensim)) as gensims:
         for number in arguments.rows or range(len(rows)):
             row = rows[number]
-            found = verdict.judge(row, None, gensims, lambda seed: together(number, seed), arguments.seeds)  # noqa: B023
+            found = verdict.judge(row, None, gensims, partial(together, number), range(1, arguments.seeds + 1))
             words = f"{row.settings['words'] * _EPOCHS / 1e6:.1f}"
             common.row(row.title, ranks, words, "yes" if found.ours[0].split else "no", *found.cells()[1:])
             failed |= found.failed

@@ -1,4 +1,4 @@
-"""Whole jobs, and the stages around training, for `benchmarks.calls`. Each gives its seconds, from data in memory.
+"""Whole jobs, and the stages around training, for `benchmarks.calls`. Each gives its seconds.
 
 `library` is `gensim.models` or this package. gensim's side is written as its own documentation would have it.
 """
@@ -7,10 +7,12 @@ from __future__ import annotations
 
 import tempfile
 import time
+from pathlib import Path
 from typing import Any
 
 import gensim
 import numpy as np
+import psutil
 
 from .common import read, timed
 from .corpora import item_sessions
@@ -52,6 +54,14 @@ def documents_to_neighbours(library: Any, spec: dict[str, Any]) -> float:
     return time.perf_counter() - started
 
 
+def large_file(library: Any, spec: dict[str, Any]) -> float:
+    """Two epochs of ten times `mix`. Starting the worker processes is part of it."""
+    seconds = timed(library.Word2Vec, corpus_file=spec["tenfold"], epochs=2, workers=spec["workers"])
+    if _is_ours(library) and spec["scale"] == 1 and len(psutil.Process().children()) < spec["workers"]:
+        raise SystemExit("this job did not run on worker processes")
+    return seconds
+
+
 def phrases(library: Any, spec: dict[str, Any]) -> float:
     texts = read(spec["imdb"], False)
     return timed(lambda: list(library.Phrases(texts).freeze()[texts]))
@@ -84,6 +94,8 @@ def facebook_vectors(library: Any, spec: dict[str, Any], **more: Any) -> float:
 
 
 def write_files(ours: Any, spec: dict[str, Any], calls: list[str]) -> None:
+    if "job_large" in calls:
+        Path(spec["tenfold"]).write_bytes(Path(spec["mix"]).read_bytes() * 10)
     if "read_text" in calls:
         _vectors(ours, 100_000 * spec["scale"]).save_word2vec_format(spec["text vectors"])
     if any(call.startswith("facebook") for call in calls):

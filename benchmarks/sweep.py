@@ -80,7 +80,6 @@ def draw(seed: int, count: int) -> list[Row]:
 
 def main() -> None:
     options = argparse.ArgumentParser(description=__doc__)
-    options.add_argument("--draw", type=int, default=0, help="the seed of the combinations")
     options.add_argument("--count", type=int, default=len(MODELS) * len(LOSSES))
     options.add_argument("--rows", type=int, nargs="+", help="only these, by their numbers")
     add_options(options)

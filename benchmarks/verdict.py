@@ -193,24 +193,24 @@ def decide(ours: list[Run], theirs: list[Run], path: str | None) -> str | None:
 
 
 def judge(
-    row: Row, data: Path | None, gensims: Gensim, engine: Callable[[int], Any], most: int, path: str | None = None
+    row: Row, data: Path | None, gensims: Gensim, engine: Callable[[int], Any], seeds: range, path: str | None = None
 ) -> Verdict:
     """`engine(seed)` gives a `Run`, which must have taken the `path` if one is given."""
     ours, theirs, outcome = [], [], None
-    for seed in range(1, most + 1):
+    for count, seed in enumerate(seeds, 1):
         theirs.append(gensims.run(row, data, seed))
         # gensim's threads take turns at one lock whether or not the cores are busy, so only the engine gets rivals.
         with busy_cores(row.busy):
             ours.append(engine(seed))
         if not theirs[-1].inputs < _DIVERGED_LENGTH:
             return Verdict("skipped: gensim diverges", ours[-1:], theirs)
-        if seed == LOOKS[0] and not max(run.score for run in theirs) > _LEAST_SCORE:
+        if count == LOOKS[0] and not max(run.score for run in theirs) > _LEAST_SCORE:
             return Verdict("skipped: gensim learns nothing", ours[-1:], theirs)
-        if seed in LOOKS and (outcome := decide(ours, theirs, path)):
+        if count in LOOKS and (outcome := decide(ours, theirs, path)):
             break
     outcome = outcome or "UNDECIDED"
     if outcome != "passes" and row.workers > 1:
-        alone = np.mean([gensims.run(row._replace(workers=1), data, seed).score for seed in range(1, LOOKS[0] + 1)])
+        alone = np.mean([gensims.run(row._replace(workers=1), data, seed).score for seed in seeds[: LOOKS[0]]])
         outcome += f"; gensim with one worker scores {alone:.1f}"
     return Verdict(outcome, ours, theirs)
 
@@ -218,5 +218,6 @@ def judge(
 def add_options(parser: Any) -> None:
     parser.add_argument("--options", type=json.loads, default={}, help="for Torchwild, as JSON")
     parser.add_argument("--gensim", type=Path, help="keep gensim's runs in this JSON file, and use those it holds")
+    parser.add_argument("--draw", type=int, default=0, help="chooses the seeds, and the sweep's settings")
     parser.add_argument("--seeds", type=int, default=LOOKS[-1], help="the most for one row")
     parser.add_argument("--team", type=int, help="the workers of both sides in every row, in place of the row's own")

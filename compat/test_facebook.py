@@ -75,5 +75,4 @@ def test_a_tree_means_the_same_in_both_directions(tmp_path):
     save_facebook_model(own, tmp_path / "ours.bin")
     learnt, exported = our_loss(own, lee(30)), facebooks_loss(tmp_path / "ours.bin", lee(30))
     own.syn1[:] = 0
-    print(loss, reported, learnt, exported, our_loss(own, lee(30)))
     assert exported < (learnt + our_loss(own, lee(30))) / 2

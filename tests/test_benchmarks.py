@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 from helpers import ROOT, joined, lee
 
+from benchmarks import chart
 from gensim_torchwild import FastText
 from gensim_torchwild.models import disguise
 
@@ -23,14 +24,14 @@ BENCHMARKS = {
     "graphs": ("", "one walk a node"),
     "methods": ("", "FrozenPhrases.load"),
     "scripts": ("--scripts models", "PV-DM"),
-    "scale": ("", "other threads"),
+    "scale": ("", "processes"),
     "sweep": ("--rows 2 --seeds 3", "PV-DBOW"),
     "torch_kernel": ("--batches 256 --accuracy PV-DBOW", "PV-DBOW:"),
 }
 #: Their other cases, each of which takes several more interpreters.
 MORE = {
-    "calls": ("--calls job_sessions job_documents nightly read_text facebook_mapped --gensim-epochs 1", "mmap"),
-    "compare": (f"--cases dbow_class items --sample --baseline {ROOT}", "a million items"),
+    "calls": ("--calls job_sessions job_documents job_large read_text facebook_mapped", "mmap"),
+    "compare": (f"--cases dbow_class items --sample --baseline {ROOT}", "on sessions"),
 }
 #: These judge every change to a kernel, so `make test` runs them. The others wait for `make compat`.
 SUITES = "accuracy", "sweep"
@@ -69,6 +70,12 @@ def test_it_runs(data, name, arguments, last):
     done = subprocess.run(command, cwd=ROOT, capture_output=True, text=True, timeout=220)
     # On so little, the accuracy suite's verdict is chance.
     assert last in done.stdout and "Traceback" not in done.stderr and done.returncode <= (name in SUITES), done.stderr
+
+
+def test_the_chart_shows_the_manuals_figures():
+    bars = chart.bars((ROOT / "docs/performance.md").read_text())
+    drawn = (ROOT / "docs/speed.svg").read_text()
+    assert len(bars) == 9 and all(f"{ours:.1f} s, {theirs / ours:.1f}x" in drawn for _, theirs, ours in bars)
 
 
 def test_a_suite_refuses_a_team_that_threads_would_cut_down():

@@ -7,9 +7,9 @@ import gensim
 import numpy as np
 import pytest
 from helpers import ROOT, train, weights
-from released.write_format1 import DOCUMENTS, TEXTS
+from released.write_format1 import BASKETS, DOCUMENTS, TEXTS
 
-from gensim_torchwild import Corpus, Doc2Vec, Torchwild, Word2Vec
+from gensim_torchwild import Corpus, Doc2Vec, KeyedVectors, Phrases, Torchwild, Word2Vec
 
 RELEASED = ROOT / "tests/released"
 
@@ -19,12 +19,12 @@ class Release:
         self.folder, scan = RELEASED / name, False if name == "format1" else None
         self.options = Torchwild(processes="never", cache_corpus=True, share_negatives=True, parallel_vocab=scan)
 
-    def open(self, name):
+    def open(self, name, kind=Word2Vec):
         path = self.folder / name
-        return pickle.loads(path.read_bytes()) if path.suffix == ".pickle" else Word2Vec.load(str(path))
+        return pickle.loads(path.read_bytes()) if path.suffix == ".pickle" else kind.load(str(path))
 
 
-@pytest.fixture(params=["format1", "dc477c0"])
+@pytest.fixture(params=["format1", "dc477c0", "c36929a"])
 def release(request):
     return Release(request.param)
 
@@ -74,9 +74,39 @@ def test_options_and_callbacks(release, tmp_path, monkeypatch):
     assert len(model.history) == len(Word2Vec.load("run.model").history) == 3
 
 
-def test_fasttext_and_corpora():
-    release = Release("dc477c0")
+@pytest.mark.parametrize("name", ["dc477c0", "c36929a"])
+def test_fasttext_and_corpora(name):
+    release = Release(name)
     model = release.open("fasttext.model")
     np.testing.assert_array_equal(model.wv[["w1", "unseen"]], np.load(release.folder / "fasttext.npy"))
     assert train(model, TEXTS) == (360, 360)
     assert list(Corpus.load(release.folder / "corpus")) == list(release.open("corpus.pickle")) == DOCUMENTS
+
+
+@pytest.mark.parametrize("suffix", ["model", "pickle"])
+def test_ids_are_still_keys(suffix):
+    release = Release("c36929a")
+    items, expected = release.open(f"items.{suffix}"), np.load(release.folder / "ids.npy")
+    for vectors in (items.wv, release.open(f"ids.{suffix}", KeyedVectors)):
+        np.testing.assert_array_equal([vectors[key] for key in range(23)], expected)
+        assert vectors.most_similar_batch([3], topn=1)[0][0, 0] == vectors.most_similar(3, topn=1)[0][0]
+    assert train(items, BASKETS) == (360, 360)
+
+
+@pytest.mark.parametrize("name", ["subwords.model", "subwords.pickle", "fasttext.pickle"])
+def test_subwords(name):
+    release = Release("c36929a")
+    found = release.open(name, KeyedVectors)
+    np.testing.assert_array_equal(
+        getattr(found, "wv", found)[["w1", "unseen"]], np.load(release.folder / "fasttext.npy")
+    )
+
+
+@pytest.mark.parametrize("suffix", ["model", "pickle"])
+def test_phrases(suffix):
+    release, theirs = Release("c36929a"), gensim.models.Phrases(TEXTS, min_count=1, threshold=0.5)
+    phrases, frozen = (release.open(f"{name}.{suffix}", Phrases) for name in ("phrases", "frozen"))
+    assert list(phrases[TEXTS]) == list(frozen[TEXTS]) == list(theirs[TEXTS]) != TEXTS
+    for each in (phrases, theirs):
+        each.add_vocab(TEXTS[:9])
+    assert dict(phrases.vocab) == theirs.vocab

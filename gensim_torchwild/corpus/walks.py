@@ -144,7 +144,7 @@ def _walk(graph: Graph, starts: Array, number: int, seed: int, p: float, q: floa
     bounds, count, most = span(graph.bounds), 0, lengths[0]
     spans = bounds, span(graph.targets), span(graph.sums)
     for walk in range(len(starts)):
-        state, previous, here = scramble(scramble(_U(seed)) + GOLDEN * _U(number + walk)), -1, np.int64(starts[walk])
+        state, previous, here = scramble(scramble(_U(seed)) + GOLDEN * _U(number + walk)), -1, span(starts)[walk]
         begin, out[count] = count, here
         count += 1
         while count - begin < most and bounds[here] < bounds[here + 1]:

@@ -5,6 +5,7 @@ Restoring it imports none of numba's compiler, which would take as long as a sma
 
 from __future__ import annotations
 
+import collections
 import contextlib
 import functools
 import pickle
@@ -13,6 +14,9 @@ from typing import Any
 
 import numba
 from numba.extending import lower_builtin
+
+#: Closures share a name, and machine code from two files that defines one symbol would run the first for both.
+_declared = collections.Counter[Any]()
 
 
 @contextlib.contextmanager
@@ -89,6 +93,8 @@ class _Unfinished(JITCodeLibrary):
 
 def declare_helper(function: Callable[..., Any], inline: bool) -> None:
     """Let compiled code call a Python function. It is optimised only as a part of its callers."""
+    _declared[function.__code__] += 1
+    function.__qualname__ += f"_{_declared[function.__code__]}"
 
     @functools.cache
     def compiled(*kinds: Any) -> Any:

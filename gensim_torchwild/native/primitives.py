@@ -3,7 +3,7 @@
     def scale(at, row, factor):
         row[at] = factor * row[at]
 
-    sweep(scale, len(row), None, (row, factor))
+    sweep(scale, size, None, (row, factor))
 
 `at` is the lanes of one or more registers of AVX-512, AVX2 or NEON, then 4 lanes, then 1. So nothing past the end of a
 row is touched, and one piece of code serves rows of any length.
@@ -250,17 +250,15 @@ def _length(code: _Code, items: Any) -> Any:
 @_primitive(lambda items, _: _read_as(items.item), Span, types.int64, name=operator.getitem)
 def _get(code: _Code, items: Any, index: Any) -> Any:
     item = code.kinds[0].item
-    return code.context.cast(
-        code.ir, code.context.unpack_value(code.ir, item, code.pointer(items, index)), item, code.result
-    )
+    value = code.context.unpack_value(code.ir, item, code.pointer(items, index))
+    return code.context.cast(code.ir, value, item, code.result)
 
 
 @_primitive(types.none, Span, types.int64, types.Any, name=operator.setitem)
 def _set(code: _Code, items: Any, index: Any, value: Any) -> None:
     item = code.kinds[0].item
-    code.context.pack_value(
-        code.ir, item, code.context.cast(code.ir, value, code.kinds[2], item), code.pointer(items, index)
-    )
+    value = code.context.cast(code.ir, value, code.kinds[2], item)
+    code.context.pack_value(code.ir, item, value, code.pointer(items, index))
 
 
 # Vectors
@@ -312,8 +310,7 @@ def sums_across(code: _Code, vectors: Any) -> Any:
         sums = [fold(*pair, lanes, 2) for pair in itertools.zip_longest(sums[::2], sums[1::2])]
     lanes = [four + side + k for four in range(0, WIDE // 2, 4) for side in (0, WIDE) for k in range(4)]
     found = fold(sums[0], [*sums, None][1], lanes, WIDE // 2)
-    found = found if WIDE == 8 else fold(found, None, list(range(8)), 8)
-    return code.joined([found])
+    return code.joined([found if WIDE == 8 else fold(found, None, list(range(8)), 8)])
 
 
 @_primitive(lambda vector: types.UniTuple(types.float32, GROUP), Floats)
@@ -343,9 +340,8 @@ def look_up(code: _Code, table: Any, width: Any, lines: Any, places: Any, factor
     items = []
     for k, line in enumerate(code.parts(lines)):
         column = builder.zext(builder.extract_element(found, _I32(k)), _I64)
-        items.append(
-            builder.load(builder.gep(table, [builder.add(builder.mul(builder.sext(line, _I64), width), column)]))
-        )
+        index = builder.add(builder.mul(builder.sext(line, _I64), width), column)
+        items.append(builder.load(builder.gep(table, [index])))
     return code.joined([builder.fmul(each, factor) for each in items])
 
 
@@ -365,10 +361,8 @@ def _sweep(typing: Any, body: Any, size: Any, start: Any, args: Any) -> Any:
         for width, call in calls.items():
             stop = builder.and_(values[1], _I64(-width))
             with cgutils.for_range_slice(builder, first, stop, _I64(width)) as (at, _):
-                given = [
-                    context.cast(builder, *each)
-                    for each in zip(code.parts(values[3]), args, call.args[1:], strict=True)
-                ]
+                casts = zip(code.parts(values[3]), args, call.args[1:], strict=True)
+                given = [context.cast(builder, *each) for each in casts]
                 term = context.get_function(body, call)(builder, [at, *given])
                 if start != types.none:
                     adding = _Code(context, builder, start(start, call.return_type))
@@ -390,9 +384,8 @@ sweep: Any = intrinsic(_sweep)
 def prefetch(code: _Code, items: Any, index: Any, write: Any) -> None:
     """Start fetching the cache line of an item, which need not exist. To `write` it also takes it from other cores."""
     line = code.ir.bitcast(code.ir.gep(code.bounds(items)[0], [index]), _I8.as_pointer())
-    fetch = code.ir.module.declare_intrinsic(
-        "llvm.prefetch", [line.type], ir.FunctionType(ir.VoidType(), [line.type, _I32, _I32, _I32])
-    )
+    kind = ir.FunctionType(ir.VoidType(), [line.type, _I32, _I32, _I32])
+    fetch = code.ir.module.declare_intrinsic("llvm.prefetch", [line.type], kind)
     with code.ir.if_else(code.ir.trunc(write, ir.IntType(1))) as branches:
         for branch, intent in zip(branches, (1, 0), strict=True):
             with branch:

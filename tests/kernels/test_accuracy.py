@@ -87,8 +87,9 @@ def test_a_damaged_kernel_fails(monkeypatch, mode, damage):
 
 def judged(row, **options):
     """By the rule of the whole suite, which also checks the path that the row ran on."""
+    engine = functools.partial(verdict.run, row, None, options=options)
     with contextlib.closing(verdict.Gensim()) as gensims:
-        return verdict.judge(row, None, options, gensims, most=16)
+        return verdict.judge(row, None, gensims, engine, range(1, 17), row.path)
 
 
 HARSH = {"words": 100_000, "alpha": 0.1, "sample": 0, "vector_size": 32, "min_count": 1}

@@ -71,6 +71,14 @@ def test_another_process_compiles_the_kernel_and_the_bits_are_the_same(tmp_path)
     assert "is compiling" in first.stderr and first.stdout.split() == ["False", alone[1]] and alone[0] == "True"
 
 
+def test_closures_that_were_compiled_apart_stay_apart(tmp_path):
+    """As the kernels of Word2Vec and FastText are, each in a process of its own."""
+    printed = [
+        program("two_closures", *which, NUMBA_CACHE_DIR=str(tmp_path)).stdout.split() for which in ("0", "1", "01")
+    ]
+    assert printed == [["5050"], ["10100"], ["5050", "10100"]]
+
+
 def test_imported_from_a_zip(package):
     folder, variables = package
     variables["PYTHONPATH"] = shutil.make_archive(folder.parent / "bundle", "zip", folder.parent, folder.name)

@@ -18,6 +18,10 @@ tiny = make("skipgram", lee(3), epochs=1, backend=ACROSS)  # one job, so two ran
 alone, start = make("skipgram", lee(3), epochs=1).wv.vectors, built("skipgram", lee(3)).wv.vectors
 half_a_step = np.abs(alone - start).max(axis=1, keepdims=True) / 254  # in which a change travels
 assert (np.abs(tiny.wv.vectors - alone) <= half_a_step + 1e-8).all() and half_a_step.max() < 1e-5
+combined, combine = [], merging.Replica.combine
+merging.Replica.combine = lambda replica, rows, *rest: combined.append(rows) or combine(replica, rows, *rest)
+make("skipgram", lee(), epochs=1, backend=ACROSS)
+assert any(combined) == (rank < 2), "a rank that does not train knows no curvature, and must scale no row"
 corpus = [TaggedDocument(words, [n, f"label {n % 2}"]) for n, words in enumerate(lee() * 3 + [sum(lee(), [])])]
 model = make("dbow", corpus, workers=rank + 1, backend=ACROSS)
 assert model.history[0]["raw_words"] == model.corpus_total_words

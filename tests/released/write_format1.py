@@ -1,5 +1,5 @@
-"""Wrote the files in `format1/` with commit bef3db6 on the path, and those in `dc477c0/` with that commit.
-They are never to be edited.
+"""Wrote the files in `format1/` with commit bef3db6 on the path, and those in the other folders with the commits of
+their names. They are never to be edited.
 
 It ran on Python 3.10 with gensim 4.3.3 and NumPy 1, whose files every supported version opens.
 """
@@ -17,6 +17,7 @@ import gensim_torchwild as tw
 
 TEXTS = [[f"w{(row * column + row) % 23}" for column in range(12)] for row in range(30)]
 DOCUMENTS = [TaggedDocument(words, [n, f"label {n % 2}"]) for n, words in enumerate(TEXTS)]
+BASKETS = np.array([[int(word[1:]) for word in text] for text in TEXTS])
 SETTINGS = {"vector_size": 6, "min_count": 1, "sample": 0, "workers": 1, "epochs": 4, "compute_loss": True}
 
 
@@ -51,6 +52,18 @@ def main(folder):
         np.save(folder / "fasttext.npy", subwords.wv[["w1", "unseen"]])
         (folder / "corpus.pickle").write_bytes(pickle.dumps(tw.Corpus(DOCUMENTS)))
         tw.Corpus(DOCUMENTS).save(folder / "corpus")
+    if hasattr(tw, "Phrases"):
+        write_vectors_and_phrases(folder, subwords)
+
+
+def write_vectors_and_phrases(folder, subwords):
+    items, phrases = tw.Word2Vec(BASKETS, **SETTINGS), tw.Phrases(TEXTS, min_count=1, threshold=0.5)
+    values = {"items": items, "ids": items.wv, "subwords": subwords.wv, "phrases": phrases, "frozen": phrases.freeze()}
+    for name, value in values.items():
+        value.save(str(folder / f"{name}.model"))
+        (folder / f"{name}.pickle").write_bytes(pickle.dumps(value))
+    (folder / "fasttext.pickle").write_bytes(pickle.dumps(subwords))
+    np.save(folder / "ids.npy", [items.wv[key] for key in range(23)])
 
 
 if __name__ == "__main__":

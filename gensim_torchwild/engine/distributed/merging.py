@@ -129,8 +129,9 @@ def unpack(message: Array, count: int) -> list[Array]:
 class Merger:
     """The work for each other rank is a piece of its own, and pieces run on several threads."""
 
-    def __init__(self, ranks: Ranks, threads: int) -> None:
-        self._ranks, self._threads = ranks, min(threads, ranks.size)
+    def __init__(self, ranks: Ranks, trainers: int, threads: int) -> None:
+        """Only the first ranks, which train, own rows. No other can tell their curvature."""
+        self._ranks, self._owners, self._threads = ranks, trainers, min(threads, ranks.size)
 
     def _pieces(self, function: Callable[[int], T], large: bool) -> list[T]:
         return list(threaded_map(function, range(self._ranks.size), self._threads if large else 1))
@@ -148,7 +149,8 @@ class Merger:
             return [deltas.from_wire(part, replica.width, levels) for part, replica in parts]
 
         def changes_for(owner: int) -> tuple[list[Changes], Array]:
-            found = [replica.changes(ids[owner :: ranks.size], levels) for replica, ids in due.items()]
+            owned = slice(owner, None, self._owners) if owner < self._owners else slice(0)
+            found = [replica.changes(ids[owned], levels) for replica, ids in due.items()]
             return found, message_of(changes.records for changes in found)
 
         def adopt_from(owner: int) -> None:

@@ -81,7 +81,7 @@ class Split(Cluster):
         self._owners = np.full(len(config.tables.weights.docs), _UNSEEN, np.int32)
         self._shared_tags: list[Array] = []
         self._last, self._alpha, self._next_round, self._estimated = (0, 0, 0), config.schedule.alpha, 0, (0, 0)
-        self._ranks.bytes_sent, self._merger = 0, Merger(self._ranks, self._workers)
+        self._ranks.bytes_sent, self._merger = 0, Merger(self._ranks, self._sharers, self._workers)
 
     def may_queue(self, ring: Ring) -> bool:
         return ring.waiting() < int(self._round_jobs)  # enough to keep workers busy during a merge

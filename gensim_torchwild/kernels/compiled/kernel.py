@@ -114,10 +114,8 @@ def _slots(settings: Settings) -> dict[str, int]:
         "nodes": (settings.hs, settings.hidden),
         "outputs": (settings.negative, settings.hidden),
     }
-    return {
-        name: hot_rows.most_slots(width) * bool(settings.private_rows and used)
-        for name, (used, width) in wanted.items()
-    }
+    allowed = settings.private_rows
+    return {name: hot_rows.most_slots(width) * bool(allowed and used) for name, (used, width) in wanted.items()}
 
 
 def _taken(peers: Peers) -> Array:
@@ -144,9 +142,8 @@ def _tables(settings: Settings, tables: Tables, peers: Peers) -> dict[str, hot_r
     for name, slots in _slots(settings).items():
         weights, locks = getattr(tables.weights, name), getattr(tables.locks, name, _UNLOCKED)
         if len(weights):
-            found[name] = hot_rows.table_of(
-                weights, locks, ledger[:slots], peers, _bunch(settings, name), name == "nodes", stiff
-            )
+            bunch = _bunch(settings, name)
+            found[name] = hot_rows.table_of(weights, locks, ledger[:slots], peers, bunch, name == "nodes", stiff)
         ledger = ledger[slots:]
     return found
 

@@ -46,7 +46,7 @@ def obstacle(model: Model, options: Torchwild, words: float, solo: float, ranks:
         "CBOW or PV-DM": settings.traits.pools or settings.traits.concatenates,
         "FastText": settings.traits.subwords,
         "the torch kernel": settings.kernel != "compiled",
-        f"an alpha above {DEFAULT_ALPHA}": max(model.alpha, model.min_alpha) > DEFAULT_ALPHA,
+        f"an alpha other than {DEFAULT_ALPHA}": max(model.alpha, model.min_alpha) != DEFAULT_ALPHA,
         "a sample of 0, or above 0.001": not 0 < (model.sample or 0) <= 1e-3,
         "a window above 10": settings.window > 10,
         "under 2 negatives, or over 15": not 2 <= settings.negative <= 15,

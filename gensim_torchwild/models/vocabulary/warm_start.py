@@ -34,10 +34,11 @@ def warm_start(model: Model, source: Any, freeze: bool) -> int:
     return count
 
 
-def _take_outputs(model: Model, source: Model) -> None:
+def _take_outputs(model: Any, source: Model) -> None:
     rows, theirs = matching_rows(model.wv, source.wv)
     for name, used, had in (("syn1neg", model.negative, source.negative), ("syn1", model.hs, source.hs)):
-        if used and (not had or (old := getattr(source, name, None)) is None):
+        old: Any = getattr(source, name, None)
+        if used and (not had or old is None):
             logger.warning("the other model has no %s, so those output rows keep their values", name)
         elif used:
             old = old if name == "syn1neg" else trees.word_rows(trees.Tree.of(source.wv), old)

@@ -106,7 +106,7 @@ def test_fasttext(tmp_path, sg):
 
 def test_a_run_that_is_not_split_gives_every_rank_one_machines_model_however_long_it_takes(tmp_path):
     assert len(set(finish(start_ranks(tmp_path, "unsplit")))) == 1
-    assert (tmp_path / "log1").read_text().count("runs with an alpha above 0.025 are not split") == 1
+    assert (tmp_path / "log1").read_text().count("runs with an alpha other than 0.025 are not split") == 1
 
 
 @pytest.mark.parametrize(
@@ -120,6 +120,7 @@ def test_a_run_that_is_not_split_gives_every_rank_one_machines_model_however_lon
         ("cbow", {}, 1e9, 0, "CBOW"),
         *(("skipgram", {name: value}, 1e9, 0, name) for name, value in {"hs": 1, "alpha": 0.03, "sample": 0}.items()),
         *(("skipgram", {name: value}, 1e9, 0, name) for name, value in {"window": 11, "negative": 1}.items()),
+        ("skipgram", {"alpha": 0.01}, 1e9, 0, "alpha"),
         ("skipgram", {"ns_exponent": 0}, 1e9, 0, "ns_exponent"),
     ],
 )
