@@ -7,10 +7,12 @@ from __future__ import annotations
 
 import argparse
 import contextlib
+import copy
 import logging
 import os
 import subprocess
 import sys
+import tempfile
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -22,38 +24,59 @@ import gensim_torchwild
 from gensim_torchwild.models.training.splitting import LEAST_SHARE, trainers
 
 from . import common, latent, verdict
+from .corpora import made_up_text
 from .sweep import MODELS
 from .verdict import HEAD, Gensim, Row
 
 #: Everything that the rule admits.
 _ADMITTED: dict[str, tuple[Any, ...]] = {
-    "sample": (1e-3, 1e-4),
     "window": (1, 2, 10),
-    "negative": (2, 8, 15),
-    "ns_exponent": (0.5, 1),
-    "vector_size": (10, 53, 64),
+    "vector_size": (10, 53, 64, 128),
+    "epochs": (1, 2, 10),
 }
-_EPOCHS, _SHORT = 3, 120_000
+_SPLIT = "skip-gram", "PV-DBOW"
+_EPOCHS, _SHORT = 3, 360_000
 _OPTIONS = {"distributed": True, "processes": "never", "progress": False}
 
 
 def rows_for(ranks: int, draw: int) -> list[Row]:
+    """First the longer runs, at the rule's edge. Words are counted over all epochs."""
     random, chosen = np.random.default_rng([draw, ranks]), list[tuple[str, float, dict[str, Any]]]()
-    for name in ("skip-gram", "PV-DBOW", "PV-DBOW with words"):
-        edge = LEAST_SHARE * trainers(getattr(gensim_torchwild, MODELS[name]["kind"])(), ranks) / _EPOCHS
+    for name in _SPLIT:
+        edge = LEAST_SHARE * trainers(getattr(gensim_torchwild, MODELS[name]["kind"])(), ranks)
         drawn = {setting: values[random.integers(len(values))] for setting, values in _ADMITTED.items()}
         chosen += [(name, 1.05 * edge, {}), (name, 1.05 * edge, drawn)]
-        chosen += [(name, 0.95 * edge, {})] * (name == "PV-DBOW")
-    chosen += [("PV-DBOW", _SHORT, {"alpha": 0.1, "sample": 0})]
-    chosen += [(name, _SHORT, {}) for name in MODELS if name not in ("skip-gram", "PV-DBOW", "PV-DBOW with words")]
+    chosen += [("PV-DBOW", 0.95 * edge, {}), ("PV-DBOW", _SHORT, {"alpha": 0.1, "sample": 0})]
+    chosen += [(name, _SHORT, {}) for name in MODELS if name not in _SPLIT]
     chosen += [(name, _SHORT, {"hs": 1, "negative": 5 * (ranks > 4)}) for name in MODELS]
-    chosen += [("PV-DBOW with words", 1.05 * edge, {"alpha": 0.01, "window": 10, "vector_size": 10})]
     rows = []
     for name, words, given in chosen:
         title = ", ".join([name, *(f"{setting}={value}" for setting, value in given.items())])
-        settings = MODELS[name] | {"vector_size": 32, "words": int(words)} | given
-        rows.append(Row(title, latent.meanings, settings, _EPOCHS, 1))
+        settings = MODELS[name] | {"vector_size": 32} | given
+        epochs = settings.pop("epochs", _EPOCHS)
+        rows.append(Row(title, latent.meanings, settings | {"words": int(words / epochs)}, epochs, 1))
     return rows
+
+
+def _speeds(words: int) -> None:
+    """Each rank has one worker, and stands for a machine of one core."""
+    first = torch.distributed.get_rank() == 0
+
+    def seconds(model: Any, path: Path, together: bool) -> float:
+        torch.distributed.barrier()
+        twin = copy.deepcopy(model)
+        twin.backend = gensim_torchwild.Torchwild(**_OPTIONS | {"distributed": together})
+        counts = {"total_examples": model.corpus_count, "epochs": _EPOCHS}
+        return common.timed(twin.train, corpus_file=path, **counts) if together or first else 0
+
+    with tempfile.TemporaryDirectory() as folder:
+        (path := Path(folder, "texts")).write_text(made_up_text(words))
+        for name in ("skip-gram", "PV-DBOW"):
+            documents, settings = common.MAIN_MODES[name]
+            run = partial(seconds, common.prepared(path, documents, 1, **settings), path)
+            alone, split = common.alternate(3, alone=partial(run, False), split=partial(run, True)).values()
+            if first:
+                print(f"{name}: {alone:.1f} s on one rank, and {split:.1f} s on all, {alone / split:.2f}x", flush=True)
 
 
 def _rank(arguments: Any) -> bool:
@@ -61,6 +84,9 @@ def _rank(arguments: Any) -> bool:
     torch.distributed.init_process_group("gloo")
     logging.getLogger("gensim").setLevel(logging.ERROR)
     ranks, order, failed = torch.distributed.get_world_size(), torch.zeros(2, dtype=torch.int64), False
+    if arguments.time:
+        _speeds(arguments.time)
+        return False
     rows = rows_for(ranks, arguments.draw)
 
     def together(number: int = 0, seed: int = 0) -> verdict.Run | None:
@@ -76,7 +102,7 @@ def _rank(arguments: Any) -> bool:
         for number in arguments.rows or range(len(rows)):
             row = rows[number]
             found = verdict.judge(row, None, gensims, partial(together, number), range(1, arguments.seeds + 1))
-            words = f"{row.settings['words'] * _EPOCHS / 1e6:.1f}"
+            words = f"{row.settings['words'] * row.epochs / 1e6:.1f}"
             common.row(row.title, ranks, words, "yes" if found.ours[0].split else "no", *found.cells()[1:])
             failed |= found.failed
     together()
@@ -90,10 +116,14 @@ def main() -> None:
     options.add_argument("--draw", type=int, default=0, help="the seed of the settings that are drawn")
     options.add_argument("--seeds", type=int, default=16, help="the most for one row")
     options.add_argument("--gensim", type=Path, help="keep gensim's runs in this JSON file, and use those it holds")
+    options.add_argument("--time", type=int, metavar="WORDS", help="instead, time 3 epochs of a text of that length")
     arguments = options.parse_args()
     if "RANK" in os.environ:
-        raise SystemExit(_rank(arguments))
-    common.row("model", "ranks", "M words", "split", *HEAD[1:], head=True)
+        failed = _rank(arguments)
+        torch.distributed.destroy_process_group()
+        raise SystemExit(failed)
+    if not arguments.time:
+        common.row("model", "ranks", "M words", "split", *HEAD[1:], head=True)
     meeting = "--rdzv-backend=c10d", "--rdzv-endpoint=127.0.0.1:0", "--local-addr=127.0.0.1"
     variables, statuses = {**os.environ, "GLOO_SOCKET_IFNAME": "lo", "OMP_NUM_THREADS": "1"}, []
     for ranks in arguments.ranks:

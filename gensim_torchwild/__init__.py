@@ -6,7 +6,8 @@ use, because worker processes import this package and must not pay for gensim or
 
 from __future__ import annotations
 
-# gensim needs this, and a thread that outlives the main one could no longer import it.
+# gensim and joblib need these, and a thread that outlives the main one could no longer import them.
+import concurrent.futures.process
 import concurrent.futures.thread  # noqa: F401
 import importlib
 from typing import TYPE_CHECKING, Any

@@ -18,7 +18,7 @@ BENCHMARKS = {
     "calls": ("--calls job_phrases", "neighbours"),
     "compare": ("--cases deepwalk --sample", "DeepWalk"),
     "cores": ("--modes PV-DBOW", "PV-DBOW"),
-    "distributed": ("--ranks 2 --rows 7 --seeds 3", "PV-DBOW, alpha=0.1"),
+    "distributed": ("--ranks 2 --rows 5 --seeds 3", "PV-DBOW, alpha=0.1"),
     "executors": ("", "torch kernel"),
     "baskets": ("", "as fast as"),
     "graphs": ("", "one walk a node"),
@@ -30,6 +30,7 @@ BENCHMARKS = {
 }
 #: Their other cases, each of which takes several more interpreters.
 MORE = {
+    "distributed": ("--ranks 2 --time 40000", "PV-DBOW:"),
     "calls": ("--calls job_sessions job_documents job_large read_text facebook_mapped", "mmap"),
     "compare": (f"--cases dbow_class items --sample --baseline {ROOT}", "on sessions"),
 }

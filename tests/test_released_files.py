@@ -89,7 +89,7 @@ def test_ids_are_still_keys(suffix):
     items, expected = release.open(f"items.{suffix}"), np.load(release.folder / "ids.npy")
     for vectors in (items.wv, release.open(f"ids.{suffix}", KeyedVectors)):
         np.testing.assert_array_equal([vectors[key] for key in range(23)], expected)
-        assert vectors.most_similar_batch([3], topn=1)[0][0, 0] == vectors.most_similar(3, topn=1)[0][0]
+    assert 23 not in items.wv and items.wv.most_similar_batch([3], 1)[0][0, 0] == vectors.most_similar(3)[0][0]
     assert train(items, BASKETS) == (360, 360)
 
 

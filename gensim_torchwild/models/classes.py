@@ -167,9 +167,7 @@ class Word2Vec(gensim_api.Word2Vec, disguise.StandIn):
     def predict_output_word(self, context_words_list: Any, topn: int = 10) -> Any:
         """As in gensim. In FastText, a word that is not in the vocabulary takes part through its n-grams."""
         if not (self.negative and hasattr(self.wv, "vectors") and hasattr(self, "syn1neg")):
-            return gensim_api.word2vec["predict_output_word"](
-                self, context_words_list, topn
-            )  # which says what it lacks
+            return gensim_api.word2vec["predict_output_word"](self, context_words_list, topn)  # says what it lacks
         return prediction.output_word(self, context_words_list, topn)
 
     def predict_output_batch(

@@ -41,7 +41,8 @@ def output_word(model: Model, context: Any, topn: int | None) -> list[tuple[Any,
     hidden = np.add.reduce(vectors) / np.float32(len(vectors) if model.cbow_mean else 1)
     scores = model.syn1neg @ hidden
     places = _best(scores, len(scores) if topn is None else topn) if topn is None or topn > 0 else np.zeros(0, np.int64)
-    odds = np.exp(scores - scores.max())
+    top = scores.max()
+    odds = np.exp(scores - (top - top.clip(-30, 30)))  # gensim's bits, short of where those overflow
     return list(zip(map(wv.index_to_key.__getitem__, places.tolist()), odds[places] / odds.sum(), strict=True))
 
 

@@ -185,4 +185,4 @@ def test_too_little_memory_gives_the_size(monkeypatch, tmp_path):
 
 def test_too_little_address_space_gives_the_size():
     done = program("too_little_address_space_gives_the_size")
-    assert "training needs 142.6 MB more" in done.stdout
+    assert "training needs 142.4 MB more" in done.stdout

@@ -37,7 +37,11 @@ def test_show_config(capsys):
     show_config()
     rows = dict(map(str.strip, line.split(":", 1)) for line in capsys.readouterr().out.splitlines())
     assert rows["gensim"] == gensim.__version__ and rows["shared memory"] == "memfd"
-    assert "limited by" in rows["usable CPUs"] and rows["vector instructions"] and os.path.isdir(rows["kernel cache"])
+    assert (
+        rows["usable CPUs"].endswith(f" of {os.cpu_count()}")
+        and rows["vector instructions"]
+        and os.path.isdir(rows["kernel cache"])
+    )
 
 
 @pytest.mark.parametrize("name", ["Word2Vec", "Doc2Vec"])

@@ -198,8 +198,8 @@ def test_warm_start_refuses_vectors_that_cannot_help():
         pretrained.add_vectors([word], np.ones((1, size)))
         with pytest.raises(ValueError, match=message):
             model.warm_start(pretrained)
-    with pytest.raises(TypeError, match="another model's .wv"):
-        model.warm_start(model)
+    with pytest.raises(TypeError, match="load a file first"):
+        model.warm_start("vectors.bin")
     assert_same(model, before)
 
 

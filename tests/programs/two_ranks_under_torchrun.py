@@ -13,8 +13,6 @@ sums = []
 note = Hook(on_epoch_end=lambda model: sums.append([zlib.crc32(table) for table in weights(model).values()]))
 backend = Torchwild(distributed=True, processes="always")
 mapped = {"dv_mapfile": "vectors"} if rank else {}
-model = make(
-    "dbow_words", corpus_file="texts", epochs=4, compute_loss=True, backend=backend, callbacks=[note], **mapped
-)
+model = make("dbow", corpus_file="texts", epochs=4, compute_loss=True, backend=backend, callbacks=[note], **mapped)
 model.comment = sums
 model.save(f"model{rank}")

@@ -14,8 +14,8 @@ merging._SPREAD_FLOATS = 0
 rank = int(os.environ["RANK"])
 
 torch.distributed.init_process_group("gloo")
-tiny = make("skipgram", lee(3), epochs=1, backend=ACROSS)  # one job, so two ranks have nothing
-alone, start = make("skipgram", lee(3), epochs=1).wv.vectors, built("skipgram", lee(3)).wv.vectors
+tiny = make("skipgram", lee(3), window=2, epochs=1, backend=ACROSS)  # one job, so two ranks have nothing
+alone, start = make("skipgram", lee(3), window=2, epochs=1).wv.vectors, built("skipgram", lee(3)).wv.vectors
 half_a_step = np.abs(alone - start).max(axis=1, keepdims=True) / 254  # in which a change travels
 assert (np.abs(tiny.wv.vectors - alone) <= half_a_step + 1e-8).all() and half_a_step.max() < 1e-5
 combined, combine = [], merging.Replica.combine

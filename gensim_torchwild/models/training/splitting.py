@@ -21,6 +21,8 @@ logger = logging.getLogger("gensim_torchwild")
 #: Ranks begin to share the work once a typical word has had this many uses. Until then every row's direction is still
 #: chance, and ranks would each settle on their own. That may be at most this part of the run.
 _SOLO_USES, _MOST_SOLO = 130, 0.25
+#: Merging slows the start of learning a little. With other values than gensim's, a run may never make that up.
+_DEFAULTS = {"alpha": DEFAULT_ALPHA, "min_alpha": 0.0001, "sample": 0.001, "negative": 5, "ns_exponent": 0.75}
 #: Words for each rank, over all epochs. With fewer there are too few rounds of merging.
 LEAST_SHARE = 1_000_000
 #: The most ranks that train; any others only follow. With more, the rows of words end over a tenth too short.
@@ -44,13 +46,11 @@ def obstacle(model: Model, options: Torchwild, words: float, solo: float, ranks:
     obstacles = {
         "hs=1": settings.hs,
         "CBOW or PV-DM": settings.traits.pools or settings.traits.concatenates,
+        "dbow_words=1": settings.traits.reads_tags and settings.traits.pairs,
         "FastText": settings.traits.subwords,
         "the torch kernel": settings.kernel != "compiled",
-        f"an alpha other than {DEFAULT_ALPHA}": max(model.alpha, model.min_alpha) != DEFAULT_ALPHA,
-        "a sample of 0, or above 0.001": not 0 < (model.sample or 0) <= 1e-3,
+        **{f"{name} other than {value}": getattr(model, name) != value for name, value in _DEFAULTS.items()},
         "a window above 10": settings.window > 10,
-        "under 2 negatives, or over 15": not 2 <= settings.negative <= 15,
-        "an ns_exponent outside 0.5 to 1": not 0.5 <= model.ns_exponent <= 1,
         f"under {LEAST_SHARE:,} words for each rank": words < LEAST_SHARE * trainers(model, ranks),
         "so few uses of each word": solo > _MOST_SOLO * words,
     }

@@ -49,7 +49,7 @@ def test_ranks_share_a_scan_and_one_may_scan_alone(tmp_path):
 def test_two_ranks_under_torchrun(tmp_path):
     torchrun(tmp_path, "two_ranks_under_torchrun")
     first, second = (Doc2Vec.load(str(tmp_path / f"model{rank}")) for rank in range(2))
-    alone = make("dbow_words", tagged(lee() * 3), epochs=4, compute_loss=True)
+    alone = make("dbow", tagged(lee() * 3), epochs=4, compute_loss=True)
     assert_same(first, second)
     assert first.comment == second.comment and len(first.comment) == 4
     for found, expected in zip(first.history, alone.history, strict=True):
@@ -66,7 +66,7 @@ def test_uneven_shares_shared_tags_and_an_existing_group(tmp_path):
 
 def test_ranks_name_what_differs(tmp_path):
     for printed in finish(start_ranks(tmp_path, "ranks_name_what_differs")):
-        expected = ["in: vocabulary", "in: window.", "in: initial weights.", "differ in their corpus"]
+        expected = ["total_words, vocabulary,", "in: window.", "in: initial weights.", "differ in their corpus"]
         expected += ["one seed on all ranks", "in: the contents of the corpus files"]
         assert [part in line for part, line in zip(expected, printed.splitlines(), strict=True)] == [True] * 6
 
@@ -106,14 +106,15 @@ def test_fasttext(tmp_path, sg):
 
 def test_a_run_that_is_not_split_gives_every_rank_one_machines_model_however_long_it_takes(tmp_path):
     assert len(set(finish(start_ranks(tmp_path, "unsplit")))) == 1
-    assert (tmp_path / "log1").read_text().count("runs with an alpha other than 0.025 are not split") == 1
+    assert (tmp_path / "log1").read_text().count("runs with alpha other than 0.025 are not split") == 1
 
 
 @pytest.mark.parametrize(
     ("mode", "settings", "words", "solo", "reason"),
     [
         ("skipgram", {}, 4e6, 1e6, None),
-        ("dbow_words", {"window": 10, "negative": 15}, 4e6, 0, None),
+        ("dbow", {"window": 10, "vector_size": 300}, 4e6, 0, None),
+        ("dbow_words", {}, 1e9, 0, "dbow_words"),
         ("skipgram", {}, 4e6 - 1, 0, "words for each rank"),
         ("skipgram", {}, 4e6, 1e6 + 1, "few uses"),
         ("concat", {}, 1e9, 0, "PV-DM"),
@@ -121,6 +122,7 @@ def test_a_run_that_is_not_split_gives_every_rank_one_machines_model_however_lon
         *(("skipgram", {name: value}, 1e9, 0, name) for name, value in {"hs": 1, "alpha": 0.03, "sample": 0}.items()),
         *(("skipgram", {name: value}, 1e9, 0, name) for name, value in {"window": 11, "negative": 1}.items()),
         ("skipgram", {"alpha": 0.01}, 1e9, 0, "alpha"),
+        ("dbow", {"sample": 1e-4}, 1e9, 0, "sample"),
         ("skipgram", {"ns_exponent": 0}, 1e9, 0, "ns_exponent"),
     ],
 )

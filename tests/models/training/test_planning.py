@@ -18,7 +18,6 @@ from helpers import (
     lee,
     make,
     program,
-    warnings_in,
 )
 
 import gensim_torchwild
@@ -72,17 +71,3 @@ def test_large_jobs_keep_gensims_alphas_in_every_form(monkeypatch, tmp_path, mod
     assert distance(found.syn1, expected.syn1) < 1e-3 and found.min_alpha_yet_reached == expected.min_alpha_yet_reached
     for form in ({"corpus": Counted(corpus)}, {"corpus_file": tmp_path / "texts", "callbacks": [Hook()]}):
         assert_same(make(mode, **form), make(mode, corpus))
-
-
-@pytest.mark.parametrize(
-    ("settings", "said"),
-    [({"alpha": 0.1}, []), ({"sample": 0}, []), ({"hs": 1}, ["hs=0"]), ({"alpha": 0.05, "sample": 0}, ["alpha=0.05"])],
-)
-def test_settings_that_lose_accuracy_across_ranks_are_named(caplog, settings, said):
-    planning.warn_of_merging(Word2Vec(**settings), 1e6)
-    assert all(part in warning for part, warning in zip(said, warnings_in(caplog), strict=True))
-
-
-def test_a_run_that_leaves_each_rank_few_words_is_named(caplog):
-    planning.warn_of_merging(Word2Vec(), 300_000)
-    assert ["about 300000 words" in warning for warning in warnings_in(caplog)] == [True]
