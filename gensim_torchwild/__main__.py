@@ -10,10 +10,15 @@ usage: python -m gensim_torchwild [--workers N] script.py [ARGS ...]
 
 from __future__ import annotations
 
+import builtins
 import os
 import re
 import runpy
 import sys
+import types
+import zipfile
+from pathlib import Path
+from typing import Any
 
 from ._patch import patch_on_import
 from .system.machine import WORKERS_VARIABLE
@@ -29,6 +34,16 @@ def _set_workers(arguments: list[str]) -> list[str]:
         raise SystemExit(2)
     os.environ[WORKERS_VARIABLE] = count
     return rest[:-1]
+
+
+def _run_script(path: str) -> dict[str, Any]:
+    """`runpy.run_path` would change `sys.argv[0]` and `__package__`, by which scripts tell how they were started."""
+    if not (getattr(sys.flags, "safe_path", False) or sys.flags.isolated):
+        sys.path[0] = os.path.dirname(os.path.realpath(path))
+    main = sys.modules["__main__"] = types.ModuleType("__main__")
+    vars(main).update(__file__=path, __builtins__=builtins)
+    exec(compile(Path(path).read_bytes(), path, "exec", dont_inherit=True), vars(main))
+    return vars(main)
 
 
 def _main(arguments: list[str]) -> None:
@@ -57,10 +72,10 @@ def _main(arguments: list[str]) -> None:
     sys.argv[:] = arguments[as_module:]
     if as_module:
         names = runpy.run_module(sys.argv[0], run_name="__main__", alter_sys=True)
-    elif os.path.exists(sys.argv[0]):
-        if not (getattr(sys.flags, "safe_path", False) or sys.flags.isolated):
-            sys.path[0] = os.path.dirname(os.path.realpath(sys.argv[0]))
+    elif os.path.isdir(sys.argv[0]) or zipfile.is_zipfile(sys.argv[0]):
         names = runpy.run_path(os.path.abspath(sys.argv[0]), run_name="__main__")
+    elif os.path.exists(sys.argv[0]):
+        names = _run_script(os.path.abspath(sys.argv[0]))
     else:
         print(f"{sys.executable}: can't open file {sys.argv[0]!r}: there is no such file", file=sys.stderr)
         raise SystemExit(2)

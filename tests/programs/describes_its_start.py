@@ -8,7 +8,7 @@ def here():
     pass
 
 
-print(os.path.abspath(sys.argv[0]), sys.argv[1:], sys.path[0])
+print(os.path.abspath(sys.argv[0]) if os.path.isdir(sys.argv[0]) else sys.argv[0], sys.argv[1:], sys.path[0])
 print(__name__, __file__, __package__, __spec__ and __spec__.name, "numpy" in sys.modules)
 assert pickle.loads(pickle.dumps(here)) is here
 importlib.import_module("sibling")
