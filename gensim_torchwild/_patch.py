@@ -53,7 +53,7 @@ def hand_down(backend: Backend | None) -> None:
 
 def _compile_ahead(backend: Backend) -> None:
     from ._options import options_of
-    from .kernels.compiled.kernel import compile_ahead
+    from .kernels.expected import compile_ahead
 
     if options_of(backend):
         compile_ahead()

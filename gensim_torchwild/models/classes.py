@@ -14,10 +14,10 @@ from typing import Any, TypeVar
 import numpy as np
 
 from .._options import Backend, Torchwild, options_of
-from ..kernels.compiled.kernel import compile_ahead
+from ..kernels.expected import compile_ahead
 from ..system.arrays import Array
 from ..system.atomic_file import replacing
-from . import disguise, facebook, gensim_api, mapfile, prediction, saving, shared_tables
+from . import disguise, facebook, gensim_api, large_tables, mapfile, prediction, saving
 from .protocols import Model
 from .reading import inputs, mistakes
 from .training import arguments, inference
@@ -230,9 +230,9 @@ class Word2Vec(gensim_api.Word2Vec, disguise.StandIn):
         """As in gensim."""
         if isinstance(self, Word2Vec):  # `reset_from` has made new vectors
             saving.adopt_vectors(self)
-        shared_tables.make_inputs(self)
+        large_tables.make_inputs(self)
         gensim_api.word2vec["init_weights"](self)
-        shared_tables.make_outputs(self)
+        large_tables.make_outputs(self)
 
     def estimate_memory(self, vocab_size: Any = None, report: Any = None) -> Any:
         """As in gensim, with two more entries: what the `"engine"` adds while it trains, and the `"peak"` of both."""

@@ -25,7 +25,7 @@ logger = logging.getLogger("gensim_torchwild")
 KEY = "_torchwild_mapfile"
 #: gensim adds this to the model's seed for document vectors.
 DOCUMENT_SEED = 7919
-_CHUNK_FLOATS = 1 << 21
+_CHUNK_FLOATS = 1 << 19
 
 #: Gives the rows of a table from this one on, in chunks.
 Rows = Callable[[int], Iterator[Array]]

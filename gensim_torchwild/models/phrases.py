@@ -11,7 +11,7 @@ from typing import Any
 
 from .._options import Backend, options_of
 from ..corpus.text import phrases as compiled
-from ..kernels.compiled.kernel import compile_ahead
+from ..kernels.expected import compile_ahead
 from . import bars, disguise, gensim_api, saving
 from .classes import UNSET, like
 from .reading import mistakes, phrased

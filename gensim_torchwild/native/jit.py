@@ -27,7 +27,7 @@ compilations = 0
 _locks: dict[int, threading.Lock] = {}
 
 
-def _announce(name: str) -> None:
+def announce(name: str) -> None:
     global compilations
     compilations += 1
     writable = cache.writable()
@@ -86,17 +86,16 @@ class Entry:
                 if code := cache.read(name):
                     object_code.restore(compiled, code)
                 else:
-                    _announce(name)
+                    announce(name)
                     compiled.compile(tuple(map(numba.typeof, example)))
                     cache.write(name, object_code.dump(compiled))
                 compiled.disable_compile()
                 self._compiled = compiled
 
-    def compile_ahead(self, example: tuple[Any, ...], loader: Callable[[str], Any], argument: str) -> None:
-        """If the cache lacks it, start a process that calls `loader(argument)`, which must load it."""
-        wanted = not (self.loaded or DISABLED or cache.read(name := self._name_for(example))) and cache.writable()
-        if wanted and ahead.start(name, loader.__module__, loader.__name__, argument):
-            _announce(name)
+    def lacking(self, *example: Any) -> str | None:
+        """Its name, if the cache lacks it and no other process is compiling it."""
+        name = None if self.loaded or DISABLED else self._name_for(example)
+        return name if name and not (ahead.started(name) or cache.read(name)) else None
 
 
 class BriefEntry(Entry):

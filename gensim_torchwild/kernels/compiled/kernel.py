@@ -36,7 +36,7 @@ class CompiledKernel:
         check_tables(settings, tables)
         require(len(peers.ledger) in (0, self.ledger_size(settings)), "a ledger of the wrong size")
         require(peers.ledger.dtype == np.int64 and 0 <= peers.member < peers.size, "a bad team")
-        self._settings, self._tables, self._peers, self._run = settings, tables, peers, _entry(settings.traits.subwords)
+        self._settings, self._tables, self._peers, self._run = settings, tables, peers, entry(settings.traits.subwords)
         self._writable = all(table.flags.writeable for table in tables.weights)
         self.state = State(**_tables(settings, tables, peers))
         _bind(self.state, settings, tables, peers)
@@ -44,7 +44,7 @@ class CompiledKernel:
 
     @staticmethod
     def prepare(settings: Settings, inference: bool = False) -> None:
-        load(settings.traits.subwords)
+        entry(settings.traits.subwords).load(0, loops.TRAIN)
 
     @staticmethod
     def path(settings: Settings) -> str:
@@ -92,17 +92,8 @@ class CompiledKernel:
         )  # fmt: skip
 
 
-def _entry(subwords: Any) -> Entry:
+def entry(subwords: Any) -> Entry:
     return loops.SUBWORDS if subwords else loops.WORDS
-
-
-def load(subwords: Any) -> None:
-    _entry(subwords).load(0, loops.TRAIN)
-
-
-def compile_ahead(subwords: bool = False) -> None:
-    """That kernel will probably be needed."""
-    _entry(subwords).compile_ahead((0, loops.TRAIN), load, "subwords" * subwords)
 
 
 def _slots(settings: Settings) -> dict[str, int]:

@@ -1,4 +1,4 @@
-"""Making a model's large tables in shared memory if worker processes will train them, so that they need not move."""
+"""Making a model's large tables: on all its cores, and in shared memory if worker processes will train them."""
 
 from __future__ import annotations
 
@@ -8,6 +8,8 @@ from typing import Any
 import numpy as np
 
 from ..system import machine, memory
+from ..system.arrays import Array
+from ..system.threads import threaded_map
 from . import mapfile
 from .protocols import Model
 from .training import planning
@@ -18,15 +20,32 @@ from .training.state import engine_options
 _LEAST_BYTES = 32 << 20
 
 
+def _fill(model: Model, table: Array, seed: int) -> Array:
+    """With the values that gensim gives it from that seed."""
+
+    def fill(part: slice) -> None:
+        for rows, chunk in mapfile.uniform(seed, part.start, part.stop, table.shape[1]):
+            chunk *= 2
+            chunk -= 1
+            np.divide(chunk, table.shape[1], out=table[rows])
+
+    list(threaded_map(fill, mapfile.chunks(0, *table.shape), planning.thread_count(model)))
+    return table
+
+
 def _make(model: Model, owner: Any, name: str, shape: tuple[int, int], seed: int | None) -> None:
-    """With the values that gensim gives it from that seed, or with zeros. If that fails, gensim's own table will do."""
+    """Without a seed it holds zeros."""
     options, size = engine_options(model), 4 * shape[0] * shape[1]
-    if options and _LEAST_BYTES <= size < machine.free_memory() and planning.expects_processes(model, options):
-        with contextlib.suppress(MemoryError, memory.RefusedError):
-            table = (region := memory.Region(shape, np.float32)).shared()
-            for rows, chunk in mapfile.uniform(seed, 0, *shape) if seed is not None else ():
-                table[rows] = (2 * chunk - 1) / np.float32(shape[1])
+    if not (options and _LEAST_BYTES <= size < machine.free_memory()):
+        return
+    with contextlib.suppress(MemoryError, memory.RefusedError):  # then gensim's own table will do
+        if planning.expects_processes(model, options):
+            region = memory.Region(shape, np.float32)
+            if seed is not None:
+                _fill(model, region.shared(), seed)
             setattr(owner, name, region.private())
+        elif seed is not None:
+            setattr(owner, name, _fill(model, np.empty(shape, np.float32), seed))
 
 
 def make_inputs(model: Model) -> None:
