@@ -117,6 +117,17 @@ def test_a_row_that_is_rarely_updated_now_is_common_however_old():
         assert updates(tables)[3] == turn + 1
 
 
+@pytest.mark.parametrize(("alpha", "private"), [(0.025, True), (0.03, False)])
+def test_skipgram_holds_back_no_sampled_row_above_the_default_alpha(alpha, private):
+    settings = dataclasses.replace(SETTINGS, mode="skipgram", window=1)
+    tables = tables_for(settings)
+    kernel = team_of(settings, tables, 2, OLD)[0]
+    kernel.train(job_of([3, 4, 5, 6] * 500, [], alpha))
+    before = tables.weights.outputs.copy()
+    kernel.end()
+    assert (tables.weights.outputs != before).any() == private
+
+
 def test_the_option_turns_them_off():
     tables = counting_tables()
     team_of(dataclasses.replace(SETTINGS, private_rows=False), tables, 2, OLD)[0].train(job_of([3] * 500, [0]))

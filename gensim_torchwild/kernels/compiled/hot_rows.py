@@ -53,7 +53,8 @@ CONTENDED_WITHIN = 32
 #: A row in the common table is reviewed after a quarter as many updates again as its age, within these limits.
 _FIRST_REVIEW, _SOONEST_REVIEW, _LATEST_REVIEW = 4, 256, 1024
 #: The alpha that the allowances are for. Larger steps are held back in smaller numbers: those of an output
-#: row by the square, since at an alpha of 0.1 a quarter of the usual number can cost three points.
+#: row by the square, since at an alpha of 0.1 a quarter of the usual number can cost three points. Skip-gram's
+#: sampled rows then hold back none: with 15 negatives they would end a tenth too short.
 _USUAL_ALPHA = 0.025
 
 #: A merge may correct an error up to twice, which is stable. The curvature is the largest that there could be, in
@@ -111,6 +112,7 @@ class Table(Struct):
     most: int  # that the team holds back of a row
     damped: bool
     overshoot: float
+    most_alpha: float  # at which a row may be private
     places: Annotated[Any, span_of(Place)]  # one a slot, and a last that all other rows share
     notes: Annotated[Any, span_of(Note)]
     due: Int64s  # the slots that await review
@@ -134,6 +136,7 @@ def table_of(
             copies=aligned(2 * slots * stride, np.float32, HUGE_PAGE), notes=Note.array(slots),
             due=np.zeros(slots, np.int64), member=peers.member, workers=peers.size,
             damped=bunch > 0, overshoot=_STIFF_OVERSHOOT if tree or stiff else _OVERSHOOT,
+            most_alpha=np.float32(_USUAL_ALPHA if stiff and bunch and not tree else np.inf),
             most=most_of_output_row(peers.size, bunch) if bunch else MOST_HELD_BACK,
         )  # fmt: skip
         table.places["countdown"][:-1] = table.notes["start"] = _FIRST_REVIEW
@@ -214,7 +217,7 @@ def _report(table: Table, slot: int, stiffness: float) -> tuple[int, bool]:
 
 @inline
 def _allowance(table: Table, slot: int, age: int, alpha: float) -> int:
-    share = _USUAL_ALPHA / alpha if alpha > _USUAL_ALPHA else 1.0
+    share = (_USUAL_ALPHA / alpha if alpha > _USUAL_ALPHA else 1.0) * (alpha <= table.most_alpha)
     most = int(table.most * (share * share if table.damped else share))
     total = min(age // AGE_PER_HELD_UPDATE, most)
     if total >= LEAST_ALLOWANCE * table.workers:
