@@ -1,10 +1,12 @@
 """The package as it is installed, its examples, and gensim's own tests."""
 
+import ast
 import os
 import re
 import shutil
 import subprocess
 
+import gensim
 import pytest
 from gensim_suite import run_suite
 from helpers import PROGRAMS, ROOT, program, run, torchrun_command
@@ -50,13 +52,15 @@ def test_installs_and_trains_outside_the_checkout(tmp_path, source):
     run(
         "-m", "pip", "install", "--no-deps", "--no-build-isolation", "--no-index", "--target", tmp_path / "site", target
     )
-    done = program(
-        "shows_config",
-        tmp_path,
-        cwd=tmp_path,
-        PYTHONPATH=f"{tmp_path / 'site'}{os.pathsep}{ROOT / 'tests'}",
-    )
+    outside = {"cwd": tmp_path, "PYTHONPATH": f"{tmp_path / 'site'}{os.pathsep}{ROOT / 'tests'}"}
+    done = program("shows_config", tmp_path, **outside)
     assert str(tmp_path / "site") in done.stdout and (tmp_path / "site/gensim_torchwild/py.typed").exists()
+
+    pasted = re.search(r"```python\n(.*?)```", (ROOT / "README.md").read_text(), re.DOTALL)[1]
+    neighbours = ast.literal_eval(run("-c", pasted, **outside).stdout)
+    saved = gensim.models.Doc2Vec.load(str(tmp_path / "articles.model"))
+    assert type(saved) is gensim.models.Doc2Vec and len(saved.history) == saved.epochs
+    assert dict(saved.dv.most_similar(0, topn=3)) == pytest.approx(dict(neighbours))
 
 
 @pytest.mark.parametrize(
