@@ -60,8 +60,8 @@ figures: kernels
 	$(BENCH).compare $(DATA) --scale 0.1
 	$(BENCH).executors $(DATA)
 	$(BENCH).scale $(DATA)
-	-$(BENCH).sweep --draw 1232
-	-$(BENCH).accuracy $(DATA) --draw 1232
+	-$(BENCH).sweep --draw 1233
+	-$(BENCH).accuracy $(DATA) --draw 1233
 
 docs/speed.svg: docs/performance.md
 	$(BENCH).chart

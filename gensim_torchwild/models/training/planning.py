@@ -26,10 +26,12 @@ from ...corpus.walks import WalkedTexts
 from ...engine.processes import pool, torch_import
 from ...engine.worker_group import Parallelism, group_bytes
 from ...kernels.interface import Settings
+from ...kernels.traits import MODES
 from ...system import machine, memory, table_file
 from ..protocols import Model
 from ..reading.inputs import Input
-from .spec import outline_of
+from .alpha import DEFAULT_ALPHA
+from .spec import mode_of, outline_of
 
 logger = logging.getLogger("gensim_torchwild")
 
@@ -127,10 +129,15 @@ def job_words(model: Model, options: Torchwild, total_examples: Any, total_words
 
 
 def options_for(model: Model, options: Torchwild, total_examples: Any, total_words: Any) -> Torchwild:
-    """The words of a small part of what the vocabulary counted may be drawn so seldom that a reused draw is noise."""
+    """Negatives are fresh in two kinds of call.
+
+    The words of a small part of what the vocabulary counted may be drawn so seldom that a reused draw is noise. And
+    above the default alpha, reuse delays the take-off of document vectors that train alone, by up to four points.
+    """
     words, counts = _promised_words(model, total_examples, total_words), model.wv.expandos.get("count", np.zeros(0))
     small_part = words < len(counts) / 2 or words < counts.sum() / 2  # the first spares a tiny call the sum
-    return dataclasses.replace(options, reuse_negatives=False) if small_part else options
+    steep = model.alpha > DEFAULT_ALPHA and not MODES[mode_of(model)].reads_words
+    return dataclasses.replace(options, reuse_negatives=False) if small_part or steep else options
 
 
 def expects_processes(model: Model, options: Torchwild) -> bool:

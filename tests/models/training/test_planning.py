@@ -60,6 +60,17 @@ def test_negatives_are_reused_only_on_a_corpus_as_large_as_the_counts():
     assert reuses(300) and not reuses(100)
 
 
+@pytest.mark.parametrize(
+    ("mode", "alpha", "reuses"), [("dbow", 0.025, True), ("dbow", 0.05, False), ("skipgram", 0.05, True)]
+)
+def test_documents_that_train_alone_take_fresh_negatives_above_the_default_alpha(mode, alpha, reuses):
+    corpus = corpus_for(mode, lee())
+    pair = [built(mode, corpus, backend=Torchwild(reuse_negatives=on)) for on in (True, False)]
+    for model in pair:
+        model.train(corpus, total_examples=len(corpus), epochs=1, start_alpha=alpha)
+    assert np.array_equal(pair[0].syn1neg, pair[1].syn1neg) != reuses
+
+
 @pytest.mark.parametrize("mode", ["cbow", "dm"])
 def test_large_jobs_keep_gensims_alphas_in_every_form(monkeypatch, tmp_path, mode):
     monkeypatch.setattr(planning, "_JOBS_A_WORKER", 2)
