@@ -76,17 +76,16 @@ def test_a_wide_window_lowers_the_allowance_of_an_output_row(window, allowance):
     assert table.places["offset"][3] and table.notes["start"][3] == allowance
 
 
-@pytest.mark.parametrize(("mode", "allowance"), [("subword_skipgram", 16), ("subword_cbow", 128)])
-def test_so_do_the_ngrams_of_skipgram(mode, allowance):
-    """With more, rows end up the wrong length. That takes real text to show, as in the suite's `fasttext_sg_2`."""
+@pytest.mark.parametrize(("mode", "private"), [("subword_skipgram", False), ("subword_cbow", True)])
+def test_the_output_rows_of_fasttexts_skipgram_are_common(mode, private):
+    """Private ones end up the wrong length. That takes real text to show, as in the suite's `fasttext_sg_2`."""
     settings = Settings(mode, 4, 5, 1, False, private_rows=True)
     tables = tables_for(settings)._replace(subwords=Lists(np.arange(WORDS + 1), np.zeros(WORDS, np.uint32)))
     tables = with_weights(tables, ngrams=np.zeros((1, 4), np.float32))
     kernel = team_of(settings, tables._replace(locks=Locks(*np.ones((3, 1), np.float32))), 2, OLD)[0]
     for turn in range(12):
         kernel.train(job_of([3, 4], seed=turn, alpha=0.02))
-    table = kernel.state.outputs
-    assert table.places["offset"][3] and table.notes["start"][3] == allowance
+    assert kernel.state.outputs.places["offset"].any() == private
 
 
 def test_workers_that_all_correct_one_error_do_so_at_most_twice():

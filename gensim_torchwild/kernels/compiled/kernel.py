@@ -22,9 +22,6 @@ from .state import STRANDS, State, Strand, Summed, Text
 from .steps import PART
 
 _NO_LEDGER, _UNLOCKED = np.zeros(0, np.int64), Locks().words
-#: On real text, the hidden vectors of FastText's skip-gram point much the same way, as words share n-grams. With the
-#: usual allowance, two workers made its output rows 11% too long. Damping them more costs over a point instead.
-_SUBWORD_BUNCH = 96
 #: How long to wait for a worker that is in the middle of a merge, before trying again.
 _MERGE_PAUSE = 0.001
 #: In entries of a ledger.
@@ -98,12 +95,15 @@ def entry(subwords: Any) -> Entry:
 
 def _slots(settings: Settings) -> dict[str, int]:
     """How many rows of each table may be private."""
+    # On real text the hidden vectors of FastText's skip-gram point much the same way, as words share n-grams. Private
+    # output rows then end a tenth too long.
+    alike = settings.traits.subwords and settings.traits.pairs
     wanted = {
         "words": (settings.traits.reads_words, settings.size),
         "docs": (False, settings.size),  # a document's own vector is trained by one worker at a time
         "ngrams": (False, settings.size),  # the busy ones are scattered over the table
         "nodes": (settings.hs, settings.hidden),
-        "outputs": (settings.negative, settings.hidden),
+        "outputs": (settings.negative and not alike, settings.hidden),
     }
     allowed = settings.private_rows
     return {name: hot_rows.most_slots(width) * bool(allowed and used) for name, (used, width) in wanted.items()}
@@ -122,8 +122,6 @@ def _turnstile(settings: Settings, tables: Tables, peers: Peers) -> Array:
 
 def _bunch(settings: Settings, name: str) -> int:
     """How many updates in a row push a row of that table one way. An input table has none."""
-    if name == "outputs" and settings.traits.subwords and settings.traits.pairs:
-        return max(settings.predictions_per_word, _SUBWORD_BUNCH)
     return settings.predictions_per_word if name in ("nodes", "outputs") else 0
 
 
