@@ -55,9 +55,9 @@ figures: kernels
 	$(BENCH).scripts $(DATA)
 	$(BENCH).calls $(DATA)
 	$(BENCH).graphs $(DATA) --rivals "$(RIVALS)"
-	$(BENCH).baskets $(DATA)
+	$(BENCH).baskets $(DATA) --rounds 15
 	$(BENCH).methods $(DATA)
-	$(BENCH).compare $(DATA) --scale 0.1
+	$(BENCH).compare $(DATA) --scale 0.1 --sample
 	$(BENCH).executors $(DATA)
 	$(BENCH).scale $(DATA)
 	-$(BENCH).sweep --draw 1233
