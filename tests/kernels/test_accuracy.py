@@ -111,8 +111,8 @@ def test_large_steps_on_the_default_path(name):
     assert found.outcome.startswith("passes") and not found.ours[0].warned, found.cells()
 
 
-def test_private_nodes_at_a_large_alpha():
-    """Merges that are damped as little as those of negative sampling lose three points here."""
+def test_two_workers_on_skipgrams_tree_at_a_large_alpha():
+    """Private copies of its nodes lose a point here when cores are busy."""
     settings = STEEP["skip-gram with a tree"] | {"alpha": 0.15, "sample": 1e-4, "window": 10, "vector_size": 100}
     row = verdict.Row("", latent.meanings, settings | {"words": 160_000, "batch_words": 4000, "min_count": 1}, 3, 2)
     found = judged(row, processes="never")

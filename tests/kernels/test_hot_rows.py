@@ -117,14 +117,15 @@ def test_a_row_that_is_rarely_updated_now_is_common_however_old():
 
 
 @pytest.mark.parametrize(("alpha", "private"), [(0.025, True), (0.03, False)])
-def test_skipgram_holds_back_no_sampled_row_above_the_default_alpha(alpha, private):
-    settings = dataclasses.replace(SETTINGS, mode="skipgram", window=1)
+@pytest.mark.parametrize("table", ["outputs", "nodes"])
+def test_skipgram_holds_back_no_output_row_above_the_default_alpha(table, alpha, private):
+    settings = dataclasses.replace(SETTINGS, mode="skipgram", window=1, hs=True)
     tables = tables_for(settings)
     kernel = team_of(settings, tables, 2, OLD)[0]
     kernel.train(job_of([3, 4, 5, 6] * 500, [], alpha))
-    before = tables.weights.outputs.copy()
+    before = getattr(tables.weights, table).copy()
     kernel.end()
-    assert (tables.weights.outputs != before).any() == private
+    assert (getattr(tables.weights, table) != before).any() == private
 
 
 def test_the_option_turns_them_off():

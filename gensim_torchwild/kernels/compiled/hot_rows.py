@@ -54,7 +54,7 @@ CONTENDED_WITHIN = 32
 _FIRST_REVIEW, _SOONEST_REVIEW, _LATEST_REVIEW = 4, 256, 1024
 #: The alpha that the allowances are for. Larger steps are held back in smaller numbers: those of an output
 #: row by the square, since at an alpha of 0.1 a quarter of the usual number can cost three points. Skip-gram's
-#: sampled rows then hold back none: with 15 negatives they would end a tenth too short.
+#: output rows then hold back none: they would end a tenth too short, and on busy cores its tree would lose a point.
 _USUAL_ALPHA = 0.025
 
 #: A merge may correct an error up to twice, which is stable. The curvature is the largest that there could be, in
@@ -136,7 +136,7 @@ def table_of(
             copies=aligned(2 * slots * stride, np.float32, HUGE_PAGE), notes=Note.array(slots),
             due=np.zeros(slots, np.int64), member=peers.member, workers=peers.size,
             damped=bunch > 0, overshoot=_STIFF_OVERSHOOT if tree or stiff else _OVERSHOOT,
-            most_alpha=np.float32(_USUAL_ALPHA if stiff and bunch and not tree else np.inf),
+            most_alpha=np.float32(_USUAL_ALPHA if stiff and bunch else np.inf),
             most=most_of_output_row(peers.size, bunch) if bunch else MOST_HELD_BACK,
         )  # fmt: skip
         table.places["countdown"][:-1] = table.notes["start"] = _FIRST_REVIEW
