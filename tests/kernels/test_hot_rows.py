@@ -120,7 +120,8 @@ def test_a_row_that_is_rarely_updated_now_is_common_however_old():
 @pytest.mark.parametrize("table", ["outputs", "nodes"])
 def test_skipgram_holds_back_no_output_row_above_the_default_alpha(table, alpha, private):
     settings = dataclasses.replace(SETTINGS, mode="skipgram", window=1, hs=True)
-    tables = tables_for(settings)
+    tables = tables_for(settings)._replace(paths=Lists(np.arange(WORDS + 1), np.zeros(WORDS, np.uint32)))
+    tables = with_weights(tables, nodes=np.zeros((1, 4), np.float32))
     kernel = team_of(settings, tables, 2, OLD)[0]
     kernel.train(job_of([3, 4, 5, 6] * 500, [], alpha))
     before = getattr(tables.weights, table).copy()
