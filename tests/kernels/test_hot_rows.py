@@ -124,9 +124,7 @@ def test_skipgram_holds_back_no_output_row_above_the_default_alpha(table, alpha,
     tables = with_weights(tables, nodes=np.zeros((1, 4), np.float32))
     kernel = team_of(settings, tables, 2, OLD)[0]
     kernel.train(job_of([3, 4, 5, 6] * 500, [], alpha))
-    before = getattr(tables.weights, table).copy()
-    kernel.end()
-    assert (getattr(tables.weights, table) != before).any() == private
+    assert getattr(kernel.state, table).notes["merges"].any() == private
 
 
 def test_the_option_turns_them_off():
