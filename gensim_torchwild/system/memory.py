@@ -9,6 +9,7 @@ from __future__ import annotations
 import contextlib
 import ctypes
 import errno
+import io
 import itertools
 import math
 import mmap
@@ -28,8 +29,11 @@ _CLOSE_ON_EXEC = 1
 serial = itertools.count().__next__
 #: How many times this process, and those that it was forked from, have forked.
 forks = 0
-#: By the mapping under an array from `Region.private`.
-_regions: weakref.WeakKeyDictionary[mmap.mmap, Region] = weakref.WeakKeyDictionary()
+
+
+class _Mapping(mmap.mmap):
+    #: Of an array from `Region.private`.
+    region: Region | None = None
 
 
 class Layout(NamedTuple):
@@ -83,7 +87,7 @@ def _asking_for(size: int) -> Iterator[None]:
 
 def map_array(descriptor: int, layout: Layout, access: int = mmap.ACCESS_WRITE) -> Array:
     with _asking_for(layout.size):
-        return np.ndarray(layout.shape, layout.dtype, mmap.mmap(descriptor, layout.size, access=access))
+        return np.ndarray(layout.shape, layout.dtype, _Mapping(descriptor, layout.size, access=access))
 
 
 class Region:
@@ -96,7 +100,8 @@ class Region:
             self.descriptor: int = _memfd_create(b"gensim_torchwild", _CLOSE_ON_EXEC)  # type: ignore[misc]
             if self.descriptor < 0:
                 raise OSError(ctypes.get_errno(), os.strerror(ctypes.get_errno()))
-            weakref.finalize(self, os.close, self.descriptor).atexit = False
+            # A callback in C. One in Python could run a signal handler, whose exception would then be dropped.
+            self._closer = weakref.ref(self, io.FileIO(self.descriptor).__exit__)  # type: ignore[arg-type]
             os.fchmod(self.descriptor, 0o600)
             os.ftruncate(self.descriptor, self.layout.size)
             os.posix_fallocate(self.descriptor, 0, reserved or self.layout.size)
@@ -119,13 +124,13 @@ class Region:
     def private(self) -> Array:
         """An array that behaves as any other, in a fork too. It takes memory of its own only where it is written."""
         array = map_array(self.descriptor, self.layout, mmap.ACCESS_COPY)
-        _regions[array.base] = self  # type: ignore[index]
+        array.base.region = self  # type: ignore[union-attr]
         return array
 
 
 def region_under(array: Array) -> Region | None:
     """Of an array from `Region.private`, unless a forked process may be reading the region too."""
-    region = _regions.get(array.base) if isinstance(array.base, mmap.mmap) else None
+    region = array.base.region if isinstance(array.base, _Mapping) else None
     return region if region and region._forks == forks and region.layout.shape == array.shape else None
 
 
