@@ -9,10 +9,10 @@ BIN = .venv/bin
 PORTABLE = tests/models/test_against_gensim.py tests/models/test_fasttext.py tests/models/training/test_inference.py \
            tests/models/vocabulary/test_scan.py tests/kernels/test_hot_rows.py tests/kernels/test_sampling.py \
            tests/corpus/text/test_lexicon.py tests/test_released_files.py \
-           tests/models/test_phrases.py tests/models/vectors/test_neighbours.py tests/models/vectors/test_vector_files.py
+           tests/test_phrases.py tests/vectors/test_neighbours.py tests/files/test_vector_files.py
 # And on Linux with torch.
 CORE = $(PORTABLE) tests/kernels/test_compiled.py tests/kernels/test_torch.py tests/models/test_classes.py \
-       tests/models/test_saving.py tests/models/test_patching.py tests/engine/test_weights.py \
+       tests/files/test_saving.py tests/test_patching.py tests/engine/test_weights.py \
        tests/engine/test_trainer.py compat/test_old_models.py
 PLATFORMS = conda-3.11 conda-3.14 arm windows
 

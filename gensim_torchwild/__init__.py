@@ -6,7 +6,7 @@ use, because worker processes import this package and must not pay for gensim or
 
 from __future__ import annotations
 
-# gensim and joblib need these, and a thread that outlives the main one could no longer import them.
+# gensim and its clients need these, and a thread that outlives the main one could no longer import them.
 import concurrent.futures.process
 import concurrent.futures.thread  # noqa: F401
 import importlib
@@ -17,17 +17,17 @@ from ._version import __version__ as __version__
 if TYPE_CHECKING:
     from ._config import show_config
     from ._options import Torchwild
-    from ._patch import patch, unpatch
     from .engine.errors import WorkerError
+    from .inputs.corpus import Corpus
+    from .inputs.walks import Walks
     from .models.callbacks import Checkpoint, EarlyStopping
     from .models.classes import Doc2Vec, Word2Vec
-    from .models.corpus import Corpus
-    from .models.embedding import to_embedding
     from .models.fasttext import FastText, load_facebook_model, load_facebook_vectors, save_facebook_model
-    from .models.patching import is_patched
-    from .models.phrases import Phrases
-    from .models.vectors.classes import KeyedVectors
-    from .models.walks import Walks
+    from .patching.methods import is_patched
+    from .patching.switch import patch, unpatch
+    from .phrases.classes import Phrases
+    from .vectors.classes import KeyedVectors
+    from .vectors.embedding import to_embedding
 
 
 __all__ = [
@@ -54,30 +54,32 @@ __all__ = [
 
 _HOMES = {
     "Checkpoint": "models.callbacks",
-    "Corpus": "models.corpus",
+    "Corpus": "inputs.corpus",
     "Doc2Vec": "models.classes",
     "EarlyStopping": "models.callbacks",
     "FastText": "models.fasttext",
-    "KeyedVectors": "models.vectors.classes",
-    "Phrases": "models.phrases",
+    "KeyedVectors": "vectors.classes",
+    "Phrases": "phrases.classes",
     "Torchwild": "_options",
-    "Walks": "models.walks",
+    "Walks": "inputs.walks",
     "Word2Vec": "models.classes",
     "WorkerError": "engine.errors",
-    "is_patched": "models.patching",
+    "is_patched": "patching.methods",
     "load_facebook_model": "models.fasttext",
     "load_facebook_vectors": "models.fasttext",
-    "patch": "_patch",
+    "patch": "patching.switch",
     "save_facebook_model": "models.fasttext",
     "show_config": "_config",
-    "to_embedding": "models.embedding",
-    "unpatch": "_patch",
+    "to_embedding": "vectors.embedding",
+    "unpatch": "patching.switch",
 }
 
 
 def __getattr__(name: str) -> Any:
     if name not in _HOMES:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    if _HOMES[name] not in ("_config", "_options", "engine.errors", "patching.switch"):
+        importlib.import_module(f"{__name__}.models")  # gensim, and every class that stands in for one of its own
     return getattr(importlib.import_module(f"{__name__}.{_HOMES[name]}"), name)
 
 

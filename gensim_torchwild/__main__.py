@@ -1,11 +1,12 @@
 """Run a Python program with gensim's Word2Vec, Doc2Vec and FastText on the engine.
 
-usage: python -m gensim_torchwild [--workers N] script.py [ARGS ...]
-       python -m gensim_torchwild [--workers N] -m module [ARGS ...]
+usage: python -m gensim_torchwild [OPTIONS] script.py [ARGS ...]
+       python -m gensim_torchwild [OPTIONS] -m module [ARGS ...]
        python -m gensim_torchwild --compile       fill the kernel cache, for an image build
        python -m gensim_torchwild --show-config   print what a bug report needs
 
---workers N takes the place of every model's own `workers`; -1 means all usable CPUs.
+--workers N      takes the place of every model's own `workers`; -1 means all usable CPUs
+--cache-corpus   reads a stream only once for each model, and keeps its word ids
 """
 
 from __future__ import annotations
@@ -18,9 +19,9 @@ import sys
 import types
 import zipfile
 from pathlib import Path
-from typing import Any
 
-from ._patch import patch_on_import
+from ._options import Backend, Torchwild
+from .patching.switch import patch_on_import
 from .system.machine import WORKERS_VARIABLE
 
 _USAGE = __doc__
@@ -36,14 +37,22 @@ def _set_workers(arguments: list[str]) -> list[str]:
     return rest[:-1]
 
 
-def _run_script(path: str) -> dict[str, Any]:
-    """`runpy.run_path` would change `sys.argv[0]` and `__package__`, by which scripts tell how they were started."""
-    if not (getattr(sys.flags, "safe_path", False) or sys.flags.isolated):
-        sys.path[0] = os.path.dirname(os.path.realpath(path))
+def _run(name: str, as_module: bool) -> None:
+    """As the interpreter does. The public functions of `runpy` take `__main__` away again, before exit handlers run."""
     main = sys.modules["__main__"] = types.ModuleType("__main__")
-    vars(main).update(__file__=path, __builtins__=builtins)
-    exec(compile(Path(path).read_bytes(), path, "exec", dont_inherit=True), vars(main))
-    return vars(main)
+    vars(main)["__builtins__"], run_module = builtins, runpy._run_module_as_main  # type: ignore[attr-defined]
+    path, on_path = os.path.abspath(name), not (getattr(sys.flags, "safe_path", False) or sys.flags.isolated)
+    if as_module:
+        run_module(name)
+    elif os.path.isdir(path) or zipfile.is_zipfile(path):
+        sys.path[:on_path] = sys.argv[:1] = [path]
+        run_module("__main__", False)
+    elif os.path.exists(path):
+        sys.path[:on_path], main.__file__ = [os.path.dirname(os.path.realpath(path))] * on_path, path
+        exec(compile(Path(path).read_bytes(), path, "exec", dont_inherit=True), vars(main))
+    else:
+        print(f"{sys.executable}: can't open file {name!r}: there is no such file", file=sys.stderr)
+        raise SystemExit(2)
 
 
 def _main(arguments: list[str]) -> None:
@@ -55,7 +64,11 @@ def _main(arguments: list[str]) -> None:
 
         print(f"kernels for this CPU are in {compile_all()}")
         return
-    while arguments and arguments[0].partition("=")[0] in ("--workers", "--show-config"):
+    backend: Backend = "torchwild"
+    while arguments and arguments[0].partition("=")[0] in ("--workers", "--cache-corpus", "--show-config"):
+        if arguments[0] == "--cache-corpus":
+            backend, arguments = Torchwild(cache_corpus=True), arguments[1:]
+            continue
         if arguments[0] != "--show-config":
             arguments = _set_workers(arguments)
             continue
@@ -68,18 +81,9 @@ def _main(arguments: list[str]) -> None:
     if len(arguments) <= as_module or arguments[as_module].startswith("-"):
         print(_USAGE, file=sys.stderr)
         raise SystemExit(2)
-    patch_on_import("torchwild")
+    patch_on_import(backend)
     sys.argv[:] = arguments[as_module:]
-    if as_module:
-        names = runpy.run_module(sys.argv[0], run_name="__main__", alter_sys=True)
-    elif os.path.isdir(sys.argv[0]) or zipfile.is_zipfile(sys.argv[0]):
-        names = runpy.run_path(os.path.abspath(sys.argv[0]), run_name="__main__")
-    elif os.path.exists(sys.argv[0]):
-        names = _run_script(os.path.abspath(sys.argv[0]))
-    else:
-        print(f"{sys.executable}: can't open file {sys.argv[0]!r}: there is no such file", file=sys.stderr)
-        raise SystemExit(2)
-    vars(sys.modules["__main__"]).update(names)  # the script's threads and exit handlers may still pickle them
+    _run(sys.argv[0], as_module)
 
 
 if __name__ == "__main__":

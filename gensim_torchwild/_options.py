@@ -7,7 +7,8 @@ from collections.abc import Callable
 from dataclasses import dataclass, fields
 from typing import Any, Literal, TypeAlias
 
-from .kernels.interface import KERNELS
+#: Each is a subpackage of `kernels`, whose module `kernel` has a class named `KERNEL`.
+KERNELS = ("compiled", "torch")
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -10,7 +10,7 @@ from helpers import ROOT, joined, lee
 
 from benchmarks import chart
 from gensim_torchwild import FastText
-from gensim_torchwild.models import disguise
+from gensim_torchwild.bridge import disguise
 
 #: For each: its arguments, and the last thing that it prints.
 BENCHMARKS = {

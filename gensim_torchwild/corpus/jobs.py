@@ -10,12 +10,12 @@ Texts are given by their bounds: text `i` has words `word_bounds[i]` to `word_bo
 from __future__ import annotations
 
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from ..native.jit import BriefEntry, inline
-from ..system.arrays import Array, for_reading
+from ..system.arrays import Array, bounds_of, for_reading  # noqa
 
 #: Python takes a tenth of the time of the smallest job. Past the largest, little is left to save.
 _FEWEST_JOB_WORDS, _MOST_JOB_WORDS = 10_000, 32_000
@@ -61,12 +61,6 @@ class Span(NamedTuple):
     end: int
     high: int
     done: float  # the part of a long text that comes before this piece
-
-
-def bounds_of(lengths: Any) -> Array:
-    bounds = np.zeros(len(lengths) + 1, np.int64)
-    bounds[1:] = lengths
-    return bounds.cumsum(out=bounds)
 
 
 @inline

@@ -50,6 +50,11 @@ class Recording:
     def values(self, low: int, high: int) -> Array:
         return self.codes[low:high]
 
+    def __getitem__(self, part: slice) -> list[list[Any]]:
+        """The words of some texts that follow each other."""
+        bounds = self.word_bounds[part.start : part.stop + 1].tolist()
+        return [[self.words[code] for code in self.codes[a:b].tolist()] for a, b in itertools.pairwise(bounds)]
+
     def texts(self) -> Iterator[list[Any]]:
         words = np.fromiter(self.words, object, len(self.words))
         return _lists(self.word_bounds, lambda low, high: words[self.codes[low:high]].tolist())

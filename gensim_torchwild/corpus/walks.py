@@ -177,12 +177,12 @@ class Walker:
     def _starts(self, first: int, stop: int) -> Array:
         """Each round has a walk from every node. It goes through `order` at a stride of its own."""
         nodes = len(self.order)
-        rounds, places = np.divmod(np.arange(first, stop), nodes)
+        rounds, places = np.divmod(np.arange(first, stop, dtype=np.int64), nodes)
         strides = [
             next(s for s in itertools.count(int(0.618034 * n % 1 * nodes) + 1) if math.gcd(s, nodes) == 1)
             for n in range(rounds[0], rounds[-1] + 1)
         ]
-        return self.order[(places * np.take(strides, rounds - rounds[0]) + rounds) % nodes]
+        return self.order[(places * np.array(strides, np.int64)[rounds - rounds[0]] + rounds) % nodes]
 
     def between(self, first: int, stop: int, low: int, high: int) -> Array:
         """Those nodes of those walks."""
@@ -190,7 +190,7 @@ class Walker:
 
     def walks(self, first: int, stop: int) -> tuple[Array, Array]:
         """The nodes of the walks with those numbers, end to end, and each one's length."""
-        out, lengths = np.empty((stop - first) * self.length, np.int32), np.full(stop - first, self.length)
+        out, lengths = np.empty((stop - first) * self.length, np.int32), np.full(stop - first, self.length, np.int64)
         count = _walk(self.graph, self._starts(first, stop), first, self.seed, self.p, self.q, out, lengths)
         return out[:count], lengths
 

@@ -66,6 +66,8 @@ class _Loan:
         elif not self._usable or (align and _straddles_lines(original)):
             self.live = aligned(original.size, np.float32).reshape(original.shape)
             self.live[:] = original
+        else:
+            memory.leave_region(original)
 
     def show(self, array: Array, instead_of: Array) -> None:
         """A place that was given another array meanwhile keeps it."""

@@ -12,8 +12,6 @@ from ..system.arrays import Array
 from .tables import Tables
 from .traits import MODES, Mode, Traits
 
-#: Each is a subpackage, whose module `kernel` has a class named `KERNEL`.
-KERNELS = ("compiled", "torch")
 #: The nodes on a Huffman path, and the n-grams of a word, on average.
 _USUAL_PATH, _USUAL_NGRAMS = 11, 16
 

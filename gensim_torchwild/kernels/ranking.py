@@ -2,12 +2,16 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 import numpy as np
 
 from ..native import jit
 from ..native.jit import Entry, inline
-from ..system.arrays import Array
-from .tables import require
+from ..native.primitives import as_floats
+from ..system.arrays import Array, for_reading
+from .rows import add_scaled, row_of
+from .tables import require, within
 
 _U = np.uint64
 #: Scores are compared with the worst that is kept this many at a time. Nearly always none beats it.
@@ -40,6 +44,26 @@ def _keep_best(tile: Array, scales: Array, offsets: Array, first: int, scores: A
                 score = row[at] * scales[at] + offsets[at]
                 if score > scores[query, 0]:
                     _replace_worst(scores[query], places[query], score, first + at)
+
+
+@Entry
+def _mix(bounds: Array, columns: Array, shares: Array, table: Array, out: Array) -> None:
+    size, rows = table.shape[1], as_floats(table)
+    for query in range(len(out)):
+        total = row_of(as_floats(out), query, size)
+        for k in range(bounds[query], bounds[query + 1]):
+            add_scaled(total, shares[k], row_of(rows, columns[k], size), size)
+
+
+def mix(shares: Any, table: Array) -> Array:
+    """`shares @ table` for a CSR matrix, several times sooner than SciPy."""
+    if jit.DISABLED or not shares.nnz:
+        return np.asarray(shares @ table)
+    require(within(shares.indices, 0, len(table)) and within(shares.indptr, 0, shares.nnz + 1), "a misshapen mixture")
+    out = np.zeros((shares.shape[0], table.shape[1]), np.float32)
+    lists = (for_reading(each, np.int64) for each in (shares.indptr, shares.indices))
+    _mix(*lists, for_reading(shares.data, np.float32), for_reading(table, np.float32), out)
+    return out
 
 
 class Best:

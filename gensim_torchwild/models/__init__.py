@@ -1,14 +1,14 @@
-"""The only layer that knows gensim. Private."""
+"""`Word2Vec`, `Doc2Vec` and `FastText`: the vocabulary, the epochs, inference and callbacks. Private."""
 
 import sys
 
-# A program may block torch with a None in sys.modules, which SciPy trips over while it is being imported.
-_blocked = {"torch": sys.modules.pop("torch")} if sys.modules.get("torch", True) is None else {}
-try:
-    # First, because under the runner this import patches gensim, which needs the modules of this package whole.
-    import gensim  # noqa: F401
-finally:
-    sys.modules.update(_blocked)
+# First, because under the runner importing gensim patches it, which needs the modules of this package whole.
+from .. import bridge, vectors  # noqa: F401
 
 # A file may hold any of gensim's classes, so all of ours must be known to `disguise`.
-from . import fasttext, phrases  # noqa: E402, F401
+from ..phrases import classes as _phrases  # noqa: F401
+from . import fasttext  # noqa: F401
+
+# Pickles of version 0.3 name FastText's vectors by this path.
+sys.modules[f"{__name__}.vectors"] = vectors
+sys.modules[f"{__name__}.vectors.classes"] = sys.modules[f"{vectors.__name__}.classes"]

@@ -14,12 +14,12 @@ import smart_open
 from gensim.models.callbacks import CallbackAny2Vec
 from smart_open.compression import get_supported_extensions
 
+from ..bridge.protocols import Model
+from ..bridge.state import KEY, RunView, state_of
+from ..files import mapfile
+from ..files.saving import APART_FLOATS, WithoutDocuments, check_side_files
 from ..system.atomic_file import plain_path, replacing
-from . import mapfile
-from .protocols import Model
-from .saving import APART_FLOATS, WithoutDocuments
 from .training import blow_ups
-from .training.state import KEY, RunView, state_of
 
 logger = logging.getLogger("gensim_torchwild")
 
@@ -67,7 +67,7 @@ class Checkpoint(CallbackAny2Vec):
         if os.path.isdir(self.path):
             raise PermissionError(f"cannot write the checkpoint {self.path}: name a file in a writable folder")
         mapfile.check_not_saved_over(model, plain_path(self.path))
-        with replacing(self.path):
+        with replacing(self.path, renamed=True):
             """A file that cannot be written is refused now, and not an epoch later."""
 
     def on_epoch_end(self, model: Model) -> None:
@@ -82,10 +82,12 @@ class Checkpoint(CallbackAny2Vec):
             logger.warning("the weights have blown up, so the checkpoint %s is left as it was", self.path)
             return
         apart = path and _goes_apart(model, path)
-        with replacing(self.path) as (staged,), smart_open.open(staged, "wb") as file:
-            model.save(WithoutDocuments(file) if apart else file, pickle_protocol=5)  # which copies no array
+        with replacing(self.path, renamed=not (path and os.path.exists(path))) as (staged,):
+            with smart_open.open(staged, "wb") as file:
+                model.save(WithoutDocuments(file) if apart else file, pickle_protocol=5)  # which copies no array
             if apart:
                 np.save(f"{staged}.dv.vectors.npy", model.dv.vectors)
+                check_side_files(staged)
 
 
 class EarlyStopping(CallbackAny2Vec):

@@ -14,19 +14,23 @@ from typing import Any, TypeVar
 import numpy as np
 
 from .._options import Backend, Torchwild, options_of
+from ..bridge import disguise, gensim_api
+from ..bridge.protocols import Model
+from ..bridge.state import Construction, backend_of, engine_options, set_backend, state_of, why_not_engine
+from ..files import facebook, mapfile, saving, writing
+from ..inputs import inputs, mistakes
 from ..kernels.expected import compile_ahead
-from ..system.arrays import Array
+from ..kernels.traits import MODES
+from ..system.arrays import Array, padded
 from ..system.atomic_file import replacing
-from . import disguise, facebook, gensim_api, large_tables, mapfile, prediction, saving
-from .protocols import Model
-from .reading import inputs, mistakes
+from ..vectors import editing, keys, prediction
+from ..vectors.classes import KeyedVectors
+from ..vectors.key_list import tracked
+from . import large_tables
 from .training import arguments, inference
 from .training.history import History
 from .training.planning import engine_bytes, worker_count
-from .training.spec import outline_of
-from .training.state import Construction, backend_of, engine_options, set_backend, state_of, why_not_engine
-from .vectors import editing, keys
-from .vectors.classes import KeyedVectors
+from .training.spec import mode_of, outline_of
 from .vocabulary import count_tables, rebuilding, warm_start
 from .vocabulary.scan import Scan
 
@@ -122,6 +126,9 @@ class Word2Vec(gensim_api.Word2Vec, disguise.StandIn):
     def __setstate__(self, state: dict[str, Any]) -> None:
         self.__dict__.update(state)
         saving.adopt_vectors(self)
+        for name in ("wv", "dv"):
+            if hasattr(state.get(name), "index_to_key"):
+                tracked(state[name])
 
     def __copy__(self) -> Any:
         return disguise.twin(self)  # `__setstate__` would change the class of vectors that another model has too
@@ -175,10 +182,10 @@ class Word2Vec(gensim_api.Word2Vec, disguise.StandIn):
     ) -> tuple[Array, Array]:
         """The keys that each context predicts, and their scores, with a row for each context, best first.
 
-        A context is a list of keys, which are left out of its row. `among` lists the keys that may be answers. A score
-        is `mean(input rows) . output row + prior * log(count)`, and `prior` is the model's `ns_exponent` by default.
+        A context is a list of keys, or a mapping of keys to weights. They are left out of its row. `among` lists the
+        keys that may be answers. A larger `prior` favours common keys.
         """
-        return prediction.output_batch(self, contexts, topn, among, prior)
+        return prediction.output_batch(self, MODES[mode_of(self)], contexts, topn, among, prior)
 
     def to_gensim(self) -> Any:
         """This model as a plain gensim object. Its arrays are shared, not copied."""
@@ -222,6 +229,7 @@ class Word2Vec(gensim_api.Word2Vec, disguise.StandIn):
                 self.wv.__dict__.pop("has_index_for", None)
         else:
             report = prepare() if named.get("dry_run") else rebuilding.replace_words(self, prepare)
+        tracked(self.wv)
         if engine_options(self) and not getattr(self.wv, "bucket", 0):  # with n-grams, it is an error
             mistakes.check_keys(self.wv.index_to_key[known:])
         return report
@@ -252,7 +260,7 @@ class Word2Vec(gensim_api.Word2Vec, disguise.StandIn):
         gensim_api.word2vec["update_weights"](self)
         editing.unlock_new_keys(self.wv, known)
         for name in ["syn1"] * bool(self.hs) + ["syn1neg"] * bool(self.negative):
-            setattr(self, name, editing.padded(getattr(self, name)[: len(self.wv)], len(self.wv)))
+            setattr(self, name, padded(getattr(self, name)[: len(self.wv)], len(self.wv)))
 
     def _scan_vocab(self, sentences: Any, progress_per: int, trim_rule: Any) -> Any:
         return _scan(self, gensim_api.word2vec["_scan_vocab"], sentences, progress_per, trim_rule)
@@ -322,7 +330,9 @@ class Doc2Vec(gensim_api.Doc2Vec, Word2Vec):
 
     def _scan_vocab(self, corpus_iterable: Any, progress_per: int, trim_rule: Any) -> Any:
         scan = functools.partial(_scan, self, gensim_api.doc2vec["_scan_vocab"], corpus_iterable, progress_per)
-        return rebuilding.replace_tags(self, lambda: scan(trim_rule))
+        found = rebuilding.replace_tags(self, lambda: scan(trim_rule))
+        tracked(self.dv)
+        return found
 
     def reset_from(self, other_model: Any) -> None:
         """As in gensim, and the model's old vectors do not pass to the other's words and tags."""
@@ -340,5 +350,9 @@ class Doc2Vec(gensim_api.Doc2Vec, Word2Vec):
         binary: bool = False,
     ) -> None:  # fmt: skip
         """As in gensim. The words and the documents replace an old file together."""
+        total, taken = len(self.wv) + len(self.dv) if doctag_vec else None, set[str]()
         with replacing(fvocab, fname) as (fvocab, fname):
-            gensim_api.doc2vec["save_word2vec_format"](self, fname, doctag_vec, word_vec, prefix, fvocab, binary)
+            if word_vec:
+                writing.save(self.wv, fname, fvocab, binary, total, True, "", False, "count", taken)
+            if doctag_vec:
+                writing.save(self.dv, fname, fvocab, binary, None, not word_vec, prefix, word_vec, "doc_count", taken)

@@ -9,10 +9,11 @@ import numpy as np
 from gensim import utils
 
 from .._options import Backend
-from . import disguise, facebook, gensim_api
+from ..bridge import disguise, gensim_api
+from ..bridge.state import engine_options, set_backend
+from ..files import facebook
+from ..vectors import subwords
 from .classes import UNSET, Word2Vec, by_name, like, with_engine
-from .training.state import engine_options, set_backend
-from .vocabulary import subwords
 
 _gensim_logger = logging.getLogger("gensim.models.fasttext")
 

@@ -7,14 +7,14 @@ from typing import Any
 
 import numpy as np
 
+from ..bridge.protocols import Model
+from ..bridge.state import engine_options
+from ..files import mapfile
 from ..system import machine, memory
 from ..system.arrays import Array
 from ..system.threads import threaded_map
-from . import mapfile
-from .protocols import Model
 from .training import planning
 from .training.spec import outline_of
-from .training.state import engine_options
 
 #: A second copy of a smaller table is not worth two file descriptors.
 _LEAST_BYTES = 32 << 20

@@ -8,12 +8,12 @@ from pathlib import Path
 import numpy as np
 
 from .._options import Torchwild
+from ..inputs.walks import Walks
 from ..native import cache, jit
+from ..phrases.classes import Phrases
 from .classes import Word2Vec
 from .fasttext import FastText
-from .phrases import Phrases
 from .training.planning import FEW_WORDS
-from .walks import Walks
 
 
 def compile_all() -> Path:
@@ -31,6 +31,8 @@ def compile_all() -> Path:
             model = Word2Vec(vector_size=1, workers=1, backend=Torchwild(progress=False))
             model.build_vocab(**corpus)
             model.train(**corpus, total_examples=len(texts), epochs=1)
+        model.sg = 1
+        model.predict_output_batch(texts[:1])
         model.wv.save_word2vec_format(file)
         model.wv.load_word2vec_format(file)
     list(Walks([(0, 1), (0, 2)], weights=[1, 2]))

@@ -22,7 +22,7 @@ import numpy as np
 from ..system.atomic_file import replacing
 
 #: Those that hold compiled code, or its constants.
-LAYERS = ("system", "native", "kernels", "corpus", "engine")
+LAYERS = ("system", "native", "kernels", "corpus", "engine", "files", "phrases")
 _CHECKSUM_BYTES = hashlib.sha256().digest_size
 _PACKAGE = __name__.partition(".")[0]
 
@@ -68,5 +68,5 @@ def read(name: str) -> bytes | None:
 
 def write(name: str, code: bytes) -> None:
     """If that fails, the next process compiles it again."""
-    with contextlib.suppress(OSError), replacing(_FOLDER / name) as (staged,):
+    with contextlib.suppress(OSError), replacing(_FOLDER / name, renamed=True) as (staged,):
         Path(staged).write_bytes(hashlib.sha256(code).digest() + code)

@@ -76,7 +76,9 @@ class Entry:
     def load(self, *example: Any) -> None:
         """Make the function ready for arguments like these, without running it."""
         if self._compiled is None:
-            ahead.wait(name := self._name_for(example))
+            if ahead.started(name := self._name_for(example)) and not cache.read(name):
+                announce(name)
+                ahead.wait(name)
             away_from_signals(lambda: self._build(name, example))  # LLVM would lose a handler's exception
 
     def _build(self, name: str, example: tuple[Any, ...]) -> None:

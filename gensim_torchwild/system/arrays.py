@@ -38,3 +38,17 @@ def for_reading(values: Any, dtype: Any) -> Array:
         return array
     interface = {**array.__array_interface__, "data": (array.ctypes.data, False)}
     return np.asarray(types.SimpleNamespace(__array_interface__=interface, owner=array))
+
+
+def padded(table: Array, rows: int, value: Any = 0) -> Array:
+    """With at least that many rows."""
+    if len(table) >= rows:
+        return table
+    return np.concatenate([table, np.full((rows - len(table), *table.shape[1:]), value, table.dtype)])
+
+
+def bounds_of(lengths: Any) -> Array:
+    """Where each of some lists begins when they lie end to end, and then the end."""
+    bounds = np.zeros(len(lengths) + 1, np.int64)
+    bounds[1:] = lengths
+    return bounds.cumsum(out=bounds)

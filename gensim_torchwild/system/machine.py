@@ -27,10 +27,10 @@ def read_words(path: Path) -> list[str]:
         return []
 
 
-def _memory_groups() -> Iterator[Path]:
+def _groups(controller: str) -> Iterator[Path]:
     """This process's cgroup and its ancestors, version 1 or 2. A limit on any of them applies."""
     for _, controllers, name in (line.split(":", 2) for line in read_words(_MEMBERSHIP) if line.count(":") > 1):
-        if controllers in ("", "memory"):
+        if not controllers or controller in controllers.split(","):
             own = Path(name.lstrip("/"))
             yield from (_CGROUPS / controllers / part for part in (own, *own.parents))
 
@@ -61,9 +61,13 @@ def _openmp_places() -> set[int]:
 
 def usable_cpus() -> int:
     """Under the affinity mask and a container's quota."""
-    import joblib
-
-    return len(_openmp_places()) or int(joblib.cpu_count())
+    count = len(affinity() or ()) or os.cpu_count() or 1
+    for group in _groups("cpu"):
+        files = ("cpu.max", "cpu.cfs_quota_us", "cpu.cfs_period_us")
+        limit = [word for name in files for word in read_words(group / name)]
+        if len(limit) == 2 and limit[0].isdigit():
+            count = min(count, math.ceil(int(limit[0]) / int(limit[1])))
+    return max(count, 1)
 
 
 def placements(workers: int, pin: bool) -> list[set[int] | None]:
@@ -84,7 +88,7 @@ def free_memory() -> float:
     if "MemAvailable:" not in meminfo:
         return math.inf
     available, swap = (1024 * int(meminfo[meminfo.index(key) + 1]) for key in ("MemAvailable:", "SwapFree:"))
-    for group in _memory_groups():
+    for group in _groups("memory"):
         limit = read_words(group / "memory.max") or read_words(group / "memory.limit_in_bytes")
         if limit and limit[0].isdigit():
             stat = read_words(group / "memory.stat")

@@ -23,9 +23,11 @@ import numpy as np
 
 from .arrays import Array
 
+_libc: Any = sys.platform == "linux" and ctypes.CDLL(None, use_errno=True)
 #: From the C library, since conda's Pythons are built without `os.memfd_create`.
-_memfd_create = sys.platform == "linux" and getattr(ctypes.CDLL(None, use_errno=True), "memfd_create", None)
-_CLOSE_ON_EXEC = 1
+_memfd_create: Any = getattr(_libc, "memfd_create", None)
+#: Linux's flags.
+_CLOSE_ON_EXEC, _MAP_FIXED, _REMAP_FIXED, _HUGE_PAGES = 1, 0x10, 3, 14
 serial = itertools.count().__next__
 #: How many times this process, and those that it was forked from, have forked.
 forks = 0
@@ -97,7 +99,7 @@ class Region:
         """All its bytes are `reserved` by default, so that a shortage is an exception now, and no bus error later."""
         self.layout, self._forks = Layout(serial(), shape, np.dtype(dtype).str), forks
         with _asking_for(self.layout.size):
-            self.descriptor: int = _memfd_create(b"gensim_torchwild", _CLOSE_ON_EXEC)  # type: ignore[misc]
+            self.descriptor: int = _memfd_create(b"gensim_torchwild", _CLOSE_ON_EXEC)
             if self.descriptor < 0:
                 raise OSError(ctypes.get_errno(), os.strerror(ctypes.get_errno()))
             # A callback in C. One in Python could run a signal handler, whose exception would then be dropped.
@@ -123,9 +125,40 @@ class Region:
 
     def private(self) -> Array:
         """An array that behaves as any other, in a fork too. It takes memory of its own only where it is written."""
-        array = map_array(self.descriptor, self.layout, mmap.ACCESS_COPY)
+        array = map_array(-1, self.layout, mmap.ACCESS_COPY)
+        # Python's own mapping of the region would keep a descriptor, and so the memory, past `leave_region`.
+        _map(array.ctypes.data, self.layout.size, _MAP_FIXED, self.descriptor)
         array.base.region = self  # type: ignore[union-attr]
         return array
+
+
+def _map(start: int, size: int, flags: int, descriptor: int) -> int:
+    _libc.mmap.restype, access = ctypes.c_ssize_t, mmap.PROT_READ | mmap.PROT_WRITE
+    place = ctypes.c_void_p(start), ctypes.c_size_t(size)
+    with _asking_for(size):
+        if (found := _libc.mmap(*place, access, mmap.MAP_PRIVATE | flags, descriptor, ctypes.c_long(0))) == -1:
+            raise OSError(ctypes.get_errno(), os.strerror(ctypes.get_errno()))
+    return int(found)
+
+
+def leave_region(array: Array) -> None:
+    """Give an array from `Region.private` ordinary memory, at the same address and in one step, and let the region go.
+
+    Otherwise every row that is written in place would be in memory twice.
+    """
+    if isinstance(array.base, _Mapping) and (region := array.base.region) and region.layout.shape == array.shape:
+        copy, size = ctypes.c_void_p(_map(0, array.nbytes, mmap.MAP_ANONYMOUS, -1)), ctypes.c_size_t(array.nbytes)
+        _libc.madvise(copy, size, _HUGE_PAGES)
+        ctypes.memmove(copy, array.ctypes.data, array.nbytes)
+        if _libc.mremap(copy, size, size, _REMAP_FIXED, ctypes.c_void_p(array.ctypes.data)) == -1:
+            _libc.munmap(copy, size)
+        array.base.region = None
+
+
+def release(array: Array) -> None:
+    """Hand back the pages of an array that is mapped from a file. The system keeps them while it has room."""
+    if isinstance(mapping := getattr(array.base, "obj", None), mmap.mmap) and hasattr(mmap, "MADV_DONTNEED"):
+        mapping.madvise(mmap.MADV_DONTNEED)
 
 
 def region_under(array: Array) -> Region | None:

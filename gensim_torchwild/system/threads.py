@@ -11,9 +11,11 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 
-def threaded_map(function: Callable[[Any], Any], items: Iterable[Any], threads: int) -> Iterator[Any]:
-    """Gives the results in order, and reads only a little ahead."""
-    if threads < 2:
+def threaded_map(
+    function: Callable[[Any], Any], items: Iterable[Any], threads: int, apart: bool = False
+) -> Iterator[Any]:
+    """Gives the results in order, and reads only a little ahead. One thread is the caller, unless `apart`."""
+    if threads < 2 and not apart:
         yield from map(function, items)
         return
     pool, pending = ThreadPoolExecutor(threads), collections.deque[Callable[[], Any]]()
@@ -30,6 +32,6 @@ def threaded_map(function: Callable[[Any], Any], items: Iterable[Any], threads: 
         pool.shutdown(wait=False, cancel_futures=True)
 
 
-def away_from_signals(function: Callable[[], None]) -> None:
+def away_from_signals(function: Callable[[], object]) -> None:
     """Call it where no signal handler can raise inside it."""
-    list(threaded_map(lambda _: function(), [None], 1 + (threading.current_thread() is threading.main_thread())))
+    list(threaded_map(lambda _: function(), [None], 1, apart=threading.current_thread() is threading.main_thread()))

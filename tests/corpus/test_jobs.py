@@ -19,7 +19,7 @@ from gensim_torchwild.corpus.sources import ReadOptions
 from gensim_torchwild.corpus.text import files, index
 from gensim_torchwild.corpus.text.decoding import Decoder
 from gensim_torchwild.corpus.vocabulary import Vocabulary
-from gensim_torchwild.models.reading import readers
+from gensim_torchwild.inputs import readers
 from gensim_torchwild.models.training.spec import describe
 
 WORDS = ["a", "bb", "é", "中文", "\0", "eightchr", "eightchr9", "x" * 30 + "1", "x" * 30 + "2", "\ufeffa", "…"]

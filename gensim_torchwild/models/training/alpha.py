@@ -6,8 +6,8 @@ import logging
 import math
 from typing import Any
 
-from ..protocols import Model
-from .state import POSITION_KEY, state_of
+from ...bridge.protocols import Model
+from ...bridge.state import POSITION_KEY, state_of
 
 logger = logging.getLogger("gensim_torchwild")
 

@@ -7,13 +7,13 @@ from collections.abc import Iterable
 from typing import Any
 
 from ..._options import Torchwild
+from ...bridge.protocols import Model
+from ...bridge.state import FORMAT, POSITION_KEY, Position, check_format
+from ...inputs.inputs import Input
 from ...kernels.interface import kernel_class
-from ..protocols import Model
-from ..reading.inputs import Input
 from . import alpha
 from .run import Run, check_idle, plain_number
 from .spec import settings_of
-from .state import FORMAT, POSITION_KEY, Position, check_format
 
 
 def _name_of(objective: Any) -> str | None:

@@ -9,9 +9,9 @@ import logging
 
 import numpy as np
 
+from ...bridge.protocols import Model
 from ...engine.schedule import Schedule
 from ...engine.totals import Totals
-from ..protocols import Model
 from .alpha import DEFAULT_ALPHA
 
 logger = logging.getLogger("gensim_torchwild")

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from typing import Any
 
+from ...bridge.protocols import Model
+from ...bridge.state import Position
 from ...engine.schedule import Schedule
 from ...engine.trainer import Outcome
-from ..protocols import Model
-from .state import Position
 
 
 class History:

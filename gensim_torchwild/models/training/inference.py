@@ -17,24 +17,24 @@ import numpy as np
 
 from ..._memo import Same
 from ..._options import Torchwild
+from ...bridge.protocols import Model
+from ...bridge.state import state_of
 from ...corpus.errors import fault_of
 from ...corpus.jobs import Limits
 from ...corpus.parcels import Parcel
 from ...corpus.sources import IterableSource, ReadOptions, Source, StoredSource
 from ...engine.weights import kernel_ready
+from ...inputs import columns, mistakes
+from ...inputs.corpus import Corpus
 from ...kernels.interface import Inference, Job, Kernel, Peers, Settings, kernel_class
 from ...kernels.tables import Weights
 from ...kernels.traits import MODES
+from ...system import bars
 from ...system.arrays import Array
 from ...system.threads import threaded_map
-from .. import bars
-from ..corpus import Corpus
-from ..protocols import Model
-from ..reading import columns, mistakes
 from . import alpha as rates
 from . import planning
 from .spec import mode_of, places_of, settings_of, tables_of, trainable_words, vocabulary_of
-from .state import state_of
 
 logger = logging.getLogger("gensim_torchwild")
 

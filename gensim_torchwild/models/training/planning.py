@@ -15,6 +15,7 @@ from typing import Any
 import numpy as np
 
 from ..._options import Torchwild
+from ...bridge.protocols import Model
 from ...corpus.jobs import Limits
 from ...corpus.parcels import Parcel
 from ...corpus.recording import Recording
@@ -25,11 +26,10 @@ from ...corpus.text.files import TextFiles
 from ...corpus.walks import WalkedTexts
 from ...engine.processes import pool, torch_import
 from ...engine.worker_group import Parallelism, group_bytes
+from ...inputs.inputs import Input
 from ...kernels.interface import Settings
 from ...kernels.traits import MODES
 from ...system import machine, memory, table_file
-from ..protocols import Model
-from ..reading.inputs import Input
 from .alpha import DEFAULT_ALPHA
 from .spec import mode_of, outline_of
 

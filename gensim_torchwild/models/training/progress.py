@@ -5,10 +5,10 @@ from __future__ import annotations
 from time import perf_counter
 from typing import Any, NamedTuple
 
+from ...bridge.protocols import Model
 from ...engine.schedule import Schedule
 from ...engine.totals import Totals
-from .. import bars
-from ..protocols import Model
+from ...system import bars
 
 
 class _Queue(NamedTuple):

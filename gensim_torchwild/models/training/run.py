@@ -12,18 +12,18 @@ from time import perf_counter
 from typing import Any
 
 from ..._options import Torchwild
+from ...bridge.protocols import Model
+from ...bridge.state import POSITION_KEY, Position, RunView, state_of
 from ...corpus.sources import IterableSource
 from ...engine.distributed.base import Cluster
 from ...engine.schedule import Schedule
 from ...engine.trainer import ModelSpec, Outcome, Trainer
 from ...engine.worker_group import Parallelism
-from .. import mapfile
-from ..protocols import Model
-from ..reading.inputs import Input
+from ...files import mapfile
+from ...inputs.inputs import Input
 from . import alpha, blow_ups, history, planning
 from .progress import Progress
 from .spec import describe, outline_of
-from .state import POSITION_KEY, Position, RunView, state_of
 
 logger = logging.getLogger("gensim_torchwild")
 _gensim_logger = logging.getLogger("gensim.models.word2vec")

@@ -9,6 +9,9 @@ from typing import Any
 import numpy as np
 
 from ..._options import Torchwild
+from ...bridge import gensim_api
+from ...bridge.protocols import Model
+from ...bridge.state import state_of
 from ...corpus.jobs import Limits, bounds_of
 from ...corpus.vocabulary import Vocabulary
 from ...engine.trainer import ModelSpec
@@ -18,11 +21,8 @@ from ...kernels.negatives import wheel_of
 from ...kernels.tables import Lists, Locks, Tables, Wheel
 from ...kernels.traits import MODES, Mode
 from ...system.arrays import Array, for_reading
-from .. import gensim_api
-from ..protocols import Model
-from ..vectors.editing import ALWAYS_KEPT
-from ..vocabulary import subwords
-from .state import state_of
+from ...vectors import subwords
+from ...vectors.editing import ALWAYS_KEPT
 
 logger = logging.getLogger("gensim_torchwild")
 

@@ -7,11 +7,11 @@ import logging
 import numpy as np
 
 from ..._options import Torchwild
+from ...bridge.protocols import Model
 from ...engine.distributed.base import Cluster
 from ...engine.distributed.ranks import Ranks
 from ...engine.distributed.sync import Split
 from ...engine.distributed.unsplit import Unsplit
-from ..protocols import Model
 from .alpha import DEFAULT_ALPHA
 from .planning import worker_count
 from .spec import outline_of

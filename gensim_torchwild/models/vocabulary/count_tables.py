@@ -10,9 +10,9 @@ from typing import Any
 
 import numpy as np
 
-from .. import gensim_api
-from ..protocols import Model
-from ..vectors.classes import KeyedVectors
+from ...bridge import gensim_api
+from ...bridge.protocols import Model
+from ...vectors.classes import KeyedVectors
 
 
 def _by_row(model: Model) -> Any:

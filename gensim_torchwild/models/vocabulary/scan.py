@@ -14,6 +14,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..._options import Torchwild
+from ...bridge.protocols import Model
+from ...bridge.state import state_of
 from ...corpus.arrays import IntegerTexts
 from ...corpus.errors import fault_of, naming_bad_files
 from ...corpus.iterables import Chunk
@@ -22,15 +24,13 @@ from ...corpus.sources import Mapper
 from ...corpus.text.counting import add_up, count_range
 from ...corpus.text.files import TextFiles, ranges
 from ...corpus.walks import WalkedTexts
+from ...inputs import mistakes
+from ...inputs.inputs import Input
+from ...inputs.padding import TEXTS_JUDGED
+from ...system import bars
 from ...system.threads import threaded_map
-from .. import bars
-from ..protocols import Model
-from ..reading import mistakes
-from ..reading.inputs import Input
-from ..reading.padding import TEXTS_JUDGED
 from ..training import planning
 from ..training.spec import outline_of
-from ..training.state import state_of
 
 _gensim_logger = logging.getLogger("gensim.models.word2vec")
 

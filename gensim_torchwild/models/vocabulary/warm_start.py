@@ -8,13 +8,13 @@ from typing import Any
 import numpy as np
 from gensim.models.keyedvectors import KeyedVectors
 
+from ...bridge import gensim_api
+from ...bridge.protocols import Model
+from ...files import mapfile, trees
 from ...kernels.traits import MODES
 from ...system.arrays import Array
-from .. import gensim_api, mapfile
-from ..protocols import Model
+from ...vectors import editing
 from ..training.spec import mode_of
-from ..vectors import editing
-from . import trees
 from .rebuilding import matching_rows
 
 logger = logging.getLogger("gensim_torchwild")

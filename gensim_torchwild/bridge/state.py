@@ -1,0 +1,139 @@
+"""The one attribute that this package keeps on a model: its backend, and things derived from the model.
+
+It pickles as a plain dict, so a pickled gensim model that was made under the patch opens without this package.
+"""
+
+from __future__ import annotations
+
+import dataclasses
+import pickle
+from collections.abc import Callable
+from typing import Any, TypedDict
+
+from .._memo import Memo
+from .._options import Backend, Torchwild, options_of
+from ..corpus.recording import Recording
+from ..native import jit
+from . import gensim_api
+from .protocols import Model
+
+KEY = "_torchwild"
+#: The attribute that holds a `Position`, from the start of a run until its end.
+POSITION_KEY = "_torchwild_run"
+FORMAT = 1
+
+#: The backend of gensim's own classes, while they are patched.
+patched_backend: Backend | None = None
+
+
+class Position(TypedDict):
+    """How far a run has come. It is made of built-in types, so that any saved model can resume."""
+
+    format: int
+    train_count: int
+    epochs: int
+    next_epoch: int
+    total_examples: float | None
+    total_words: float | None
+    corpus_size: tuple[int, int] | None  # texts and words, once an epoch has counted them
+    effective_words: int
+    raw_words: int
+    jobs: int
+    objective: str | None  # the name of the user's own loss. Files from before version 0.3 lack this and the next.
+    distributed: bool
+
+
+@dataclasses.dataclass
+class RunView:
+    """What callbacks see of the run in progress."""
+
+    position: Position
+    rank: int = 0
+    #: A callback sets this to end the run after the current epoch.
+    stop: bool = False
+    #: Called with the model once every callback has seen the epoch that stopped the run.
+    on_stop: list[Callable[[Model], None]] = dataclasses.field(default_factory=list)
+    #: Whether the weights have blown up in this run.
+    blown: bool = False
+
+
+@dataclasses.dataclass
+class Construction:
+    """A constructor that scans a corpus and then trains on it."""
+
+    disturbed: bool  # whether the user's code runs in between
+    #: The corpus that it scanned, by `Input.identity`, and its ids.
+    scanned: tuple[Any, Recording] | None = None
+
+
+@dataclasses.dataclass
+class State:
+    backend: Backend | None = None
+    memo: Memo = dataclasses.field(default_factory=Memo)
+    run: RunView | None = None
+    constructing: Construction | None = None
+    #: The document vectors that the model had before the `build_vocab(update=True)` in progress.
+    known_tags: int = 0
+    warned_of_alpha: bool = False
+    #: Whether the model is a copy of one that may still be using its `dv_mapfile`.
+    copied: bool = False
+
+    def __deepcopy__(self, memo: Any) -> State:
+        return State(self.backend, copied=True)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        backend: Any = self.backend
+        if isinstance(backend, Torchwild):
+            backend = {field.name: getattr(backend, field.name) for field in dataclasses.fields(backend)}
+            if backend["objective"] is not None:
+                import cloudpickle
+
+                backend["objective"] = cloudpickle.dumps(backend["objective"])
+        return dict, ({"format": FORMAT, "backend": backend},)
+
+    @classmethod
+    def restore(cls, saved: dict[str, Any]) -> State:
+        """An option that did not exist when it was saved gets its default."""
+        check_format(saved["format"])
+        backend = saved["backend"]
+        if isinstance(backend, dict):
+            objective = backend["objective"] and pickle.loads(backend["objective"])
+            backend = Torchwild(**{**backend, "objective": objective})
+        return cls(backend)
+
+
+def check_format(version: int) -> None:
+    if version > FORMAT:
+        raise ValueError("this model was saved by a newer gensim_torchwild; upgrade to use it")
+
+
+def state_of(model: Model) -> State:
+    found = vars(model).get(KEY)
+    if not isinstance(found, State):
+        found = vars(model)[KEY] = State.restore(found) if found else State()
+    return found
+
+
+def set_backend(model: Model, backend: Backend) -> None:
+    options_of(backend)
+    # Not in place: a shallow copy of the model shares the old state.
+    vars(model)[KEY] = dataclasses.replace(state_of(model), backend=backend)
+
+
+def backend_of(model: Model) -> Backend:
+    chosen = state_of(model).backend if KEY in vars(model) else None
+    return chosen or getattr(model, "_default_backend", None) or patched_backend or "gensim"
+
+
+def why_not_engine(model: Model) -> str | None:
+    """What keeps a model on gensim's loop whatever its backend, if anything."""
+    if jit.DISABLED:
+        return "NUMBA_DISABLE_JIT is set, and the engine's kernels exist only as compiled code"
+    own = gensim_api.own_part_of_the_loop(model)
+    return own and f"it has its own {own}"
+
+
+def engine_options(model: Model) -> Torchwild | None:
+    """The options that a model trains with, or None if it is on gensim's loop."""
+    options = options_of(backend_of(model))
+    return None if options is None or why_not_engine(model) else options

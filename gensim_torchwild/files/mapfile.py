@@ -1,0 +1,133 @@
+"""`dv_mapfile`: document vectors that live in a file.
+
+A model marks its file with a label, which is saved with the model, and replaces no file that lacks it.
+"""
+
+from __future__ import annotations
+
+import errno
+import logging
+import os
+import uuid
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import numpy as np
+
+from ..bridge.protocols import Model
+from ..bridge.state import state_of
+from ..system import table_file
+from ..system.arrays import Array
+
+logger = logging.getLogger("gensim_torchwild")
+
+#: The attribute that holds the label, `dv_mapfile` as it was given, and the whole path that it meant then.
+KEY = "_torchwild_mapfile"
+#: gensim adds this to the model's seed for document vectors.
+DOCUMENT_SEED = 7919
+_CHUNK_FLOATS = 1 << 19
+
+#: Gives the rows of a table from this one on, in chunks.
+Rows = Callable[[int], Iterator[Array]]
+
+
+def wanted(model: Model) -> bool:
+    return bool(getattr(getattr(model, "dv", None), "mapfile_path", None))
+
+
+def in_file(model: Model) -> bool:
+    return wanted(model) and table_file.file_of(model.dv.vectors) is not None
+
+
+def _identity(model: Model) -> tuple[str, bytes]:
+    given, known = os.fsdecode(model.dv.mapfile_path), vars(model).get(KEY)
+    if not known or known["given"] != given:
+        state_of(model).copied = False
+        path = os.path.realpath(os.path.expanduser(given))
+        known = vars(model)[KEY] = {"label": f"\ngensim_torchwild {uuid.uuid4().hex}\n", "given": given, "path": path}
+    return known["path"], known["label"].encode()
+
+
+def check(model: Model) -> None:
+    """Refuse a path that the vectors cannot go to."""
+    path, label = _identity(model)
+    if not os.path.isdir(os.path.dirname(path)):
+        raise FileNotFoundError(f"cannot write dv_mapfile {path}: create the folder {os.path.dirname(path)} first")
+    if not table_file.is_free_for(path, label) or (state_of(model).copied and os.path.exists(path)):
+        raise FileExistsError(
+            f"dv_mapfile {path} exists and is not this model's, so it was left alone; name another file, or delete it"
+        )
+
+
+def check_not_saved_over(model: Model, name: Any) -> None:
+    if in_file(model) and isinstance(name, (str, os.PathLike)):
+        for path in (os.fspath(name), f"{os.fspath(name)}.dv.vectors.npy"):
+            if os.path.realpath(path) == _identity(model)[0]:
+                raise ValueError(f"saving would overwrite {path}, which is the model's dv_mapfile; use another name")
+
+
+def _store(model: Model, count: int, rows: Rows, appends: bool = False) -> None:
+    (path, label), dv = _identity(model), model.dv
+    try:
+        if appends and in_file(model):
+            dv.vectors = table_file.extend(dv.vectors, path, label, count, rows(len(dv.vectors)))
+        else:
+            check(model)
+            dv.vectors = table_file.create(path, label, (count, dv.vector_size), rows(0))
+            state_of(model).copied = False
+    except OSError as error:
+        if error.errno not in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+            raise
+        cause = f"no room for the document vectors ({error.strerror}); free some, or put dv_mapfile on another disk"
+        raise OSError(error.errno, cause, path) from None
+
+
+def store_if_free(model: Model, count: int, rows: Rows, appends: bool = False) -> bool:
+    """For a model that has vectors already. It may have been loaded where its file cannot be, and must still train."""
+    try:
+        _store(model, count, rows, appends)
+    except (FileExistsError, FileNotFoundError, PermissionError) as reason:
+        logger.warning("the document vectors train in memory, unless you set model.dv.mapfile_path anew: %s", reason)
+        return False
+    return True
+
+
+def chunks(first: int, count: int, width: int) -> Iterator[slice]:
+    step = max(_CHUNK_FLOATS // width, 1)
+    return (slice(start, min(start + step, count)) for start in range(first, count, step))
+
+
+def uniform(seed: int, first: int, count: int, width: int) -> Iterator[tuple[slice, Array]]:
+    """`default_rng(seed).random((count, width), np.float32)[first:]`, in chunks."""
+    random = np.random.default_rng(seed)
+    random.bit_generator.advance(first * width // 2)  # type: ignore[attr-defined]
+    random.random(first * width % 2, np.float32)
+    for rows in chunks(first, count, width):
+        yield rows, random.random((rows.stop - rows.start, width), np.float32)
+
+
+def initialise(model: Model) -> None:
+    """Create the vectors in the file, with the values that gensim would give them."""
+    dv = model.dv
+    old, count, width = dv.vectors, len(dv.index_to_key), dv.vector_size
+
+    def rows(first: int) -> Iterator[Array]:
+        for part, chunk in uniform(model.seed + DOCUMENT_SEED, first, count, width):
+            chunk = (2 * chunk - 1) / np.float32(width)
+            chunk[: len(old[part]), : old.shape[1]] = old[part]
+            yield chunk
+
+    if count and len(old) <= count and old.shape != (count, width):
+        _store(model, count, rows)
+
+
+def before_training(model: Model) -> None:
+    """Put vectors that were loaded or assigned into the file. Any that are on a writable mapping stay there."""
+    if not wanted(model):
+        return
+    old = model.dv.vectors
+    fits = isinstance(old, np.ndarray) and old.size and old.shape[1:] == (model.dv.vector_size,)
+    if table_file.inherited(old):
+        model.dv.vectors, state_of(model).copied = np.array(old), True
+    elif fits and not (isinstance(old, np.memmap) and old.mode in ("r+", "w+")):
+        store_if_free(model, len(old), lambda first: (old[part] for part in chunks(first, *old.shape)))

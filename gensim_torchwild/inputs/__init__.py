@@ -1,0 +1,1 @@
+"""The only recogniser of what users hold: it becomes plain keys, or one kind of corpus. Private."""

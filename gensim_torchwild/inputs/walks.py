@@ -1,0 +1,144 @@
+"""`Walks`: a graph as a corpus."""
+
+from __future__ import annotations
+
+import itertools
+import numbers
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from ..corpus.integers import IntegerCounter
+from ..corpus.recording import new_numbering
+from ..corpus.walks import Graph, WalkedTexts, Walker, sum_weights
+from ..system.arrays import Array
+from .columns import is_a
+
+_FORMS = "pass pairs of nodes, a table of two columns, a SciPy sparse matrix or a networkx graph"
+_AT_ONCE = 1 << 16
+#: Beyond these, a factor times a sum of weights could overflow.
+_LEAST_FACTOR, _MOST_FACTOR = 1e-100, 1e100
+
+
+class Walks:
+    """node2vec's random walks on a graph, made as they are read. With `p = q = 1` they are DeepWalk's.
+
+    `per_node` walks of up to `length` nodes start at each node. Every pass gives the same walks, as lists.
+    """
+
+    __module__ = "gensim_torchwild"
+
+    def __init__(
+        self, graph: Any, *, weights: Any = None, directed: bool = False, length: int = 80, per_node: int = 10,
+        p: float = 1.0, q: float = 1.0, seed: int = 1,
+    ) -> None:  # fmt: skip
+        for name, value, least in (("length", length, 1), ("per_node", per_node, 1), ("seed", seed, 0)):
+            if not (isinstance(value, numbers.Integral) and least <= value < 2**63):
+                raise ValueError(f"{name} must be a whole number of at least {least}, not {value!r}")
+        for name, factor in (("p", p), ("q", q)):
+            if not (isinstance(factor, numbers.Real) and _LEAST_FACTOR <= factor <= _MOST_FACTOR):
+                raise ValueError(f"{name} must be a positive number, from 1e-100 to 1e100, not {factor!r}")
+        nodes, matrix = _adjacency(graph, weights, directed)
+        if not nodes:
+            raise ValueError(f"the graph has no nodes; {_FORMS}")
+        order = np.random.default_rng(seed).permutation(len(nodes)).astype(np.int32)
+        walker = Walker(_graph(matrix), order, int(length), float(p), float(q), int(seed))
+        self._texts = WalkedTexts(walker, nodes, len(nodes) * int(per_node))
+
+    def __len__(self) -> int:
+        return len(self._texts)
+
+    def __iter__(self) -> Iterator[list[Any]]:
+        return iter(self._texts)
+
+    def __repr__(self) -> str:
+        return f"<{len(self):,} walks on {len(self._texts.nodes):,} nodes>"
+
+
+def _ends(pairs: Any) -> Array:
+    """Each edge's two nodes, in a row."""
+    if hasattr(pairs, "columns"):
+        columns = [np.asarray(pairs[name]) for name in getattr(pairs, "column_names", pairs.columns)]
+        alike = len({column.dtype for column in columns}) == 1  # or NumPy might make floats of integers
+        pairs = np.column_stack([column if alike else column.astype(object) for column in columns])
+    elif not isinstance(pairs, (np.ndarray, str, bytes)):
+        rows = [row if hasattr(row, "__len__") and not isinstance(row, (str, bytes)) else () for row in pairs]
+        flat = itertools.chain.from_iterable(rows)
+        pairs = np.fromiter(flat, object).reshape(-1, 2) if set(map(len, rows)) <= {2} else None
+    if np.ndim(pairs) != 2 or pairs.shape[1] != 2:
+        raise ValueError(f"each edge must be two nodes; {_FORMS}, and any weights as weights=")
+    return np.ma.filled(pairs.astype(object), np.nan) if np.ma.is_masked(pairs) else np.asarray(pairs)
+
+
+def _numbered(ends: Array) -> tuple[list[Any], Array]:
+    """The nodes in order of appearance, and the number of each end."""
+    if ends.dtype.kind in "iu":
+        counter, flat = IntegerCounter(), ends.reshape(-1)
+        codes = [counter.add(flat[at : at + _AT_ONCE].astype(np.int64)) for at in range(0, flat.size + 1, _AT_ONCE)]
+        return counter.tokens.astype(ends.dtype).tolist(), np.concatenate(codes).reshape(-1, 2)
+    numbering = new_numbering([])
+    found = np.fromiter(map(numbering.__getitem__, ends.ravel().tolist()), np.int32, ends.size).reshape(-1, 2)
+    for number, node in enumerate(
+        nodes := [each.item() if isinstance(each, np.generic) else each for each in numbering]
+    ):
+        if node is None or isinstance(node, float) or type(node).__name__ == "NAType":
+            raise ValueError(
+                f"edge {np.argmax(found == number) // 2} (counting from 0) has the node {node!r}; "
+                "drop edges with a missing node, and give nodes as strings or integers"
+            )
+    return nodes, found
+
+
+def _checked(weights: Any, count: int) -> Array:
+    try:
+        found: Array = np.ones(count) if weights is None else np.ma.filled(np.ma.asarray(weights, np.float64), np.nan)
+    except (TypeError, ValueError):
+        raise TypeError(f"weights must be a number for each edge, not {weights!r:.60}") from None
+    if found.shape != (count,):
+        raise ValueError(f"there are {count} edges, and weights of shape {found.shape}; give each edge one weight")
+    if not (good := (found >= 0) & (found < np.inf)).all():
+        edge = good.argmin()
+        raise ValueError(
+            f"weights must be finite and not negative, but edge {edge} (counting from 0) has {found[edge]}"
+        )
+    return found
+
+
+def _adjacency(graph: Any, weights: Any, directed: bool) -> tuple[list[Any], Any]:
+    """The nodes, and a sparse matrix of the weights of the arcs."""
+    if sparse.issparse(graph):
+        if graph.shape[0] != graph.shape[-1] or graph.ndim != 2 or weights is not None:
+            raise ValueError(f"a matrix must be square, and its entries are the weights; this one is {graph.shape}")
+        matrix = sparse.coo_matrix(graph)
+        _checked(matrix.data, matrix.nnz)
+        matrix = matrix.astype(np.float64).tocsr()
+        return list(range(graph.shape[0])), matrix if directed else matrix.maximum(matrix.T)
+    if is_a(graph, "networkx.Graph"):
+        nodes, directed = list(graph), directed or graph.is_directed()
+        if directed and not graph.is_directed():
+            raise ValueError("directed=True needs a networkx DiGraph; this graph's edges have no direction")
+        numbering, edges = (
+            new_numbering(nodes),
+            list(graph.edges(data=weights if isinstance(weights, str) else "weight")),
+        )
+        ends = np.array([(numbering[first], numbering[second]) for first, second, _ in edges], np.int32).reshape(-1, 2)
+        if weights is None or isinstance(weights, str):
+            weights = [1 if weight is None and weights is None else weight for *_, weight in edges]
+    else:
+        nodes, ends = _numbered(_ends(graph))
+    matrix = sparse.csr_matrix((_checked(weights, len(ends)), ends.T), (len(nodes), len(nodes)))
+    return nodes, matrix if directed else matrix + matrix.T - sparse.diags(matrix.diagonal())
+
+
+def _graph(matrix: Any) -> Graph:
+    (matrix := sparse.csr_matrix(matrix, copy=True)).eliminate_zeros()
+    matrix.sum_duplicates()
+    bounds, weights = matrix.indptr.astype(np.int64), matrix.data
+    if not np.isfinite(weights).all():
+        raise ValueError("the weights of a repeated edge add up to infinity; scale the weights down")
+    sums = np.zeros(0)
+    if (weights != weights[:1]).any():
+        sum_weights(bounds, sums := np.array(weights, np.float64))
+    return Graph(bounds, np.asarray(matrix.indices, np.int32), sums)

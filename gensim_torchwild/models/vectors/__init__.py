@@ -1,1 +1,0 @@
-"""`KeyedVectors`: keys, neighbours and files."""

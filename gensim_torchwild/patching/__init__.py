@@ -1,0 +1,1 @@
+"""Putting gensim's own classes on the engine. Private."""

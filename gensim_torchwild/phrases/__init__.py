@@ -1,0 +1,1 @@
+"""`Phrases`: counting them, and applying them. Private."""

@@ -1,0 +1,276 @@
+"""Counting and joining phrases, by the rules of gensim's `Phrases`, without making a string for each.
+
+A chunk's tokens are laid end to end with the delimiter between them, so every candidate is a span of those bytes:
+a word that is not a connector, any connectors after it, and the next word that is not one. Spans are counted and
+looked up by their bytes, so a token that holds the delimiter meets the phrase that is spelt alike.
+"""
+
+from __future__ import annotations
+
+import collections
+import itertools
+from collections.abc import Callable, Collection, Iterable, Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ..corpus.integers import IntegerCounter
+from ..corpus.iterables import Chunk, chunks
+from ..corpus.jobs import LARGE_CHUNKS
+from ..corpus.recording import Recording
+from ..corpus.spool import Spool
+from ..corpus.text.lexicon import Lexicon, WordCounter
+from ..corpus.text.tokens import Words, padded, split_joined
+from ..native.jit import Entry
+from ..system.arrays import Array
+
+#: Stands for a line break inside a token. UTF-8 has no such byte.
+_BREAK = b"\xff"
+#: Says whether a first word, the connectors and a last word make a phrase.
+Judge = Callable[[str, list[str], str], bool]
+
+
+def _encoded(token: str) -> bytes:
+    return token.encode("utf-8", "surrogatepass").replace(b"\n", _BREAK)
+
+
+def _decoded(spellings: bytes) -> list[str]:
+    if _BREAK in spellings:
+        return [each.replace(_BREAK, b"\n").decode("utf-8", "surrogatepass") for each in spellings.split(b"\n")[:-1]]
+    return spellings.decode("utf-8", "surrogatepass").split("\n")[:-1]
+
+
+def _lexicon(words: Iterable[Any]) -> Lexicon:
+    found = split_joined(b"".join(_encoded(word) + b"\n" for word in words if isinstance(word, str)))
+    return Lexicon.of(found, np.arange(len(found.starts), dtype=np.int64))
+
+
+class _Laid(NamedTuple):
+    """A chunk's tokens, and for each that is not a connector, the last such token before it in its text, or -1."""
+
+    chunk: Chunk
+    words: Words
+    connectors: Array
+    before: Array
+
+    def spans(self, firsts: Array, lasts: Array) -> Words:
+        edges = np.empty(2 * len(firsts), np.int64)
+        edges[0::2], edges[1::2] = self.words.edges[0::2][firsts], self.words.edges[1::2][lasts]
+        return Words(self.words.data, edges)
+
+
+def _link(connectors: Array, bounds: Array) -> Array:
+    words = np.flatnonzero(~connectors)
+    before, firsts = np.full(len(connectors), -1, np.int64), words.searchsorted(bounds)
+    before[words[1:]] = words[:-1]
+    before[words[firsts[firsts < len(words)]]] = -1
+    return before
+
+
+def _chunks(texts: Iterable[Any]) -> Iterator[Chunk]:
+    if type(texts) not in (list, tuple) or set(map(type, texts)) != {list}:
+        texts = (text if type(text) is list or not isinstance(text, Iterable) else list(text) for text in texts)
+    return filter(None, chunks(texts, False, LARGE_CHUNKS))
+
+
+def _lay_out(chunk: Chunk, delimiter: str, connectors: Lexicon) -> _Laid:
+    if (joined := chunk.joined()) is None:
+        for position, text in enumerate(chunk.texts, chunk.position):
+            for token in itertools.filterfalse(lambda each: isinstance(each, str), text):
+                raise TypeError(f"text {position} holds {token!r:.40}, and phrases are made of strings; use str(token)")
+        joined = b"".join(_encoded(token) + b"\n" for text in chunk.texts for token in text)
+    words, between = split_joined(joined), _encoded(delimiter)
+    flags = connectors.encode(words) >= 0 if connectors.slots.any() else np.zeros(chunk.words, np.bool_)
+    shift = (len(between) - 1) * (np.arange(len(words.edges)) >> 1) if len(between) != 1 else 0
+    laid = Words(padded(joined.replace(b"\n", between)), words.edges + shift)
+    return _Laid(chunk, laid, flags, _link(flags, chunk.word_bounds))
+
+
+def _laid_out(
+    texts: Iterable[Any], delimiter: str, connectors: Collection[Any], joins: Callable[[_Laid], Array] | None = None
+) -> Iterator[tuple[_Laid, Array, int]]:
+    """Each chunk, where it `joins` a word to the one before, and 0; or for a piece of a long text, where it is cut.
+
+    That is at a word which ends no phrase, and the next piece begins with that word.
+    """
+    known = _lexicon(connectors)
+    for chunk in _chunks(texts):
+        start, size = 0, LARGE_CHUNKS.job
+        while True:
+            laid = _lay_out(chunk.piece(start, start + size), delimiter, known)
+            joined = joins(laid) if joins else np.zeros_like(laid.connectors)
+            if start + size >= chunk.words:
+                yield laid, joined, 0
+                break
+            if cut := int(np.flatnonzero(~(joined | laid.connectors)).max(initial=0)):
+                yield laid, joined, cut
+            start, size = start + cut, size if cut else 2 * size
+
+
+@Entry
+def _list_counted(edges: Array, connectors: Array, before: Array, spans: Array, ends: Array) -> int:
+    """Each word, and then the candidate that it ends. `ends` is how many spans there are up to each token."""
+    count = ends[0] = 0
+    for at in range(len(before)):
+        if not connectors[at]:
+            spans[2 * count], spans[2 * count + 1], count = edges[2 * at], edges[2 * at + 1], count + 1
+        if before[at] >= 0:
+            spans[2 * count], spans[2 * count + 1], count = edges[2 * before[at]], edges[2 * at + 1], count + 1
+        ends[at + 1] = count
+    return count
+
+
+def _pruned(counter: WordCounter, least: int) -> WordCounter:
+    kept, words, fresh = counter.counts >= least, split_joined(counter.spellings()), WordCounter()
+    fresh.add(Words(words.data, words.edges.reshape(-1, 2)[kept].ravel()), counter.counts[kept])
+    return fresh
+
+
+class Counts(collections.UserDict[str, int]):
+    """Entries and their counts, in order of appearance. They become a dictionary only when one is needed.
+
+    That takes longer than the counting, and eight times the memory. A copy or a pickle is a plain dictionary.
+    """
+
+    _data: dict[str, int]
+
+    def __init__(self, spellings: bytes, counts: Array) -> None:
+        self._packed: tuple[bytes, Array] | None = spellings, counts
+
+    @property
+    def data(self) -> dict[str, int]:  # type: ignore[override]
+        if packed := self._packed:
+            made = dict(zip(_decoded(packed[0]), packed[1].tolist(), strict=True))
+            vars(self).setdefault("_data", made)  # another thread may have been first
+            self._packed = None
+        return self._data
+
+    def __len__(self) -> int:
+        return len(packed[1]) if (packed := self._packed) else len(self._data)
+
+    def __reduce_ex__(self, protocol: Any) -> Any:
+        return dict, (), None, None, iter(self.data.items())
+
+    def frequent(
+        self, least: float, parts: Callable[[str], Iterable[str]]
+    ) -> tuple[list[str], Callable[[str, int], int]]:
+        """The entries with at least that count, and a `get` that knows them and their parts."""
+        if not (packed := self._packed):
+            return [entry for entry, count in self._data.items() if count >= least], self._data.get
+        words, counts = split_joined(packed[0]), packed[1]
+
+        def chosen(wanted: Array) -> dict[str, int]:
+            edges = words.edges.reshape(-1, 2)[wanted].ravel()
+            (few := WordCounter()).add(Words(words.data, edges))
+            return dict(zip(_decoded(few.spellings()), counts[wanted].tolist(), strict=True))
+
+        known = chosen(counts >= least)
+        entries = list(known)
+        if rare := {part for entry in entries for part in parts(entry)}.difference(known):
+            known |= chosen(_lexicon(rare).encode(words) >= 0)
+        return entries, known.get
+
+
+def count(
+    texts: Iterable[Any], delimiter: str, connectors: Collection[Any], most: float, seen: Callable[[int], None]
+) -> tuple[int, Counts, int]:
+    """The least count that the next pruning would keep, the counts in order of appearance, and the number of words.
+
+    Whenever a text leaves more than `most` entries, those below the least count go, and that rises by one.
+    """
+    counter, least, words, done = WordCounter(), 1, 0, 0
+    for laid, _, cut in _laid_out(texts, delimiter, connectors):
+        spans, ends = np.empty(4 * laid.chunk.words, np.int64), np.empty(laid.chunk.words + 1, np.int64)
+        total = _list_counted(laid.words.edges, laid.connectors, laid.before, spans, ends)
+        ends = ends[laid.chunk.word_bounds[1:]]
+        while len(ends):
+            known = len(counter.counts)
+            codes, firsts = counter.add(Words(laid.words.data, spans[2 * done : 2 * total]))
+            if cut or len(counter.counts) <= most:
+                break
+            last = int((known + firsts.searchsorted(ends - done) > most).argmax())
+            np.subtract.at(counter.counts, codes[ends[last] - done :], 1)
+            counter, least, done, ends = _pruned(counter, least), least + 1, ends[last], ends[last + 1 :]
+        words, done = words + (cut or laid.chunk.words), int(cut > 0)  # the word at a cut has been counted
+        seen(cut or laid.chunk.words)
+    return least, Counts(counter.spellings(), counter.counts.copy()), words
+
+
+@Entry
+def _join(edges: Array, connectors: Array, accepted: Array, bounds: Array, spans: Array, ends: Array) -> int:
+    """From left to right. As in gensim, an empty token that does not end a phrase is dropped."""
+    count = ends[0] = 0
+    for text in range(len(bounds) - 1):
+        open_ = -1  # the place among the spans of a word that could begin a phrase
+        for at in range(bounds[text], bounds[text + 1]):
+            if accepted[at] and open_ >= 0:
+                spans[2 * open_ + 1], count, open_ = edges[2 * at + 1], open_ + 1, -1
+            elif connectors[at] or edges[2 * at] < edges[2 * at + 1]:
+                spans[2 * count], spans[2 * count + 1] = edges[2 * at], edges[2 * at + 1]
+                count, open_ = count + 1, open_ if connectors[at] else count
+            else:
+                open_ = -1
+        ends[text + 1] = count
+    return count
+
+
+class Phraser:
+    """Joins the candidates that are spelt as one of `possible`, and that a `judge`, if there is one, accepts."""
+
+    def __init__(
+        self, possible: Iterable[Any], judge: Judge | None, delimiter: str, connectors: Collection[Any]
+    ) -> None:
+        self._possible, self._judge, self._delimiter, self._connectors = (
+            _lexicon(possible),
+            judge,
+            delimiter,
+            connectors,
+        )
+        self._judged, self._verdicts = IntegerCounter(), bytearray()
+
+    def _accepted(self, laid: _Laid) -> Array:
+        lasts = np.flatnonzero(laid.before >= 0)
+        found = self._possible.encode(laid.spans(laid.before[lasts], lasts)).astype(np.int64)
+        lasts, found, accepted = lasts[found >= 0], found[found >= 0], np.zeros(laid.chunk.words, np.bool_)
+        accepted[lasts] = True
+        if self._judge and len(lasts):
+            # The lengths of its first and last words tell the ways in which one spelling can be split.
+            lengths, firsts = laid.words.edges[1::2] - laid.words.starts, laid.before[lasts]
+            codes = self._judged.add(found << 32 | (lengths[firsts] << 16 ^ lengths[lasts]) & 0xFFFFFFFF)
+            new = np.flatnonzero(codes >= len(self._verdicts))
+            tokens = list(itertools.chain.from_iterable(laid.chunk.texts)) if len(new) else []
+            new = new[np.unique(codes[new], return_index=True)[1]]
+            for first, last in zip(firsts[new].tolist(), lasts[new].tolist(), strict=True):
+                self._verdicts.append(self._judge(tokens[first], tokens[first + 1 : last], tokens[last]))
+            accepted[lasts] = np.frombuffer(self._verdicts, np.bool_)[codes]
+        return accepted
+
+    def _codes(self, texts: Iterable[Any], counter: WordCounter) -> Iterator[tuple[Array, Array]]:
+        """For each chunk, the codes of its phrased tokens and the bounds of the texts that it ends."""
+        for laid, accepted, cut in _laid_out(texts, self._delimiter, self._connectors, self._accepted):
+            bounds = np.array([0, cut], np.int64) if cut else laid.chunk.word_bounds
+            spans, ends = np.empty(2 * laid.chunk.words, np.int64), np.empty(len(bounds), np.int64)
+            total = _join(laid.words.edges, laid.connectors, accepted, bounds, spans, ends)
+            yield counter.add(Words(laid.words.data, spans[: 2 * total]))[0], ends[:1] if cut else ends
+
+    def record(self, texts: Iterable[Any]) -> Recording:
+        counter, codes, bounds = WordCounter(), Spool(np.int32), Spool(np.int64)
+        bounds.append([0])
+        for found, ends in self._codes(texts, counter):
+            bounds.append(ends[1:] + codes.length)
+            codes.append(found)
+        return Recording(_decoded(counter.spellings()), counter.counts.copy(), bounds.finish(), codes.finish())
+
+    def texts(self, texts: Iterable[Any]) -> Iterator[list[str]]:
+        counter, words, known, used = WordCounter(), np.empty(0, object), 0, 0
+        tokens: list[str] = []
+        for codes, ends in self._codes(texts, counter):
+            spellings = counter.spellings(used)
+            fresh = _decoded(spellings)
+            if known + len(fresh) > len(words):
+                words = np.concatenate([words, np.empty(len(words) + len(fresh), object)])
+            words[known : known + len(fresh)], known, used = fresh, known + len(fresh), used + len(spellings)
+            ends[1:] += len(tokens)
+            tokens += words[codes].tolist()
+            yield from (tokens[start:stop] for start, stop in itertools.pairwise(ends.tolist()))
+            del tokens[: ends[-1]]

@@ -1,0 +1,82 @@
+"""A FastText model's n-grams: the lists and locks that training needs, and gensim's slow loops over them, compiled."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from ..bridge.protocols import Vectors
+from ..corpus.errors import HALF_A_CHARACTER
+from ..corpus.jobs import bounds_of
+from ..kernels.ngrams import compose, hash_ngrams
+from ..kernels.tables import Lists, Locks
+from ..native import jit
+from ..system import machine
+from ..system.arrays import Array
+from ..system.threads import threaded_map
+
+_WORDS_AT_ONCE = 8192
+
+
+def hashed(wv: Vectors) -> Lists:
+    try:
+        words = [("<%s>" % word).encode() for word in wv.index_to_key]  # noqa: UP031 (as gensim spells a tuple)
+    except UnicodeEncodeError as error:
+        error.reason = f"the token {error.object[1:-1]!a} {HALF_A_CHARACTER}"
+        raise
+    return hash_ngrams(words, int(wv.min_n), int(wv.max_n), int(wv.bucket))
+
+
+def _as_lists(buckets_word: Sequence[Array]) -> Lists:
+    values = np.concatenate([np.zeros(0, np.uint32), *buckets_word], dtype=np.uint32, casting="unsafe")
+    return Lists(bounds_of(list(map(len, buckets_word))), values)
+
+
+def sorted_lists(buckets_word: Any, words: int) -> Lists:
+    """Each word's buckets, in rising order."""
+    if buckets_word is None or len(buckets_word) < words:
+        raise ValueError("some words have no n-grams listed; call wv.recalc_char_ngram_buckets()")
+    lists = _as_lists(buckets_word[:words])
+    keys = (np.arange(words, dtype=np.uint64) << np.uint64(32)).repeat(np.diff(lists.ends))
+    keys |= lists.values
+    keys.sort()
+    return Lists(lists.ends, keys.astype(np.uint32))
+
+
+def with_whole_word_locks(locks: Locks, whole: Array, lists: Lists) -> Locks:
+    """`wv.vectors_lockf` is for a word's whole vector, so it holds back each of the word's n-grams too."""
+    if len(whole) == 1:
+        return locks._replace(words=locks.words * whole, ngrams=locks.ngrams * whole)
+    whole, least = np.resize(whole, len(lists)), np.ones(max(lists.limit, 1), np.float32)
+    np.minimum.at(least, lists.values, whole.repeat(np.diff(lists.ends)))
+    return locks._replace(
+        words=np.resize(locks.words, len(whole)) * whole, ngrams=np.resize(locks.ngrams, len(least)) * least
+    )
+
+
+def list_buckets(wv: Vectors) -> bool:
+    """Set `buckets_word`. False if it is left to gensim."""
+    if jit.DISABLED or not (wv.bucket > 0 and min(wv.min_n, wv.max_n) >= 0):
+        return False
+    lists = hashed(wv)
+    ends = lists.ends.tolist()
+    wv.buckets_word = list(map(lists.values.__getitem__, map(slice, ends, ends[1:])))
+    return True
+
+
+def compose_vectors(wv: Vectors) -> bool:
+    """Set `vectors`. False if it is left to gensim."""
+    own, ngrams = wv.vectors_vocab, wv.vectors_ngrams
+    if jit.DISABLED or not wv.bucket or len(own) != len(wv.buckets_word):
+        return False
+    if not all(table.dtype == np.float32 and table.flags.c_contiguous for table in (own, ngrams)):
+        return False
+    lists, vectors = _as_lists(wv.buckets_word), np.empty(own.shape, np.float32)
+    parts = [slice(first, first + _WORDS_AT_ONCE) for first in range(0, len(own), _WORDS_AT_ONCE)]
+    threads = machine.usable_cpus() if len(parts) > 1 else 1
+    for _ in threaded_map(lambda rows: compose(own, ngrams, lists, rows, vectors), parts, threads):
+        pass
+    wv.vectors = vectors
+    return True
