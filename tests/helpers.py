@@ -207,4 +207,5 @@ def _holds(line, array):
 def split_however_short(solo_uses=130):
     from gensim_torchwild.models.training import splitting
 
-    splitting.LEAST_SHARE, splitting._MOST_SOLO, splitting._SOLO_USES = 0, np.inf, solo_uses
+    splitting.LEAST_WORDS, splitting._MOST_SOLO, splitting._SOLO_USES = 0, np.inf, solo_uses
+    splitting.ends_sooner = lambda *_: True

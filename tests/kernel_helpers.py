@@ -4,7 +4,7 @@ import numpy as np
 
 from gensim_torchwild.kernels.compiled.kernel import CompiledKernel
 from gensim_torchwild.kernels.interface import Job, Peers
-from gensim_torchwild.kernels.negatives import wheel_of
+from gensim_torchwild.kernels.negatives import guide_table
 from gensim_torchwild.kernels.tables import Locks, Tables, Weights
 
 WORDS = 40
@@ -21,7 +21,7 @@ def tables_for(settings, scale=1.0, words=WORDS):
         Locks(np.float32([1, 0.5, 0.75]), np.float32([0.5, 1])),
         keep=np.full(words, 2**32 - 1, np.uint32),
         cumulative=counts.cumsum().astype(np.uint32),
-        wheel=wheel_of(counts),
+        guide=guide_table(counts),
     )
 
 

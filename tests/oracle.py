@@ -34,7 +34,7 @@ class Oracle:
     def train(self, job, strands):
         self.drawn = self.first_draw = 0
         self.negatives = draw_negatives(
-            job.seed, self.tables.wheel, 1_000_000, strands > 1 and draws_evenly(self.settings)
+            job.seed, self.tables.guide, 1_000_000, strands > 1 and draws_evenly(self.settings)
         )
         texts = zip(np.split(job.words, job.word_ends), np.split(job.tags, job.tag_ends), job.alphas, strict=False)
         places = [

@@ -62,3 +62,11 @@ def test_the_runners_errors(tmp_path):
 @pytest.mark.slow
 def test_child_processes_are_patched_too(tmp_path):
     assert run("-m", "gensim_torchwild", PROGRAMS / "child_processes_are_patched_too.py").stdout == "True [5] [5, 5]\n"
+
+
+@pytest.mark.parametrize("form", [["-m", "ends"], ["ends.py"], ["."]], ids=" ".join)
+def test_a_program_that_exits_keeps_its_classes(tmp_path, form):
+    lines = "import atexit, pickle", "class Kept: pass", "atexit.register(pickle.dumps, Kept())", "raise SystemExit"
+    for name in ("ends.py", "__main__.py"):
+        (tmp_path / name).write_text("\n".join(lines))
+    assert not run("-m", "gensim_torchwild", *form, cwd=tmp_path).stderr

@@ -8,12 +8,12 @@ import gensim
 import pytest
 from gensim.models.phrases import ENGLISH_CONNECTOR_WORDS
 from helpers import Counted, Hook, assert_same, lee, make, train
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 
 from gensim_torchwild import Corpus, Phrases, Torchwild, unpatch
-from gensim_torchwild.corpus import spool
-from gensim_torchwild.corpus.jobs import Limits
+from gensim_torchwild.corpus import recording
+from gensim_torchwild.corpus.job import Limits
 from gensim_torchwild.phrases import classes as phrases_module
 
 STOCK = gensim.models.Phrases
@@ -33,6 +33,26 @@ def lopsided(worda_count, wordb_count, bigram_count, len_vocab, min_count, corpu
     return (3 * worda_count + wordb_count + bigram_count + len_vocab + corpus_word_count) % 3
 
 
+def every_phrase(model):
+    """By gensim's own scores, of every run that these tokens can make."""
+    found, connectors = {}, sorted(model.connector_words)
+
+    def extend(first, between):
+        start = model.delimiter.join([first, *between, ""])
+        for entry in (entry for entry in model.vocab if entry.startswith(start)):
+            last = entry[len(start) :]
+            phrase, score = (None, None) if last in connectors else model.score_candidate(first, last, between)
+            if score is not None:
+                found[phrase] = max(score, found.get(phrase, score))
+        for connector in (each for each in connectors if each or model.delimiter):
+            if any(entry.startswith(start + connector) for entry in model.vocab):
+                extend(first, [*between, connector])
+
+    for word in model.vocab.keys() - {"", *connectors}:
+        extend(word, [])
+    return found
+
+
 @given(
     TEXTS,
     TEXTS,
@@ -45,7 +65,7 @@ def test_any_texts_and_settings(first, more, delimiter, scoring, connectors, mos
     pair = [kind(first, 1, 0.1, most, delimiter, 10, scoring, connectors) for kind in (Phrases, STOCK)]
     exported = pair[0].export_phrases()  # before anything has read `vocab`
     assert pair[1].find_phrases(first).keys() <= exported.keys()
-    assert list(exported.items()) == list(Phrases.export_phrases(pair[1]).items())
+    assert exported == every_phrase(pair[1])
     for model in pair:
         model.add_vocab(more + [["a", "b"]])
     ours, theirs = pair
@@ -53,9 +73,8 @@ def test_any_texts_and_settings(first, more, delimiter, scoring, connectors, mos
     assert (ours.min_reduce, ours.corpus_word_count) == (theirs.min_reduce, theirs.corpus_word_count)
     texts = first + more
     assert list(Corpus(ours[texts])) == [ours[tuple(text)] for text in texts] == list(theirs[texts])
-    if most == 10**6:  # or the model has forgotten words, which the frozen form still joins
-        frozen = ours.freeze()
-        assert list(Corpus(frozen[texts])) == [frozen[text] for text in texts] == list(theirs[texts])
+    frozen = ours.freeze()
+    assert list(Corpus(frozen[texts])) == [frozen[text] for text in texts] == list(theirs[texts])
 
 
 @pytest.mark.parametrize("most", [10**7, 20_000])
@@ -73,7 +92,7 @@ def test_a_model_trains_on_phrases_without_python_applying_them(monkeypatch, kin
     frozen = kind(lee(), **SETTINGS).freeze()
     expected, calls = make("cbow", [frozen[text] for text in lee()]), []
     monkeypatch.setattr(gensim.models.phrases, "_is_single", lambda texts: calls.append(1) or (False, texts))
-    monkeypatch.setattr(spool, "IN_MEMORY_BYTES", 1000)
+    monkeypatch.setattr(recording, "IN_MEMORY_BYTES", 1000)
     for corpus in (lee(), Corpus(lee()), streamed := Counted(lee())):
         assert_same(make("cbow", frozen[corpus]), expected)
     assert len(calls) == 3 and streamed.passes == 3
@@ -137,7 +156,7 @@ def test_small_calls_do_not_go_through_the_whole_vocabulary(monkeypatch):
     monkeypatch.setattr(phrases_module, "_FEW_WORDS", 2000)
     for name in ("count", "Phraser"):
         monkeypatch.setattr(phrases_module.compiled, name, None)
-    monkeypatch.setattr(phrases_module.phrased, "possible", None)
+    monkeypatch.setattr(phrases_module.applying, "possible", None)
     for model in (ours, theirs):
         model.add_vocab(lee(1))
     assert list(ours[lee(150)]) == list(theirs[lee(150)]) and ours.vocab == theirs.vocab
@@ -158,7 +177,7 @@ def test_long_texts_go_in_pieces(texts, connectors, most):
         ours, theirs = (kind(texts, 1, 0.1, most, connector_words=connectors) for kind in (Phrases, STOCK))
         assert list(ours.vocab.items()) == list(theirs.vocab.items())
         assert ours.corpus_word_count == theirs.corpus_word_count
-        assert list(Corpus(ours[texts])) == list(phrases_module.phrased.texts(ours[texts])) == list(theirs[texts])
+        assert list(Corpus(ours[texts])) == list(phrases_module.applying.texts(ours[texts])) == list(theirs[texts])
 
 
 def test_scratch_memory_does_not_grow_with_a_text():
@@ -175,3 +194,18 @@ def test_scratch_memory_does_not_grow_with_a_text():
         peak = tracemalloc.get_traced_memory()[1]
         tracemalloc.stop()
         assert peak < 16 * len(text)  # its ids, or a copy of its list
+
+
+def test_with_gensims_backend_the_export_is_gensims_own():
+    texts = list(STOCK(lee())[lee()])
+    expected = STOCK(texts).export_phrases()
+    assert Phrases(texts, backend="gensim").export_phrases() == expected != Phrases(texts).export_phrases()
+    assert Phrases(texts, backend="gensim").freeze().phrasegrams == expected
+
+
+@given(st.lists(st.lists(st.sampled_from(["a", "b", "c", "a_b", "b_c", "d"]), min_size=2, max_size=6), min_size=8))
+@example([["a", "b_c"]] * 3 + [["d", "a", "b"], ["a_b", "c"], ["c", "d"]])
+def test_frozen_phrases_are_the_models_after_pruning(texts):
+    phrases = Phrases(texts, min_count=1, threshold=0.1, max_vocab_size=7)
+    asked = [*texts, ["a_b", "c"], ["a", "b_c"]]
+    assert list(map(phrases.freeze().__getitem__, asked)) == list(map(phrases.__getitem__, asked))

@@ -10,10 +10,14 @@ import contextlib
 import contextvars
 import copy
 import copyreg
-from collections.abc import Iterator
+import inspect
+from collections.abc import Callable, Iterator
 from typing import Any, TypeVar
 
 T = TypeVar("T")
+F = TypeVar("F", bound=Callable[..., Any])
+#: The default of an argument that gensim lacks.
+UNSET: Any = object()
 #: gensim's classes, and this package's for each.
 OURS: dict[type, type] = {}
 _THEIRS: dict[type, type] = {}
@@ -97,3 +101,16 @@ class Disguised(StandIn):
         found = memo[id(self)] = object.__new__(type(self))
         vars(found).update(copy.deepcopy(vars(self), memo))
         return found
+
+
+def like(original: Callable[..., Any], **added: Any) -> Callable[[F], F]:
+    """Show gensim's signature, with these keywords added, on a method that passes its arguments on."""
+
+    def decorate(method: F) -> F:
+        signature = inspect.signature(original)
+        more = [inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=value) for name, value in added.items()]
+        parameters = sorted([*signature.parameters.values(), *more], key=lambda parameter: parameter.kind)
+        method.__signature__ = signature.replace(parameters=parameters)  # type: ignore[attr-defined]
+        return method
+
+    return decorate

@@ -1,6 +1,6 @@
-"""The one attribute that this package keeps on a model: its backend, and things derived from the model.
+"""What this package keeps on a model: its backend, the position of a run, and things derived from the model.
 
-It pickles as a plain dict, so a pickled gensim model that was made under the patch opens without this package.
+A `Companion` pickles as a plain dict, so a model that was pickled under the patch opens without this package.
 """
 
 from __future__ import annotations
@@ -10,9 +10,7 @@ import pickle
 from collections.abc import Callable
 from typing import Any, TypedDict
 
-from .._memo import Memo
 from .._options import Backend, Torchwild, options_of
-from ..corpus.recording import Recording
 from ..native import jit
 from . import gensim_api
 from .protocols import Model
@@ -58,28 +56,20 @@ class RunView:
 
 
 @dataclasses.dataclass
-class Construction:
-    """A constructor that scans a corpus and then trains on it."""
-
-    disturbed: bool  # whether the user's code runs in between
-    #: The corpus that it scanned, by `Input.identity`, and its ids.
-    scanned: tuple[Any, Recording] | None = None
-
-
-@dataclasses.dataclass
-class State:
+class Companion:
     backend: Backend | None = None
-    memo: Memo = dataclasses.field(default_factory=Memo)
     run: RunView | None = None
-    constructing: Construction | None = None
+    #: The Huffman tree as kernels read it, and the kernels of `infer_vector`. Each is checked whenever it is used.
+    tree: Any = None
+    inference: Any = None
     #: The document vectors that the model had before the `build_vocab(update=True)` in progress.
     known_tags: int = 0
     warned_of_alpha: bool = False
     #: Whether the model is a copy of one that may still be using its `dv_mapfile`.
     copied: bool = False
 
-    def __deepcopy__(self, memo: Any) -> State:
-        return State(self.backend, copied=True)
+    def __deepcopy__(self, memo: Any) -> Companion:
+        return Companion(self.backend, copied=True)
 
     def __reduce__(self) -> tuple[Any, ...]:
         backend: Any = self.backend
@@ -92,7 +82,7 @@ class State:
         return dict, ({"format": FORMAT, "backend": backend},)
 
     @classmethod
-    def restore(cls, saved: dict[str, Any]) -> State:
+    def restore(cls, saved: dict[str, Any]) -> Companion:
         """An option that did not exist when it was saved gets its default."""
         check_format(saved["format"])
         backend = saved["backend"]
@@ -107,10 +97,10 @@ def check_format(version: int) -> None:
         raise ValueError("this model was saved by a newer gensim_torchwild; upgrade to use it")
 
 
-def state_of(model: Model) -> State:
+def state_of(model: Model) -> Companion:
     found = vars(model).get(KEY)
-    if not isinstance(found, State):
-        found = vars(model)[KEY] = State.restore(found) if found else State()
+    if not isinstance(found, Companion):
+        found = vars(model)[KEY] = Companion.restore(found) if found else Companion()
     return found
 
 

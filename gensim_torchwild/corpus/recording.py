@@ -5,25 +5,22 @@ Each distinct word has a *code*: its place in `words`, in the order of first app
 
 from __future__ import annotations
 
+import io
 import itertools
+import mmap
+import tempfile
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 
-from ..system.arrays import Array
-from .iterables import Chunk, chunks
-from .jobs import LARGE_CHUNKS, NO_TAGS
-from .spool import NoRoomError, Spool
-from .text.lexicon import WordCounter
-from .text.tokens import split_joined
-from .vocabulary import PLAIN_STRINGS
+from ..system.arrays import NOTHING, Array
 
 _TEXTS_AT_ONCE = 1024
-#: Whether a recording holds the texts themselves, and not just their counts, lengths and tags.
-Codes = Literal["required", "if there is room", "unwanted"]
+#: More than this goes to a file, which the system keeps in memory only while it has room.
+IN_MEMORY_BYTES = 256 << 20
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,8 +29,8 @@ class Recording:
     counts: Array  # int64, by code
     word_bounds: Array  # int64: text `i` is `codes[word_bounds[i] : word_bounds[i + 1]]`
     codes: Array  # int32
-    tag_bounds: Array = field(default_factory=lambda: NO_TAGS)  # likewise; empty if the texts are not documents
-    tags: Array = field(default_factory=lambda: NO_TAGS)  # int64: an integer tag itself, or `~k` for `tag_names[k]`
+    tag_bounds: Array = field(default_factory=lambda: NOTHING)  # likewise; empty if the texts are not documents
+    tags: Array = field(default_factory=lambda: NOTHING)  # int64: an integer tag itself, or `~k` for `tag_names[k]`
     tag_names: list[Any] = field(default_factory=list)
 
     def __len__(self) -> int:
@@ -46,9 +43,6 @@ class Recording:
     @property
     def has_codes(self) -> bool:
         return bool(len(self.codes) == self.word_bounds[-1])
-
-    def values(self, low: int, high: int) -> Array:
-        return self.codes[low:high]
 
     def __getitem__(self, part: slice) -> list[list[Any]]:
         """The words of some texts that follow each other."""
@@ -79,88 +73,54 @@ def new_numbering(known: list[Any]) -> defaultdict[Any, int]:
     return defaultdict(itertools.count(len(known)).__next__, zip(known, itertools.count()))
 
 
-def _newest(numbering: dict[Any, int], count: int) -> list[Any]:
-    return list(itertools.islice(reversed(numbering), count))[::-1]
-
-
-class _Tokens:
-    """Numbers and counts the tokens of chunks: in compiled code while all are plain strings, then in a dictionary.
-
-    As in a dictionary, each of `words` is the very object that came first.
-    """
-
-    def __init__(self) -> None:
-        self.words: list[Any] = []
-        self._counter = WordCounter()
-        self._numbering: defaultdict[Any, int] | None = None
-
-    def add(self, chunk: Chunk) -> Array:
-        """Gives the code of each token."""
-        if self._numbering is None:
-            if (codes := self._add_strings(chunk)) is not None:
-                return codes
-            self._numbering, self._counts = new_numbering(self.words), self._counter.counts[: len(self.words)].copy()
-        with chunk.naming_faults():
-            tokens = itertools.chain.from_iterable(chunk.texts)
-            codes = np.fromiter(map(self._numbering.__getitem__, tokens), np.int32, chunk.words)
-        self.words += _newest(self._numbering, len(self._numbering) - len(self.words))
-        if len(self.words) > len(self._counts):
-            self._counts = np.pad(self._counts, (0, len(self.words)))
-        np.add.at(self._counts, codes, 1)
-        return codes
-
-    def _add_strings(self, chunk: Chunk) -> Array | None:
-        if (text := chunk.joined()) is None:
-            return None
-        codes, firsts = self._counter.add(split_joined(text))
-        homes = chunk.word_bounds.searchsorted(firsts, "right") - 1
-        texts, places = map(chunk.texts.__getitem__, homes.tolist()), (firsts - chunk.word_bounds[homes]).tolist()
-        fresh = list(map(list.__getitem__, texts, places))
-        if not PLAIN_STRINGS.issuperset(map(type, fresh)):
-            np.subtract.at(self._counter.counts, codes, 1)
-            return None
-        self.words += fresh
-        return codes
-
-    @property
-    def counts(self) -> Array:
-        return (self._counter.counts if self._numbering is None else self._counts)[: len(self.words)]
-
-
-def record(
-    texts: Iterable[Any], tagged: bool, codes: Codes = "required", seen: Callable[[Chunk, int], None] | None = None
-) -> Recording:
-    """Read texts once. `seen` is given each chunk, and the number of distinct words so far."""
-    tokens, names, kept = _Tokens(), new_numbering([]), Spool(np.int32)
-    word_bounds, tag_bounds, tags, words = Spool(np.int64), Spool(np.int64), Spool(np.int64), 0
-    word_bounds.append([0])
-    tag_bounds.append([0] * tagged)
-    for chunk in filter(None, chunks(texts, tagged, LARGE_CHUNKS)):
-        for start in range(0, chunk.words, LARGE_CHUNKS.job):
-            found = tokens.add(chunk.piece(start, start + LARGE_CHUNKS.job))
-            try:
-                if codes != "unwanted":
-                    kept.append(found)
-            except NoRoomError:
-                if codes == "required":
-                    raise
-                codes, kept = "unwanted", Spool(np.int32)
-        word_bounds.append(chunk.word_bounds[1:] + words)
-        words += chunk.words
-        if tagged:
-            tag_bounds.append(chunk.tag_bounds[1:] + tags.length)
-            with chunk.naming_faults():
-                tags.append(tag_codes(chunk.flat_tags(), names))
-        if seen:
-            seen(chunk, len(tokens.words))
-    arrays = word_bounds.finish(), kept.finish(), tag_bounds.finish(), tags.finish()
-    return Recording(tokens.words, tokens.counts.copy(), *arrays, list(names))
-
-
-def tag_codes(tags: Iterable[Any], names: defaultdict[Any, int]) -> list[int]:
+def tag_codes(tags: list[Any], names: defaultdict[Any, int]) -> Array:
     """As `Recording.tags` holds them."""
-    return [tag if _is_row(tag) else ~names[tag] for tag in tags]
+    if set(map(type, tags)) == {str}:
+        return ~np.fromiter(map(names.__getitem__, tags), np.int64, len(tags))
+    return np.array([tag if _is_row(tag) else ~names[tag] for tag in tags], np.int64)
 
 
 def _is_row(tag: Any) -> bool:
     return (type(tag) is int or isinstance(tag, np.integer)) and 0 <= int(tag) < 2**63
+
+
+class NoRoomError(OSError):
+    """The temporary folder is full, or cannot be written."""
+
+
+class Spool:
+    """An array that grows by appending: in memory at first, and in an unnamed temporary file once it is large."""
+
+    def __init__(self, dtype: Any) -> None:
+        self._dtype, self._file = np.dtype(dtype), io.BytesIO()
+        self._on_disk = False
+        self.length = 0
+
+    def append(self, values: Any) -> None:
+        values = np.ascontiguousarray(values, self._dtype)
+        self.length += len(values)
+        try:
+            if not self._on_disk and self.length * self._dtype.itemsize > IN_MEMORY_BYTES:
+                held, self._on_disk = self._file.getbuffer(), True
+                self._file = tempfile.TemporaryFile(buffering=0)  # type: ignore[assignment]  # noqa: SIM115
+                self._write(held)
+            self._write(values.data.cast("B"))
+        except OSError as error:
+            if error.errno is None:  # not the system's: a signal handler raised it
+                raise
+            self._file.close()
+            raise NoRoomError(
+                error.errno,
+                f"no room for the corpus's word ids in {tempfile.gettempdir()} after {self.length:,} of them "
+                f"({error.strerror}); they take 4 bytes a word. Point TMPDIR at a larger disk, "
+                "or pass the texts themselves, without Corpus or cache_corpus",
+            ) from error
+
+    def _write(self, data: memoryview) -> None:
+        while data:
+            data = data[self._file.write(data) :]
+
+    def finish(self) -> Array:
+        with self._file as file:
+            held = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) if self._on_disk else file.getvalue()
+        return np.frombuffer(held, self._dtype)

@@ -16,15 +16,16 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ..kernels.interface import Job
 from ..kernels.sampling import GOLDEN, advance, scramble
 from ..kernels.tables import require, within
 from ..native.jit import Entry, inline
 from ..native.primitives import span
 from ..system import machine
-from ..system.arrays import Array
+from ..system.arrays import NOTHING, Array, bounds_of
 from ..system.threads import threaded_map
 from .integers import IntegerCounter
-from .jobs import NO_TAGS, bounds_of
+from .job import Counting, Decoder, Jobs, Reading, Texts, cut, job_stops
 from .recording import Recording
 
 _U = np.uint64
@@ -184,15 +185,20 @@ class Walker:
         ]
         return self.order[(places * np.array(strides, np.int64)[rounds - rounds[0]] + rounds) % nodes]
 
-    def between(self, first: int, stop: int, low: int, high: int) -> Array:
-        """Those nodes of those walks."""
-        return self.walks(first, stop)[0][low:high]
-
     def walks(self, first: int, stop: int) -> tuple[Array, Array]:
         """The nodes of the walks with those numbers, end to end, and each one's length."""
         out, lengths = np.empty((stop - first) * self.length, np.int32), np.full(stop - first, self.length, np.int64)
         count = _walk(self.graph, self._starts(first, stop), first, self.seed, self.p, self.q, out, lengths)
         return out[:count], lengths
+
+
+class _Walking(Decoder):
+    def __init__(self, walker: Walker, rows: Array) -> None:
+        self._walker, self._rows = walker, rows
+
+    def rows(self, job: Job) -> Array:
+        first = int(job.texts_before)
+        return self._rows.take(self._walker.walks(first, first + len(job.word_ends))[0][slice(*job.words)])
 
 
 @dataclass(frozen=True, eq=False)
@@ -202,8 +208,6 @@ class WalkedTexts:
     walker: Walker
     nodes: list[Any]
     count: int
-
-    tag_bounds = NO_TAGS
 
     def __len__(self) -> int:
         return self.count
@@ -228,6 +232,26 @@ class WalkedTexts:
         words = list(map(self.nodes.__getitem__, counter.tokens.tolist()))
         return Recording(words, counter.counts.copy(), bounds_of(np.concatenate(lengths)), np.zeros(0, np.int32))
 
-    @property
-    def word_bounds(self) -> Array:
-        return self.counted.word_bounds
+
+class Walked(Texts):
+    """Workers make the walks of their jobs."""
+
+    def __init__(self, walks: WalkedTexts) -> None:
+        self._walks, self.size = walks, int(walks.counted.word_bounds[-1])
+
+    def __iter__(self) -> Iterator[list[Any]]:
+        return iter(self._walks)
+
+    def count(self, how: Counting) -> Recording:
+        how.seen(len(self._walks), int(self._walks.counted.word_bounds[-1]))
+        return self._walks.counted
+
+    def jobs(self, how: Reading) -> Jobs:
+        walks, bounds = self._walks, self._walks.counted.word_bounds
+        stops = job_stops(bounds, NOTHING, how.limits)
+
+        def epoch() -> Iterator[Job]:
+            for job in cut(bounds, stops, how.limits):
+                yield job._replace(words=job.words - bounds[int(job.texts_before)])
+
+        return _Walking(walks.walker, how.vocabulary.word_rows(walks.nodes, len(walks.nodes))), epoch

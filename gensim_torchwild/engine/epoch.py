@@ -1,23 +1,47 @@
-"""One worker's part of one epoch. Threads and processes run the same code."""
+"""One worker's part of one epoch, and its learning rates. Threads and processes run the same code."""
 
 from __future__ import annotations
 
 import contextlib
+from collections.abc import Iterator
 from time import perf_counter
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..corpus.jobs import Limits
-from ..corpus.parcels import Parcel
-from ..corpus.text.decoding import Decoder, Lookups
+from ..corpus.job import Decoder, Limits, batch_starts
 from ..kernels.interface import Job, Kernel, Peers, Settings, kernel_class
 from ..kernels.tables import Tables
 from ..system.arrays import Array
-from .ring import Ring, Shape
-from .schedule import Schedule
-from .totals import Totals
-from .usage import Usage
+from .ring import Ring, Shape, Totals
+
+
+class Schedule(NamedTuple):
+    """gensim's linear decay. Progress counts texts, or words when the number of texts is not known."""
+
+    alpha: float
+    min_alpha: float
+    epoch: int
+    epochs: int
+    total_texts: float | None
+    total_words: float | None
+
+    def progress(self, texts_before: Any, words_before: Any) -> Any:
+        if self.total_texts:
+            return texts_before / self.total_texts
+        return words_before / self.total_words if self.total_words else 0.0 * words_before
+
+    def progress_in(self, job: Job, limits: Limits) -> Any:
+        """At the start of a job; or, if it holds several batches, for each text at the start of its batch."""
+        if limits.batch == limits.job:
+            return self.progress(job.texts_before, job.words_before)
+        word_bounds, tag_bounds = (np.concatenate([[0], ends]) for ends in (job.word_ends, job.tag_ends))
+        firsts = batch_starts(word_bounds, tag_bounds, limits)
+        return self.progress(job.texts_before + firsts, job.words_before + word_bounds[firsts])
+
+    def at(self, progress: Any) -> Any:
+        fall = (self.alpha - self.min_alpha) * (self.epoch + progress) / self.epochs
+        return np.maximum(self.min_alpha, self.alpha - fall)
 
 
 class EpochConfig(NamedTuple):
@@ -34,38 +58,38 @@ class WorkerArgs(NamedTuple):
     """Everything that a worker needs for an epoch."""
 
     config: EpochConfig
-    lookups: Lookups
+    decoder: Decoder
     shape: Shape
     ring: Array
-    ledger: Array
-    #: For `Usage`.
-    seen: Array
+    counters: Array  # see `Peers`
 
 
-def train_job(kernel: Kernel, config: EpochConfig, ids: Parcel, started: float) -> Totals:
-    progress = config.schedule.progress_in(ids, config.limits)
-    alphas = np.empty(len(ids.word_ends))
+def train_job(kernel: Kernel, config: EpochConfig, job: Job, started: float) -> Totals:
+    progress = config.schedule.progress_in(job, config.limits)
+    alphas = np.empty(len(job.word_ends))
     alphas[:] = config.schedule.at(progress)
-    job = Job(ids.data, ids.word_ends, ids.tags, ids.tag_ends, ids.lead, ids.trail, alphas, config.seed + ids.number)
-    tally = kernel.train(job)
-    texts, words = 0 if ids.trail else len(ids.word_ends), len(ids.data) - ids.lead - ids.trail
+    tally = kernel.train(job._replace(alphas=alphas, seed=config.seed + job.number))
+    texts, words = 0 if job.trail else len(job.word_ends), len(job.words) - job.lead - job.trail
     furthest = progress[-1] if isinstance(progress, np.ndarray) else progress
     return Totals(*tally, texts, words, 1, perf_counter() - started, furthest)
 
 
 def work(args: WorkerArgs, worker: int, own_process: bool) -> None:
     """Take jobs until there are no more."""
-    ring, config, done = Ring(args.ring, args.shape), args.config, Totals()
-    peers = Peers(ring.stop_flag, worker, args.shape.workers, args.ledger, own_process)
+    ring, config, done, started = Ring(args.ring, args.shape), args.config, Totals(), 0.0
+    peers = Peers(ring.stop_flag, worker, args.shape.workers, args.counters, own_process)
     kernel = kernel_class(config.settings.kernel)(config.settings, config.tables, peers)
-    usage = Usage(args.seen)
-    with contextlib.closing(Decoder(args.lookups)) as decoder:
-        while parcel := ring.take():
+
+    def taken() -> Iterator[Job]:
+        nonlocal started
+        while job := ring.take():
             started = perf_counter()
-            for ids in decoder.jobs(parcel):
-                done, started = Totals.of([done, train_job(kernel, config, ids, started)]), perf_counter()
-                usage.add(ids.data)
-                ring.record(worker, done)
-                if ring.stop_flag[0]:
-                    break
-        kernel.end()
+            yield job
+
+    with contextlib.closing(args.decoder(taken())) as jobs:
+        for job in jobs:
+            done, started = Totals.of([done, train_job(kernel, config, job, started)]), perf_counter()
+            ring.record(worker, done)
+            if ring.stop_flag[0]:
+                break
+    kernel.end()

@@ -1,7 +1,7 @@
 """The queue of jobs: a ring of slots in shared memory, with one writer and many readers.
 
-    caller:  wait until slot n % slots is free -> write parcel n -> PUBLISHED += 1
-    worker:  n = CLAIMED++ -> wait until n < PUBLISHED -> copy the parcel out -> free its slot
+    caller:  wait until slot n % slots is free -> write job n -> PUBLISHED += 1
+    worker:  n = CLAIMED++ -> wait until n < PUBLISHED -> copy the job out -> free its slot
 
 Nothing is pickled and nobody holds a lock, so a process that dies can block no other. Waiting is polling,
 and happens only inside an epoch. Every counter has two cache lines to itself, as CPUs fetch them in pairs.
@@ -9,27 +9,56 @@ and happens only inside an epoch. Every counter has two cache lines to itself, a
 
 from __future__ import annotations
 
+import itertools
+import struct
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from ..corpus.parcels import Parcel
+from ..kernels.interface import Job
 from ..native.jit import BriefEntry
 from ..native.primitives import fetch_add
 from ..system.arrays import Array
-from .totals import Totals
 
 _STRIDE = 16
 #: In seconds: of anyone, of a worker that waits for a job, and of the caller, which watches the workers meanwhile.
 _SHORTEST_PAUSE, _LONGEST_WORKER_PAUSE, _LONGEST_CALLER_PAUSE = 50e-6, 0.002, 0.02
+#: A slot holds a job's numbers, the type of its words and the bytes of its four arrays; and then those arrays.
+_HEADER = struct.Struct("=qqqdq8s4q")
 _STOP, _CLOSED, _PUBLISHED, _CLAIMED, _FIRST_SLOT = range(5)
+
+
+class Totals(NamedTuple):
+    """The work done so far in an epoch. It starts with the fields of a kernel's `Tally`."""
+
+    effective_words: float = 0.0
+    predictions: float = 0.0
+    reused: float = 0.0
+    loss: float = 0.0
+    skipped_texts: float = 0.0
+    score_sizes: float = 0.0
+    scores: float = 0.0
+    texts: float = 0.0
+    raw_words: float = 0.0
+    jobs: float = 0.0
+    busy_seconds: float = 0.0
+    progress: float = 0.0  # through the epoch, at the start of the furthest batch
+
+    @classmethod
+    def of(cls, parts: Iterable[Sequence[float]]) -> Totals:
+        *added, progress = zip(*parts, strict=True)
+        return cls._make((*map(sum, added), max(progress)))
 
 
 class Shape(NamedTuple):
     workers: int
-    slot_bytes: int
+    job_bytes: int
+
+    @property
+    def slot_bytes(self) -> int:
+        return self.job_bytes + _HEADER.size
 
     @property
     def slots(self) -> int:
@@ -48,6 +77,16 @@ class Shape(NamedTuple):
 def _add(counters: Array, line: int, amount: int) -> int:
     found: int = fetch_add(counters, _STRIDE * line, amount)
     return found
+
+
+def _read(slot: memoryview) -> Job:
+    """A copy. NumPy would give up the GIL to make it."""
+    lead, trail, number, texts_before, words_before, kind, *sizes = _HEADER.unpack_from(slot)
+    ends, kinds = itertools.accumulate(sizes, initial=_HEADER.size), [np.int64] * 3 + [kind.rstrip(b"\0").decode()]
+    parts = [bytearray(slot[start:stop]) for start, stop in itertools.pairwise(ends)]
+    word_ends, tags, tag_ends, words = map(np.frombuffer, parts, kinds)
+    job = Job(words, word_ends, tags, tag_ends, lead, trail)
+    return job._replace(number=number, texts_before=texts_before, words_before=words_before)
 
 
 def pauses(longest: float) -> Iterator[float]:
@@ -73,37 +112,39 @@ class Ring:
         self._counters[:] = 0
         self._get(_STOP)
 
-    def offer(self, parcel: Parcel) -> bool:
-        """Publish a parcel, unless the ring is full."""
+    def offer(self, job: Job) -> bool:
+        """Publish a job, unless the ring is full."""
         turn, slot = divmod(self._get(_PUBLISHED), self._shape.slots)
         if self._get(_FIRST_SLOT + slot) < turn:
             return False
+        parts = [each.data.cast("B") for each in (job.word_ends, job.tags, job.tag_ends, job.words)]
+        numbers = job.lead, job.trail, job.number, job.texts_before, job.words_before
         at, memory = 0, self._slots[slot].data
-        for part in parcel.buffers():
+        for part in (_HEADER.pack(*numbers, job.words.dtype.str.encode(), *map(len, parts)), *parts):
             memory[at : at + len(part)] = part
             at += len(part)
         _add(self._counters, _PUBLISHED, 1)
         return True
 
     def close(self) -> None:
-        """No more parcels will come."""
+        """No more jobs will come."""
         _add(self._counters, _CLOSED, 1)
 
     def stop(self) -> None:
         """Abandon the epoch, even in the middle of a job."""
         self.stop_flag[0] = 1
 
-    def take(self) -> Parcel | None:
+    def take(self) -> Job | None:
         ticket = _add(self._counters, _CLAIMED, 1)
         for pause in pauses(_LONGEST_WORKER_PAUSE):
-            closed = self._get(_CLOSED)  # read first: the last parcel may be published between the two reads
+            closed = self._get(_CLOSED)  # read first: the last job may be published between the two reads
             if self.stop_flag[0]:
                 break
             if ticket < self._get(_PUBLISHED):
                 slot = ticket % self._shape.slots
-                parcel = Parcel.read(self._slots[slot])
+                job = _read(self._slots[slot].data)
                 _add(self._counters, _FIRST_SLOT + slot, 1)
-                return parcel
+                return job
             if closed:
                 break
             time.sleep(pause)

@@ -1,6 +1,6 @@
 """The caller's side of training.
 
-    corpus --parcels--> Ring --> worker 1..n --updates--> the model's tables
+    corpus ----jobs---> Ring --> worker 1..n --updates--> the model's tables
                          '<------ totals ------'
 
 The calling thread reads the corpus and fills the ring. Whenever it has to wait, it watches the workers and
@@ -16,34 +16,27 @@ import logging
 import os
 from collections.abc import Callable, Iterator, Mapping
 from time import perf_counter
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..corpus.jobs import Limits
-from ..corpus.parcels import IDS, NOTHING, Parcel
-from ..corpus.sources import ReadOptions, Source
-from ..corpus.text.decoding import Lookups
+from ..corpus.job import Decoder, Jobs, Limits, Mapper, Reading, Texts
+from ..corpus.text.ranges import TextFiles
 from ..corpus.vocabulary import Vocabulary
-from ..kernels.interface import Peers, Settings, kernel_class
+from ..kernels.interface import Job, Peers, Settings, kernel_class
 from ..kernels.tables import Tables, Weights
 from ..native import jit
 from ..system import table_file
 from ..system.arrays import Array
 from ..system.threads import threaded_map
-from .distributed.base import Cluster
-from .epoch import EpochConfig, train_job
-from .ring import Ring, pauses
-from .schedule import Schedule
-from .totals import Totals
-from .weights import Place
+from .epoch import EpochConfig, Schedule, train_job
+from .ring import Ring, Totals
+from .weights import Attribute
 from .worker_group import Parallelism, WorkerGroup
 
 logger = logging.getLogger("gensim_torchwild")
 
 _REPORT_SECONDS = 0.1
-#: Merges between machines are timed by the feeding, so there the caller naps for no longer than this.
-_EVEN_PAUSE = 0.004
 #: An epoch of one job, with fewer floats than this to update, trains at once on the calling thread.
 _INLINE_FLOATS = 20_000_000
 #: Workers that were busy for less of an epoch, with the caller reading for more of it, waited for the corpus.
@@ -57,10 +50,9 @@ class ModelSpec:
     """A model, described without gensim."""
 
     settings: Settings
-    places: Mapping[str, Place]
-    #: Gives all tables but the weights.
-    tables: Callable[[], Tables]
-    counts: Array
+    places: Mapping[str, Attribute]
+    #: Gives all tables but the weights, for an epoch that has only these rows, or None for any.
+    tables: Callable[[Array | None], Tables]
     vocabulary: Vocabulary
     limits: Limits
 
@@ -71,15 +63,42 @@ class Outcome(NamedTuple):
     busy: float  # the part of that time for which workers had a job
 
 
+class Cluster:
+    """The points at which the machines of a run meet. This base class is the run of one machine."""
+
+    rank, size = 0, 1
+    #: Whether the machines share the jobs. If not, rank 0 trains them all.
+    splits = False
+
+    def before_reading(self, files: TextFiles | None, limits: Limits, mapper: Mapper) -> Mapper:
+        """Make sure that all machines will cut the corpus alike, and widen a `map` over this one's cores to theirs."""
+        return mapper
+
+    def begin_epoch(self, config: EpochConfig, vocabulary: Vocabulary, decoder: Decoder) -> None:
+        """Before any job: make sure that all machines start from the same model."""
+
+    def share(self, jobs: Iterator[Job | None], ring: Ring) -> Iterator[Job | None]:
+        """This machine's jobs. It may meet the others between any two."""
+        return jobs
+
+    def end_epoch(self, totals: Totals) -> Totals:
+        """Workers are at rest: make the models equal, and add up everyone's totals."""
+        return totals
+
+    def wait_for_all(self) -> None:
+        """After the last callback, so that no machine returns before a checkpoint is written."""
+
+    def close(self) -> None:
+        """The run is over, or has failed."""
+
+
 class Trainer:
     """The epochs of one `train()` call. Nothing is acquired before the first, and `close` may be repeated."""
 
-    def __init__(self, source: Source, cluster: Cluster, parallelism: Parallelism) -> None:
-        self._source, self._cluster, self._workers = source, cluster, parallelism.workers
-        self._group = WorkerGroup(parallelism)
+    def __init__(self, cluster: Cluster, parallelism: Parallelism) -> None:
+        self._cluster, self._workers, self._group = cluster, parallelism.workers, WorkerGroup(parallelism)
         self._process = os.getpid()
-        self._advised = False
-        self.in_epoch = False
+        self._advised = self.in_epoch = False
 
     @property
     def in_processes(self) -> bool:
@@ -89,54 +108,55 @@ class Trainer:
         if self._process == os.getpid():  # a forked child that unwinds must leave its parent's run alone
             self._group.close(orderly)
 
-    def run_epoch(
-        self, spec: ModelSpec, schedule: Schedule, seed: int, report: Callable[[Totals, int], None]
-    ) -> Outcome:
+    def take_up(self, spec: ModelSpec, texts: Texts, words: float, epochs: int) -> None:
+        """For that many epochs, of that many words in all, between which nothing changes the model or the corpus."""
+        self._spec, self._texts, self._words, self._epochs = spec, texts, words, epochs
+        self._jobs: Jobs | None = None
+
+    def run_epoch(self, schedule: Schedule, seed: int, report: Callable[[Totals, int], None]) -> Outcome:
         if self._process != os.getpid() and self.in_processes:
             raise RuntimeError("a forked child cannot go on with its parent's train(); exit, or call train() anew")
         self.in_epoch = True
-        outcome, weights = self._run_epoch(spec, schedule, seed, report)
+        outcome, weights = self._run_epoch(schedule, seed, report)
         self.in_epoch = False
         _check_finite(outcome.totals, weights, schedule)
         return outcome
 
     def _run_epoch(
-        self, spec: ModelSpec, schedule: Schedule, seed: int, report: Callable[[Totals, int], None]
+        self, schedule: Schedule, seed: int, report: Callable[[Totals, int], None]
     ) -> tuple[Outcome, Weights]:
-        group, cluster, compilations = self._group, self._cluster, jit.compilations
+        spec, group, cluster, compilations = self._spec, self._group, self._cluster, jit.compilations
         group.start_workers(spec.settings, spec.limits)
-        mapper = cluster.across_ranks(functools.partial(threaded_map, threads=self._workers))
-        cluster.before_reading(self._source.files, spec.limits)
-        reading = ReadOptions(spec.vocabulary, spec.limits, mapper, by_workers=self.in_processes)
-        lookups, parcels = self._source.epoch(reading)
+        mapper: Mapper = functools.partial(threaded_map, threads=self._workers)
+        mapper = cluster.before_reading(self._texts.files, spec.limits, mapper)
+        readers = np.inf if cluster.splits else self._workers
+        how = Reading(spec.vocabulary, spec.limits, self._words, self._epochs, mapper, readers)
+        decoder, epoch = self._jobs = self._jobs or self._texts.jobs(how)
         started = perf_counter()
-        only, parcels = _only_job(parcels, lookups) if not cluster.splits else (None, parcels)
+        only, jobs = _only_job(epoch(), decoder) if not cluster.splits else (None, epoch())
         reading_seconds = perf_counter() - started
-        tables = spec.tables()._replace(weights=group.borrow(spec.places))
+        tables = spec.tables(only and only.words)._replace(weights=group.bind(spec.places))
         config = EpochConfig(spec.settings, tables, spec.limits, schedule, seed)
-        seen = group.counters(len(tables.keep)) if cluster.splits else NOTHING
-        cluster.begin_epoch(config, spec.vocabulary, spec.counts, seen)
+        cluster.begin_epoch(config, spec.vocabulary, decoder)
         started = perf_counter() - reading_seconds
         if only and not self.in_processes and _floats(config.settings, only) < _INLINE_FLOATS:
             kernel = kernel_class(config.settings.kernel)(config.settings, tables, Peers())
             totals = train_job(kernel, config, only, perf_counter())
         else:
-            ring = group.start(config, lookups, seen)
-            reading_seconds += self._feed(ring, lookups, parcels, report)
+            ring = group.start(config, decoder)
+            reading_seconds += self._feed(ring, cluster.share(jobs, ring), report)
             totals = ring.totals()
         group.rest()
         seconds = perf_counter() - started
         busy = min(totals.busy_seconds / (seconds * self._workers), 1.0)
-        if jit.compilations == compilations:  # a compilation looks like a slow corpus
+        if jit.compilations == compilations and not cluster.splits:  # either looks like a slow corpus
             self._advise(seconds, busy, reading_seconds)
         return Outcome(cluster.end_epoch(totals), perf_counter() - started, busy), tables.weights
 
-    def _feed(
-        self, ring: Ring, lookups: Lookups, parcels: Iterator[Parcel | None], report: Callable[[Totals, int], None]
-    ) -> float:
+    def _feed(self, ring: Ring, jobs: Iterator[Job | None], report: Callable[[Totals, int], None]) -> float:
         """Run the epoch to its end. Gives the seconds spent reading the corpus."""
-        cluster, wait = self._cluster, self._group.wait
-        reading, next_report = 0.0, perf_counter() + _REPORT_SECONDS
+        wait, reading, mark = self._group.wait, 0.0, perf_counter()
+        next_report = mark + _REPORT_SECONDS
 
         def look_up() -> None:
             nonlocal next_report
@@ -145,44 +165,36 @@ class Trainer:
                 wait(0)
                 report(ring.totals(), ring.waiting())
 
-        while True:
-            mark = perf_counter()
-            parcel = next(parcels, False)
+        for job in jobs:
             reading += perf_counter() - mark
-            if parcel is False:
-                break
-            if isinstance(parcel, Parcel):
-                waits = pauses(_EVEN_PAUSE)
-                while cluster.owns(parcel) and not (cluster.may_queue(ring) and ring.offer(parcel)):
-                    wait(ring.slack() if not cluster.splits else next(waits))
-                    look_up()
-                cluster.after(parcel, lookups)
+            while job and not ring.offer(job):
+                wait(ring.slack())
+                look_up()
             look_up()
+            mark = perf_counter()
         ring.close()
         while not wait(_REPORT_SECONDS):
             look_up()
         return reading
 
     def _advise(self, seconds: float, busy: float, reading: float) -> None:
-        files = self._source.files
+        files = self._texts.files
         corpus_at_fault = any(files.compressed) if files else reading > _READING * seconds
         if seconds > 1 and busy < _STARVED and corpus_at_fault and not self._advised:
             self._advised = True
-            logger.warning(
-                "workers waited for the corpus %.0f%% of the epoch; %s", 100 * (1 - busy), self._source.remedy
-            )
+            logger.warning("workers waited for the corpus %i%% of the epoch; %s", 100 * (1 - busy), self._texts.remedy)
 
 
-def _only_job(parcels: Iterator[Parcel | None], lookups: Lookups) -> tuple[Parcel | None, Iterator[Parcel | None]]:
-    """The epoch's one job as ids, if it has no other; and all its parcels, as they were."""
-    head = list(itertools.islice(parcels, 2))
-    only = head[0] if len(head) == 1 and not lookups.files else None
-    return only and only.holding(IDS, lookups.ids(only.kind, only.data).copy()), itertools.chain(head, parcels)
+def _only_job(jobs: Iterator[Job | None], decoder: Decoder) -> tuple[Job | None, Iterator[Job | None]]:
+    """The epoch's one job, decoded, if it has no other; and all its jobs, as they were."""
+    head: list[Any] = list(itertools.islice(jobs, 2))
+    decoded = list(itertools.islice(decoder(head), 2)) if len(head) == 1 and head[0] else []
+    return decoded[0] if len(decoded) == 1 else None, itertools.chain(head, jobs)
 
 
-def _floats(settings: Settings, job: Parcel) -> int:
+def _floats(settings: Settings, job: Job) -> int:
     most_tags = int(np.diff(job.tag_ends, prepend=0).max()) if len(job.tags) > 1 else 1
-    return len(job.data) * settings.floats_per_word * most_tags
+    return len(job.words) * settings.floats_per_word * most_tags
 
 
 def _check_finite(totals: Totals, weights: Weights, schedule: Schedule) -> None:

@@ -1,4 +1,4 @@
-"""Lending a model's arrays to the engine, and taking them back.
+"""The model's tables while they train.
 
 While it trains, the model holds `live` arrays that a kernel can use: views of shared torch tensors when workers are
 processes. Afterwards it holds its own arrays again, with the trained values in them.
@@ -22,10 +22,10 @@ from ..system.arrays import CACHE_LINE, Array, aligned
 from ..system.memory import Region, Shared
 
 #: Where a table is kept: an object and the name of its attribute.
-Place = tuple[Any, str]
+Attribute = tuple[Any, str]
 
 _CHUNK_FLOATS, _ALIGNED_BYTES = 1 << 18, 128 << 20
-_shared_loans: weakref.WeakSet[_Loan] = weakref.WeakSet()
+_shared_tables: weakref.WeakSet[_LiveTable] = weakref.WeakSet()
 
 
 def kernel_ready(array: Array) -> bool:
@@ -46,10 +46,10 @@ def _straddles_lines(table: Array) -> bool:
     return fits and table.ctypes.data % CACHE_LINE != 0
 
 
-class _Loan:
+class _LiveTable:
     """One array, which may be in several places."""
 
-    def __init__(self, places: list[Place], share: bool, align: bool) -> None:
+    def __init__(self, places: list[Attribute], share: bool, align: bool) -> None:
         original: Array = getattr(*places[0])
         self.places, self._original, self.live = places, original, original
         self._usable = kernel_ready(original) and original.flags.writeable
@@ -62,7 +62,7 @@ class _Loan:
             self.region = self.region or Region(original.shape, np.float32)
             self.live = self.region.tensor().numpy()
             _make_equal(self.live, original)
-            _shared_loans.add(self)
+            _shared_tables.add(self)
         elif not self._usable or (align and _straddles_lines(original)):
             self.live = aligned(original.size, np.float32).reshape(original.shape)
             self.live[:] = original
@@ -84,28 +84,28 @@ class _Loan:
             if self._original.flags.writeable and self._original.dtype.kind == "f":
                 _make_equal(self._original, self.live)
             self.show(self._original if self._usable else np.array(self.live), self.live)
-        _shared_loans.discard(self)
+        _shared_tables.discard(self)
 
 
 def _detach() -> None:
     """A forked child goes on seeing the shared weights, but what it writes stays its own."""
-    for loan in _shared_loans:
-        assert loan.region
-        loan.show(loan.region.private(), loan.live)
-        loan.live = loan._original
-    _shared_loans.clear()
+    for table in _shared_tables:
+        assert table.region
+        table.show(table.region.private(), table.live)
+        table.live = table._original
+    _shared_tables.clear()
 
 
 memory.after_fork(_detach)
 
 
-class Loans:
+class LiveTables:
     def __init__(self, share: bool, align: bool = False) -> None:
         self._share, self._align = share, align
-        self._loans: list[_Loan] = []
+        self._tables: list[_LiveTable] = []
         self._forks = memory.forks
 
-    def borrow(self, places: Mapping[str, Place]) -> tuple[Weights, bool]:
+    def bind(self, places: Mapping[str, Attribute]) -> tuple[Weights, bool]:
         """The live arrays, and whether any is new. Call it before each epoch: a callback may have replaced them.
 
         A place whose name is not one of `Weights` is another name for one that is.
@@ -114,21 +114,21 @@ class Loans:
         if self._share and self._forks != memory.forks:
             self.settle()  # a child forked by a callback keeps that epoch's weights, as it would under gensim
         for group in self._regroup(places):
-            self._loans.append(_Loan(group, self._share, self._align))
-            self._loans[-1].begin()
+            self._tables.append(_LiveTable(group, self._share, self._align))
+            self._tables[-1].begin()
         return Weights(**{name: getattr(*place) for name, place in places.items() if name in Weights._fields}), new
 
-    def _regroup(self, places: Mapping[str, Place]) -> list[list[Place]]:
-        """Settle the loans that the model no longer shows, and give the places of each array that has no loan."""
-        groups: dict[int, list[Place]] = {}  # tables that are one array stay one array
+    def _regroup(self, places: Mapping[str, Attribute]) -> list[list[Attribute]]:
+        """Settle the tables that the model no longer shows, and give the places of each array that is new."""
+        groups: dict[int, list[Attribute]] = {}  # tables that are one array stay one array
         for place in places.values():
             groups.setdefault(id(getattr(*place)), []).append(place)
-        for loan in self._loans[:]:
-            if id(loan.live) in groups:
-                loan.places = groups.pop(id(loan.live))
+        for table in self._tables[:]:
+            if id(table.live) in groups:
+                table.places = groups.pop(id(table.live))
             else:
-                loan.settle()
-                self._loans.remove(loan)
+                table.settle()
+                self._tables.remove(table)
         return list(groups.values())
 
     def rest(self) -> None:
@@ -137,9 +137,9 @@ class Loans:
 
     def regions(self) -> dict[int, Shared]:
         """By the `id` of the live array."""
-        return {id(loan.live): shared for loan in self._loans if (shared := loan.region or loan.file)}
+        return {id(table.live): shared for table in self._tables if (shared := table.region or table.file)}
 
     def settle(self) -> None:
-        while self._loans:
-            self._loans[-1].settle()
-            self._loans.pop()
+        while self._tables:
+            self._tables[-1].settle()
+            self._tables.pop()

@@ -1,27 +1,26 @@
-"""What one `train()` call holds: its workers, the weights on loan to them, and the memory that they meet in."""
+"""What one `train()` call holds: its workers, the weights that they train, and the memory that they meet in."""
 
 from __future__ import annotations
 
 import logging
+import queue
+import threading
 from collections.abc import Mapping
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
-from ..corpus.jobs import Limits
-from ..corpus.parcels import most_bytes
-from ..corpus.text.decoding import Lookups
+from ..corpus.job import Decoder, Limits
 from ..kernels.interface import Settings, kernel_class
 from ..kernels.tables import Weights
 from ..system import machine, memory
 from ..system.arrays import Array, aligned
-from .epoch import EpochConfig, WorkerArgs
+from .epoch import EpochConfig, WorkerArgs, work
 from .errors import CannotStartError
 from .processes import pool, torch_import
 from .processes.executor import ProcessExecutor
 from .ring import Ring, Shape
-from .threads import ThreadExecutor
-from .weights import Loans, Place
+from .weights import Attribute, LiveTables
 
 logger = logging.getLogger("gensim_torchwild")
 
@@ -45,6 +44,49 @@ class Executor(Protocol):
         """When this returns, no worker will touch the weights again. Raise the stop flag first."""
 
 
+class ThreadExecutor:
+    """Even one worker gets a thread, so that the caller stays free to read the corpus and hear Ctrl-C."""
+
+    def __init__(self, cpus: list[set[int] | None]) -> None:
+        """`cpus` says where each worker may run."""
+        self._cpus = cpus
+        self._threads: list[threading.Thread] = []
+        # Not a SimpleQueue: before Python 3.13 its `get` waits for ever if the timeout passes as it begins.
+        self._endings: queue.Queue[BaseException | None] = queue.Queue()
+        self._running = 0
+
+    def start(self, args: WorkerArgs, regions: Mapping[int, memory.Shared]) -> None:
+        self._threads = []
+        for worker in range(len(self._cpus)):
+            thread = threading.Thread(target=self._work, args=(args, worker), daemon=True)
+            thread.start()
+            self._threads.append(thread)
+            self._running += 1
+
+    def _work(self, args: WorkerArgs, worker: int) -> None:
+        try:
+            machine.confine(0, self._cpus[worker])  # this thread only
+            work(args, worker, own_process=False)
+        except BaseException as error:
+            self._endings.put(error)
+        else:
+            self._endings.put(None)
+
+    def wait(self, seconds: float) -> bool:
+        try:
+            error = self._endings.get(timeout=seconds if self._running else 0)
+        except queue.Empty:
+            return not self._running
+        self._running -= 1
+        if error:
+            raise error
+        return not self._running
+
+    def close(self, orderly: bool) -> None:
+        for thread in self._threads:
+            thread.join()
+
+
 class Parallelism(NamedTuple):
     workers: int
     processes: bool
@@ -57,7 +99,7 @@ class Parallelism(NamedTuple):
 def group_bytes(settings: Settings, limits: Limits, workers: int, processes: bool) -> int:
     """About the memory of the workers and their queue."""
     each = kernel_class(settings.kernel).private_bytes(settings) + _INTERPRETER_BYTES * processes
-    return Shape(workers, most_bytes(limits)).size + workers * each + _TORCH_BYTES * processes
+    return Shape(workers, limits.most_bytes).size + workers * each + _TORCH_BYTES * processes
 
 
 class WorkerGroup:
@@ -65,7 +107,7 @@ class WorkerGroup:
         self._parallelism = parallelism
         self.in_processes = False
         self._executor: Executor | None = None
-        self._loans = Loans(share=False, align=parallelism.long_run)
+        self._tables = LiveTables(share=False, align=parallelism.long_run)
         self._ring: Ring | None = None
         self._memory: dict[str, tuple[Array, memory.Region | None]] = {}
         self._young = True
@@ -78,7 +120,7 @@ class WorkerGroup:
             cpus = machine.placements(workers, pin)
             try:
                 if processes:
-                    largest = max(table_bytes, Shape(workers, most_bytes(limits)).size)
+                    largest = max(table_bytes, Shape(workers, limits.most_bytes).size)
                     self._start_processes(cpus, kernel.private_bytes(settings), largest)
             except (CannotStartError, memory.RefusedError) as error:
                 reason = "processes cannot be used"
@@ -103,32 +145,26 @@ class WorkerGroup:
         self._executor = ProcessExecutor(cpus)
         while not torch_import.wait(_LOOK_UP_SECONDS):
             self._executor.wait(0)
-        self._loans, self.in_processes = Loans(share=True), True
+        self._tables, self.in_processes = LiveTables(share=True), True
 
-    def borrow(self, places: Mapping[str, Place]) -> Weights:
-        weights, new = self._loans.borrow(places)
+    def bind(self, places: Mapping[str, Attribute]) -> Weights:
+        weights, new = self._tables.bind(places)
         self._young |= new
         return weights
 
-    def start(self, config: EpochConfig, lookups: Lookups, seen: Array) -> Ring:
+    def start(self, config: EpochConfig, decoder: Decoder) -> Ring:
         """Set the workers to an epoch, and give the ring to feed them through."""
         assert self._executor
-        shape = Shape(self._parallelism.workers, most_bytes(config.limits))
-        queue = self._common("ring", shape.size, np.uint8)
+        shape = Shape(self._parallelism.workers, config.limits.most_bytes)
+        slots = self._common("ring", shape.size, np.uint8)
         ledger = self._common("ledger", kernel_class(config.settings.kernel).ledger_size(config.settings), np.int64)
         if self._young:  # the ages in it were those of other rows
             ledger[:], self._young = 0, False
-        ring = self._ring = Ring(queue, shape)
+        ring = self._ring = Ring(slots, shape)
         ring.reset()
-        regions = self._loans.regions() | {id(array): region for array, region in self._memory.values() if region}
-        self._executor.start(WorkerArgs(config, lookups, shape, queue, ledger, seen), regions)
+        regions = self._tables.regions() | {id(array): region for array, region in self._memory.values() if region}
+        self._executor.start(WorkerArgs(config, decoder, shape, slots, ledger), regions)
         return ring
-
-    def counters(self, count: int) -> Array:
-        """Zeros for the workers to count in."""
-        found = self._common("counters", count, np.int64)
-        found[:] = 0
-        return found
 
     def _common(self, name: str, size: int, dtype: Any) -> Array:
         """Memory that the caller and all workers see, kept from epoch to epoch."""
@@ -143,7 +179,7 @@ class WorkerGroup:
         return self._executor.wait(seconds)
 
     def rest(self) -> None:
-        self._loans.rest()
+        self._tables.rest()
 
     def _dismiss(self, orderly: bool) -> None:
         if self._executor:
@@ -155,5 +191,5 @@ class WorkerGroup:
         if self._ring:
             self._ring.stop()
         self._dismiss(orderly)
-        self._loans.settle()
+        self._tables.settle()
         self._ring, self._memory = None, {}

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from ..corpus.text.tokens import NEWLINE, SPACE
+from ..corpus.text.lexicon import NEWLINE, SPACE
 from ..native import jit
 from ..native.jit import Entry, inline
 from ..system.arrays import Array, for_reading

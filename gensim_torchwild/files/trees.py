@@ -8,8 +8,7 @@ import numpy as np
 from scipy import sparse
 
 from ..bridge.protocols import Vectors
-from ..corpus.jobs import bounds_of
-from ..system.arrays import Array
+from ..system.arrays import Array, bounds_of
 
 
 class Tree(NamedTuple):

@@ -2,19 +2,26 @@
 
 from __future__ import annotations
 
+import dataclasses
 import itertools
 import os
 from collections.abc import Iterable, Iterator
 from typing import Any
 
+import numpy as np
 from gensim.models.doc2vec import TaggedDocument
 
 from ..corpus import storage
-from ..corpus.arrays import IntegerTexts
-from ..corpus.recording import Recording, record
-from ..phrases import phrased
+from ..corpus.job import Counting, Texts
+from ..corpus.recording import Recording, new_numbering, tag_codes
+from ..corpus.stored import IntegerTexts, Stored
+from ..corpus.streamed import Streamed
+from ..system import machine
+from ..system.arrays import bounds_of
 from ..system.atomic_file import local_path, replacing
-from . import columns, mistakes, readers
+from . import mistakes
+from .recognise import Use, kind_for, recognise, streamed
+from .values import is_missing, plain_column
 
 
 class Corpus:
@@ -28,8 +35,8 @@ class Corpus:
     __module__ = "gensim_torchwild"
 
     def __init__(self, texts: Iterable[Any], tags: Iterable[Any] | None = None) -> None:
-        recording = texts._recording if isinstance(texts, Corpus) else _record(columns.unmasked(texts))
-        self._recording: Recording = recording if tags is None else columns.with_tags(recording, tags)
+        recording = _record(recognise(texts, Use(tagged=None)))
+        self._recording: Recording = recording if tags is None else _with_tags(recording, tags)
         #: The file that holds the same, and its checksum.
         self._stored: tuple[str, int] | None = None
 
@@ -78,20 +85,41 @@ class Corpus:
             raise ValueError(f"{state['path']} holds another corpus than when this one was pickled; load it anew")
 
 
-def _record(texts: Any) -> Recording:
-    mistakes.check_type(texts)
-    if (stored := columns.as_numbers(texts)) is not None:
-        return stored.record() if isinstance(stored, IntegerTexts) else stored
-    if phrased.is_phrased(texts):
-        return phrased.phraser(texts.obj).record(phrased.texts(texts.corpus))
-    texts = columns.as_list(texts)
-    items = iter(readers.cleaned(texts))
-    first = list(itertools.islice(items, 1))
-    tagged = any(hasattr(item, "words") and hasattr(item, "tags") for item in first)
-    everything = texts if type(texts) in (list, tuple) else itertools.chain(first, items)
-    recording = record(mistakes.Watch(tagged).over(everything), tagged)
-    if origins := readers.origins(texts):
-        mistakes.check_words(
-            dict(zip(recording.words, recording.counts.tolist(), strict=True)), len(recording), origins
-        )
+@kind_for.register
+def _(corpus: Corpus, use: Use) -> Texts:
+    return Stored(corpus._recording) if use.tagged in (None, corpus._recording.tagged) else streamed(corpus, use)
+
+
+def _record(texts: Texts) -> Recording:
+    if isinstance(texts, Stored):
+        return texts.recording
+    if isinstance(texts, IntegerTexts):
+        return texts.record()
+    stream = texts if isinstance(texts, Streamed) else Streamed(texts, texts.tagged)
+    recording = stream.record(Counting(cores=machine.usable_cpus()), keep=True, must_keep=True)
+    texts.warn()
+    mistakes.refuse_tensors(recording.words, recording.tag_names)
+    if texts.origins:
+        counts = dict(zip(recording.words, recording.counts.tolist(), strict=True))
+        mistakes.check_words(counts, len(recording), texts.origins)
     return recording
+
+
+def _with_tags(recording: Recording, column: Any) -> Recording:
+    """`column` has a tag, or a list of tags, for each text."""
+    if recording.tagged:
+        raise ValueError("the texts are documents that have tags already; pass their words, or leave tags out")
+    if isinstance(column, (str, bytes)):
+        raise TypeError(f"tags must have an item for each text, and not be {column!r:.60}; pass the column itself")
+    lists = [each if isinstance(each, (list, tuple)) else [each] for each in plain_column(column, "tags")]
+    if len(lists) != len(recording):
+        raise ValueError(f"there are {len(recording)} texts, and {len(lists)} items of tags; give each text one")
+    tags, names = list(itertools.chain.from_iterable(lists)), new_numbering([])
+    for row, own in enumerate(lists) if not set(map(type, tags)) <= {int, str} else ():
+        if any(map(is_missing, own)):
+            raise ValueError(f"the tag of text {row} (counting from 0) is missing; drop or fill the nulls first")
+        if any(isinstance(tag, (bool, np.bool_)) for tag in own):
+            raise TypeError(f"the tag of text {row} is True or False, which would be the tag 1 or 0; use strings")
+    codes, bounds = tag_codes(tags, names), bounds_of(list(map(len, lists)))
+    mistakes.refuse_tensors(names)
+    return dataclasses.replace(recording, tag_bounds=bounds, tags=codes, tag_names=list(names))

@@ -2,28 +2,26 @@
 
 from __future__ import annotations
 
+import collections
 import itertools
 import logging
 import os
 import re
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
-import numpy as np
 from gensim.utils import RULE_DEFAULT, RULE_DISCARD, RULE_KEEP
 
 from ..bridge.protocols import Model
 from ..corpus.errors import HALF_A_CHARACTER, is_stray, open_source
-from .columns import is_a
-from .padding import TEXTS_JUDGED, Padding
 from .readers import is_local
+from .values import is_a, plain
 
 logger = logging.getLogger("gensim_torchwild")
 
-_TABLES = ("pandas.DataFrame", "polars.DataFrame", "polars.LazyFrame", "pyarrow.Table", "pyarrow.RecordBatch")
-_DATASETS = ("datasets.Dataset", "datasets.DatasetDict", "datasets.IterableDataset", "datasets.IterableDatasetDict")
-#: Text in a script that puts spaces between words has far more of them; Chinese, or DNA, has far fewer.
-_CHARACTERS_A_SPACE = 20
+TEXTS_JUDGED, _FEWEST_TEXTS, _LONGEST = 100, 10, 5000
+#: Padding makes a run at an end of this share of the texts, and hardly occurs anywhere else.
+_PADDED_SHARE, _ELSEWHERE, _NAN = 0.1, 0.1, float("nan")
 #: Integer tags are too sparse if they leave this many rows unused, and this many for each tag that was seen.
 _UNUSED_ROWS, _UNUSED_A_TAG = 100_000, 10
 #: Longer than nearly any word of Thai, Japanese or Chinese.
@@ -32,97 +30,55 @@ _WORDS_FOLLOWED = 100_000
 _WORDS_JUDGED, _BYTES_JUDGED = 2000, 1 << 16
 
 
-def check_type(corpus: Any) -> None:
-    first = corpus[0] if type(corpus) in (list, tuple) and corpus else corpus
-    if type(first) is list:
-        return
-    if is_a(corpus, *_TABLES, *_DATASETS):
-        raise TypeError(
-            f"the corpus is a whole {type(corpus).__name__}, so its texts would be the names of its columns; "
-            "pass the column that holds the token lists, such as table['tokens']"
-        )
-    if isinstance(corpus, str) and os.path.isfile(corpus):
-        raise TypeError(f"the corpus is a string, whose characters would be its texts; pass corpus_file={corpus!r}")
-    _refuse_tensor(first)
-
-
-def _refuse_tensor(text: Any) -> None:
-    if is_a(text, "torch.Tensor"):
-        raise TypeError(
-            "the corpus is made of torch tensors, of which every element would be a word of its own; "
-            "pass tensor.numpy(), or tensor.tolist()"
-        )
-
-
-class Watch:
-    """Looks at each text on its way to a scan."""
-
-    def __init__(self, tagged: bool, known_tags: int = 0, row_bytes: int = 0) -> None:
-        """A model has `known_tags` rows already, and each more takes `row_bytes`."""
-        self._tagged, self._known_tags, self._row_bytes = tagged, known_tags, row_bytes
-        self._characters = self._spaces = self._strings = self._tag_strings = 0
-        self.padding = Padding()
-        self.first_string: str | bytes | None = None
-
-    def over(self, corpus: Iterable[Any]) -> Iterable[Any]:
-        if type(corpus) is list or type(corpus) is tuple:  # it must stay a list, which is quicker to read
-            self.padding.look_over(corpus[:: len(corpus) // TEXTS_JUDGED + 1])
-            if self._tagged or set(map(type, corpus)) != {list}:
-                for _ in self._watched(corpus):
-                    pass
-            return corpus
-        return self._watched(corpus)
-
-    def _watched(self, corpus: Iterable[Any]) -> Iterator[Any]:
-        tags = highest = 0
-        for item in corpus:
-            text = item
-            if self._tagged and isinstance(item, tuple):  # any other document may compute its parts when asked
-                text, own = getattr(item, "words", None), getattr(item, "tags", None)
-                self._tag_strings += isinstance(own, str) and len(own) > 1
-                for tag in own if type(own) in (list, tuple, np.ndarray) else ():  # type: ignore[union-attr]
-                    tags += 1
-                    if isinstance(tag, (int, np.integer)) and tag > highest:
-                        highest = int(tag)
-            if self.padding.wanted:
-                self.padding.look_at(text)
-            if type(text) is not list and text is not None:
-                self._look_at(text)
-            yield item
-        self._warn_of_strings()
-        if self._tag_strings:
-            logger.warning(
-                "%i documents have a string as their tags, so each of its characters is a tag; "
-                "put it in a list, as in TaggedDocument(words, [tag])",
-                self._tag_strings,
-            )
-        unused = highest - self._known_tags - tags
-        if self._row_bytes and unused > max(_UNUSED_ROWS, _UNUSED_A_TAG * tags):
-            logger.warning(
-                "an integer tag is its own row, so the tag %i allocates %.0f MB of vectors for only %i tags; "
-                "number the documents from 0, or use strings as tags, such as str(id)",
-                highest, unused * self._row_bytes / 1e6, tags,
-            )  # fmt: skip
-
-    def _look_at(self, text: Any) -> None:
-        if isinstance(text, (str, bytes)):
-            self.first_string = text if self.first_string is None else self.first_string
-            self._strings += 1
-            self._characters += len(text)
-            self._spaces += text.count(" ") if isinstance(text, str) else text.count(b" ")
-        elif type(text).__module__.startswith("torch"):
-            _refuse_tensor(text)
-
-    def _warn_of_strings(self) -> None:
-        if self._strings and self._spaces * _CHARACTERS_A_SPACE >= max(self._characters, 1):
-            logger.warning(
-                "%i texts are plain strings, so their characters are taken for words; "
-                "split each into a list of tokens, for example with text.split()",
-                self._strings,
+def refuse_tensors(*keys: Iterable[Any]) -> None:
+    for each in keys:
+        if any(is_a(key, "torch.Tensor") for key in dict(zip(map(type, each), each, strict=True)).values()):
+            raise TypeError(
+                "a token or a tag is a torch tensor, and each of those would be a key of its own; "
+                "pass tensor.tolist() in place of list(tensor)"
             )
 
 
-def check_words(counts: Mapping[Any, int], texts: int, origins: list[Any]) -> None:
+def check_rows(highest: int, known: int, tags: int, row_bytes: int) -> None:
+    """Of that many tags, for a model that has `known` rows."""
+    if (unused := highest - known - tags) > max(_UNUSED_ROWS, _UNUSED_A_TAG * tags):
+        logger.warning(
+            "an integer tag is its own row, so the tag %i allocates %.0f MB of vectors for only %i tags; "
+            "number the documents from 0, or use strings as tags, such as str(id)",
+            highest, unused * row_bytes / 1e6, tags,
+        )  # fmt: skip
+
+
+def _runs(text: list[Any], token: Any) -> list[int]:
+    """Of a token, at the start of a text and at its end."""
+    ends = text, reversed(text)
+    return [sum(1 for _ in itertools.takewhile(lambda each: each is token or each == token, end)) for end in ends]
+
+
+def check_padding(sample: Iterable[Any]) -> None:
+    """Of walks or sessions, to one length."""
+    texts: list[list[Any]] = []
+    for text in sample:
+        if type(text := plain(text)) not in (list, tuple) or not 1 < len(text) == len((texts or [text])[0]) < _LONGEST:
+            return
+        texts.append([_NAN if isinstance(token, float) and token != token else token for token in text])
+    repeated = collections.Counter(
+        text[end] for text in texts for end, step in ((0, 1), (-1, -2)) if text[end] in text[step:][:1]
+    )
+    for token, count in repeated.most_common(1) if len(texts) >= _FEWEST_TEXTS else ():
+        runs = [_runs(text, token) for text in texts]
+        at_ends = sum(min(sum(each), len(texts[0])) for each in runs)
+        elsewhere = sum(text.count(token) for text in texts) - at_ends
+        varies = len({tuple(each) for each in runs if sum(each) < len(texts[0])}) > 1
+        if count >= max(_PADDED_SHARE * len(texts), 3) and elsewhere <= _ELSEWHERE * at_ends and varies:
+            logger.warning(
+                "the texts look padded to one length with %r, which will be trained as the most common item; "
+                "pass them without it, or mask it, as numpy.ma.masked_equal or masked_invalid does",
+                token,
+            )
+
+
+def check_words(counts: Mapping[Any, int], texts: int, origins: Sequence[Any]) -> None:
     """After a scan. `origins` are the files behind the corpus, if any. Gives at most one warning."""
     judged = {word: count for word, count in itertools.islice(counts.items(), _WORDS_JUDGED) if isinstance(word, str)}
 

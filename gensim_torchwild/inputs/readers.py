@@ -14,7 +14,7 @@ from gensim.models.word2vec import BrownCorpus, LineSentence, PathLineSentences,
 from smart_open.compression import get_supported_extensions
 
 from ..corpus.errors import naming_bad_files, open_source
-from ..corpus.text.files import DECOMPRESSORS, TextFiles, open_text
+from ..corpus.text.ranges import DECOMPRESSORS, TextFiles, open_text
 
 _LINE_READERS = (LineSentence, TaggedLineDocument)
 _MARK = "\ufeff"
@@ -91,6 +91,11 @@ def cleaned(corpus: Any) -> Any:
 
 def is_local(source: Any) -> bool:
     return isinstance(source, (str, os.PathLike)) and os.path.isfile(source)
+
+
+def is_stream(source: Any) -> bool:
+    """Whether it is the path of a pipe or the like, which can be read only once."""
+    return isinstance(source, (str, os.PathLike)) and os.path.exists(source) and not os.path.isfile(source)
 
 
 def text_files(corpus: Any, tagged: bool) -> TextFiles | None:

@@ -82,11 +82,13 @@ def plain(given: Any) -> Any:
     if np.ma.isMaskedArray(given):
         return list(map(plain, given)) if given.ndim > 1 else plain(np.ma.compressed(given))
     if given.dtype.kind in "mM":  # Python's dates do not equal these
-        return list(given) if given.ndim else given
+        return list(given) if isinstance(given, np.ndarray) and given.ndim else given
     return plain(given.tolist()) if given.dtype == object else given.tolist()
 
 
 def refuse_table(given: Any, what: str) -> None:
+    if is_a(given, "scipy.spmatrix", "scipy.sparray"):
+        raise TypeError(f"{what} is a sparse matrix; pass the columns that each row has, as in matrix.tolil().rows")
     if is_table(given):
         raise TypeError(
             f"{what} is a whole {type(given).__name__}, so its items would be the names of its columns; "
@@ -98,7 +100,7 @@ def plain_list(given: Any, what: str) -> list[Any]:
     """The items of anything that holds several. `what` names it in an error."""
     if type(found := plain(given)) is not list:
         refuse_table(given, what)
-        if isinstance(found, (str, bytes)) or not isinstance(found, Iterable) or is_a(given, "scipy._spbase"):
+        if isinstance(found, (str, bytes)) or not isinstance(found, Iterable):
             raise TypeError(f"{what} must be a list, an array or a column, and not {given!r:.60}")
         found = plain(list(found))
     items: list[Any] = found

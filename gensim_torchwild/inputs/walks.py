@@ -4,19 +4,22 @@ from __future__ import annotations
 
 import itertools
 import numbers
-from collections.abc import Iterator
+import re
+from collections.abc import Callable, Collection, Iterator, Mapping
 from typing import Any
 
 import numpy as np
 from scipy import sparse
 
 from ..corpus.integers import IntegerCounter
+from ..corpus.job import Texts
 from ..corpus.recording import new_numbering
-from ..corpus.walks import Graph, WalkedTexts, Walker, sum_weights
+from ..corpus.walks import Graph, Walked, WalkedTexts, Walker, sum_weights
 from ..system.arrays import Array
-from .columns import is_a
+from .recognise import Use, kind_for, streamed
+from .values import in_place, is_a, is_arrow, is_table, plain, plain_column, plain_list
 
-_FORMS = "pass pairs of nodes, a table of two columns, a SciPy sparse matrix or a networkx graph"
+_FORMS = "pass pairs of nodes, a mapping of pairs, a table of two columns, a sparse matrix or a networkx graph"
 _AT_ONCE = 1 << 16
 #: Beyond these, a factor times a sum of weights could overflow.
 _LEAST_FACTOR, _MOST_FACTOR = 1e-100, 1e100
@@ -57,19 +60,45 @@ class Walks:
         return f"<{len(self):,} walks on {len(self._texts.nodes):,} nodes>"
 
 
-def _ends(pairs: Any) -> Array:
-    """Each edge's two nodes, in a row."""
-    if hasattr(pairs, "columns"):
-        columns = [np.asarray(pairs[name]) for name in getattr(pairs, "column_names", pairs.columns)]
+@kind_for.register
+def _(walks: Walks, use: Use) -> Texts:
+    return Walked(walks._texts) if type(walks) is Walks and not use.tagged else streamed(walks, use)
+
+
+def _column(given: Any, what: str) -> Array:
+    """As numbers if it is made of those, and otherwise as plain objects."""
+    found = in_place(given)
+    if is_arrow(found) and not found.null_count and re.fullmatch(r"u?int\d+|double", str(found.type)):
+        found = np.asarray(found)
+    numeric = type(found) in (np.ndarray, np.memmap) and found.dtype.kind in "iuf"
+    return found if numeric else np.fromiter(plain_column(found, what), object)
+
+
+def _edges(graph: Any, weights: Any) -> tuple[Array, Any]:
+    """Each edge's two nodes, in a row, and the weights."""
+    if is_table(graph):
+        names = list(graph.column_names if hasattr(graph, "column_names") else graph.columns)
+        if isinstance(weights, str):
+            if weights not in names:
+                raise ValueError(f"weights={weights!r} is no column of the table, which has {names}")
+            names, weights = [name for name in names if name != weights], graph[weights]
+        columns = [_column(graph[name], "a column of nodes") for name in names]
         alike = len({column.dtype for column in columns}) == 1  # or NumPy might make floats of integers
-        pairs = np.column_stack([column if alike else column.astype(object) for column in columns])
-    elif not isinstance(pairs, (np.ndarray, str, bytes)):
-        rows = [row if hasattr(row, "__len__") and not isinstance(row, (str, bytes)) else () for row in pairs]
-        flat = itertools.chain.from_iterable(rows)
-        pairs = np.fromiter(flat, object).reshape(-1, 2) if set(map(len, rows)) <= {2} else None
-    if np.ndim(pairs) != 2 or pairs.shape[1] != 2:
+        graph = np.column_stack([column if alike else column.astype(object) for column in columns])
+    elif isinstance(graph, Mapping):
+        if weights is not None:
+            raise ValueError("a mapping's values are its weights; leave weights out, or pass list(mapping)")
+        graph, weights = list(graph), list(graph.values())
+    if not isinstance(graph := in_place(graph), (np.ndarray, str, bytes)):
+        rows = plain_list(graph, "the graph")
+        for number, row in enumerate(rows) if not set(map(type, rows)) <= {tuple, list} else ():
+            if isinstance(row, (Mapping, str, bytes)) or not isinstance(row, Collection):
+                raise ValueError(f"edge {number} (counting from 0) is {row!r:.60}, and not two nodes; {_FORMS}")
+        flat = plain(list(itertools.chain.from_iterable(rows)))
+        graph = np.fromiter(flat, object).reshape(-1, 2) if set(map(len, rows)) <= {2} else None
+    if np.ndim(graph) != 2 or graph.shape[1] != 2:
         raise ValueError(f"each edge must be two nodes; {_FORMS}, and any weights as weights=")
-    return np.ma.filled(pairs.astype(object), np.nan) if np.ma.is_masked(pairs) else np.asarray(pairs)
+    return np.ma.filled(graph.astype(object), np.nan) if np.ma.is_masked(graph) else np.asarray(graph), weights
 
 
 def _numbered(ends: Array) -> tuple[list[Any], Array]:
@@ -78,32 +107,41 @@ def _numbered(ends: Array) -> tuple[list[Any], Array]:
         counter, flat = IntegerCounter(), ends.reshape(-1)
         codes = [counter.add(flat[at : at + _AT_ONCE].astype(np.int64)) for at in range(0, flat.size + 1, _AT_ONCE)]
         return counter.tokens.astype(ends.dtype).tolist(), np.concatenate(codes).reshape(-1, 2)
-    numbering = new_numbering([])
-    found = np.fromiter(map(numbering.__getitem__, ends.ravel().tolist()), np.int32, ends.size).reshape(-1, 2)
-    for number, node in enumerate(
-        nodes := [each.item() if isinstance(each, np.generic) else each for each in numbering]
-    ):
-        if node is None or isinstance(node, float) or type(node).__name__ == "NAType":
+    numbering, flat = new_numbering([]), plain(ends.ravel())
+    for at, node in enumerate(flat) if not set(map(type, flat)) <= {int, str} else ():
+        if node is None or isinstance(node, (float, list, dict, set)):
             raise ValueError(
-                f"edge {np.argmax(found == number) // 2} (counting from 0) has the node {node!r}; "
+                f"edge {at // 2} (counting from 0) has the node {node!r:.60}; "
                 "drop edges with a missing node, and give nodes as strings or integers"
             )
-    return nodes, found
+    found = np.fromiter(map(numbering.__getitem__, flat), np.int32, ends.size).reshape(-1, 2)
+    return list(numbering), found
 
 
-def _checked(weights: Any, count: int) -> Array:
+def _checked(weights: Any, count: int, name: Callable[[int], Any] = "{} (counting from 0)".format) -> Array:
+    """`name` gives that of an edge, by its number."""
     try:
-        found: Array = np.ones(count) if weights is None else np.ma.filled(np.ma.asarray(weights, np.float64), np.nan)
+        found = np.ones(count) if weights is None else _column(weights, "weights").astype(np.float64)
     except (TypeError, ValueError):
         raise TypeError(f"weights must be a number for each edge, not {weights!r:.60}") from None
     if found.shape != (count,):
         raise ValueError(f"there are {count} edges, and weights of shape {found.shape}; give each edge one weight")
     if not (good := (found >= 0) & (found < np.inf)).all():
-        edge = good.argmin()
-        raise ValueError(
-            f"weights must be finite and not negative, but edge {edge} (counting from 0) has {found[edge]}"
-        )
+        edge = int(good.argmin())
+        raise ValueError(f"weights must be finite and not negative, but edge {name(edge)} has {found[edge]}")
     return found
+
+
+def _refuse_two_spellings(nodes: list[Any], ends: Array) -> None:
+    """A reader of CSV files makes one column integers, and the other strings if a single node there is no number."""
+    if {int, str} <= set(map(type, nodes)):
+        kinds = [{type(nodes[end]) for end in np.unique(column).tolist()} for column in ends.T]
+        both = {str(node) for node in nodes if type(node) is int}.intersection(nodes)
+        if both and kinds in ([{int}, {str}], [{str}, {int}]):
+            raise ValueError(
+                f"one column has the node {min(both)} and the other {min(both)!r}, which may be one node or two; "
+                "read both columns as strings, or give the two kinds of node a prefix each"
+            )
 
 
 def _adjacency(graph: Any, weights: Any, directed: bool) -> tuple[list[Any], Any]:
@@ -112,7 +150,7 @@ def _adjacency(graph: Any, weights: Any, directed: bool) -> tuple[list[Any], Any
         if graph.shape[0] != graph.shape[-1] or graph.ndim != 2 or weights is not None:
             raise ValueError(f"a matrix must be square, and its entries are the weights; this one is {graph.shape}")
         matrix = sparse.coo_matrix(graph)
-        _checked(matrix.data, matrix.nnz)
+        _checked(matrix.data, matrix.nnz, lambda k: f"({matrix.row[k]}, {matrix.col[k]})")
         matrix = matrix.astype(np.float64).tocsr()
         return list(range(graph.shape[0])), matrix if directed else matrix.maximum(matrix.T)
     if is_a(graph, "networkx.Graph"):
@@ -126,9 +164,13 @@ def _adjacency(graph: Any, weights: Any, directed: bool) -> tuple[list[Any], Any
         ends = np.array([(numbering[first], numbering[second]) for first, second, _ in edges], np.int32).reshape(-1, 2)
         if weights is None or isinstance(weights, str):
             weights = [1 if weight is None and weights is None else weight for *_, weight in edges]
+        weights = _checked(weights, len(ends), lambda k: edges[k][:2])
     else:
-        nodes, ends = _numbered(_ends(graph))
-    matrix = sparse.csr_matrix((_checked(weights, len(ends)), ends.T), (len(nodes), len(nodes)))
+        pairs, weights = _edges(graph, weights)
+        nodes, ends = _numbered(pairs)
+        _refuse_two_spellings(nodes, ends)
+        weights = _checked(weights, len(ends))
+    matrix = sparse.csr_matrix((weights, ends.T), (len(nodes), len(nodes)))
     return nodes, matrix if directed else matrix + matrix.T - sparse.diags(matrix.diagonal())
 
 

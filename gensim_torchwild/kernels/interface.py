@@ -1,4 +1,4 @@
-"""What the engine hands to a kernel, and the little that it asks of one."""
+"""What the engine hands to a kernel, and the checks that it must pass, since compiled code checks no bounds."""
 
 from __future__ import annotations
 
@@ -8,8 +8,8 @@ from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
-from ..system.arrays import Array
-from .tables import Tables
+from ..system.arrays import NOTHING, Array
+from .tables import Tables, require, within
 from .traits import MODES, Mode, Traits
 
 #: The nodes on a Huffman path, and the n-grams of a word, on average.
@@ -85,20 +85,25 @@ class Peers:
 
 
 class Job(NamedTuple):
-    """Texts as ids, end to end. An unknown word is -1; unknown tags are left out.
+    """The unit of work: texts, end to end. Unknown tags are left out.
 
     A piece of a long text is a job of its own. Its first `lead` and last `trail` words belong to the
     neighbouring pieces and serve as context only.
     """
 
-    words: Array  # int32
-    word_ends: Array  # int64, one per text
-    tags: Array  # int64
-    tag_ends: Array  # int64, one per text
-    lead: int
-    trail: int
-    alphas: Array  # float64, one per text
-    seed: int
+    #: For a kernel, int32 rows, with -1 for an unknown word. Until then, whatever its corpus's `Decoder` takes.
+    words: Array
+    word_ends: Array = NOTHING  # int64, one per text
+    tags: Array = NOTHING  # int64
+    tag_ends: Array = NOTHING  # int64, one per text
+    lead: int = 0
+    trail: int = 0
+    # The worker derives these two from the three that follow.
+    alphas: Array = NOTHING  # float64, one per text
+    seed: int = 0
+    number: int = 0  # in its epoch
+    texts_before: float = 0.0  # fractional inside a long text
+    words_before: int = 0
 
 
 class Tally(NamedTuple):
@@ -157,3 +162,49 @@ def kernel_class(name: str) -> type[Kernel]:
     """Import a kernel by name, so that a process pays only for the one it runs."""
     found: type[Kernel] = importlib.import_module(f"{__package__}.{name}.kernel").KERNEL
     return found
+
+
+def _check_layout(name: str, array: Array, dtype: Any, rank: int) -> None:
+    flags = array.flags
+    require(array.dtype == dtype and array.ndim == rank and flags.c_contiguous and flags.aligned, f"bad {name}")
+
+
+def check_tables(settings: Settings, tables: Tables) -> None:
+    """Takes the same time for a model of any size."""
+    weights, words = tables.weights, len(tables.keep)
+    for name, table in weights._asdict().items():
+        _check_layout(name, table, np.float32, 2)
+        width = settings.hidden if name in ("nodes", "outputs") else settings.size
+        require(not len(table) or table.shape[1] == width, f"wrong width of {name}")
+    for locks in tables.locks:
+        _check_layout("lock factors", locks, np.float32, 1)
+        require(len(locks), "no lock factors")
+    _check_layout("subsampling thresholds", tables.keep, np.uint32, 1)
+    _check_layout("weights of negatives", tables.cumulative, np.uint32, 1)
+    require(settings.size > 0 and min(settings.negative, settings.tag_count) >= 0, "a negative setting")
+    require(0 <= settings.window < 2**31, "window out of range")
+    require(0 < words < 2**31 and 0 <= settings.null_word < words, "wrong number of words")
+    require(words <= len(weights.words) or not settings.traits.reads_words, "too few word vectors")
+    if settings.negative:
+        require(len(weights.outputs) >= words, "too few output rows")
+        require(0 < len(tables.cumulative) <= words and tables.guide.limit <= words, "negatives out of range")
+    if settings.hs:
+        require(len(tables.paths) == words, "a word with no Huffman path")
+        require(tables.paths.limit <= 2 * len(weights.nodes), "Huffman node out of range")
+    if settings.traits.subwords:
+        require(len(tables.subwords) == words and tables.subwords.limit <= len(weights.ngrams), "n-gram out of range")
+
+
+def _is_partition(ends: Array, total: int) -> bool:
+    return ends[0] >= 0 and ends[-1] == total and not (ends[1:] < ends[:-1]).any() if len(ends) else total == 0
+
+
+def check_job(job: Job, words: int, docs: int) -> None:
+    paired = len(job.word_ends) == len(job.tag_ends) == len(job.alphas)
+    whole = paired and _is_partition(job.word_ends, len(job.words)) and _is_partition(job.tag_ends, len(job.tags))
+    require(whole, "bad text boundaries")
+    if job.lead or job.trail:
+        fits = min(job.lead, job.trail) >= 0 and job.lead + job.trail <= len(job.words)
+        require(fits and len(job.word_ends) == 1, "bad piece of a long text")
+    require(within(job.words, -1, words), "word out of range")
+    require(within(job.tags, 0, docs), "tag out of range")

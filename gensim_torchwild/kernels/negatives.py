@@ -1,9 +1,11 @@
-"""Drawing negatives. The words lie around a wheel, each on an arc as long as its weight, and a draw is an angle.
+"""Drawing negatives. Each word has a part of the numbers below 2**32 as long as its weight, and a draw is a point.
 
-Draws are independent, as in gensim, or else spread *evenly*: number `n` is at `n` golden ratios of a turn from a
-random start, so a word comes up at nearly regular intervals. Reuse sends a row its pushes in bunches, which costs
-PV-DM up to five points, and even spacing undoes that. Elsewhere it does harm: it slows the start of PV-DBOW by a
-point, and even draws that are used once cost skip-gram two at a large alpha.
+A guide table (Chen and Asau 1974) finds the word at a point. A call too small to repay making one searches `cum_table`.
+
+Draws are independent, as in gensim, or else *quasi-random*: point `n` is `n` golden ratios from a random start, so a
+word comes up at nearly regular intervals. Reuse gives a row several updates at once, which costs PV-DM up to five
+points, and even spacing undoes that. Elsewhere it does harm: it slows the start of PV-DBOW by a point, and
+quasi-random draws that are used once cost skip-gram two at a large alpha.
 """
 
 from __future__ import annotations
@@ -16,45 +18,63 @@ from ..native.jit import Entry, inline
 from ..native.primitives import part, span
 from ..system.arrays import Array
 from .sampling import GOLDEN, NEGATIVE_STREAM, STREAMS, high_half, next_bits, scramble, seed_streams
-from .tables import Wheel, require
+from .tables import GuideTable, Tables
 
 _U = np.uint64
 
-#: Even draws are shuffled in decks of this many. In their own order, texts that lie a Fibonacci number of draws apart
-#: would meet the same negatives, and their vectors would grow alike.
-DECK = 1024
-#: The draws that are made at a time.
-HAND = 32
+#: Quasi-random draws are shuffled in blocks of this many. In their own order, texts that lie a Fibonacci number of
+#: draws apart would meet the same negatives, and their vectors would grow alike.
+BLOCK = 1024
+#: The draws that are made at a time, so that their waits for memory overlap.
+AT_ONCE = 32
 #: Above this, weights that differ by one count as equal.
 _ROUNDED = 100
 
 
 @inline
 def first_number(streams: Any) -> Any:
-    """Of the draws that follow from freshly seeded streams. It begins a deck, and is not zero."""
-    return (np.int64(streams[NEGATIVE_STREAM] >> _U(24)) + 1) * DECK
+    """Of the draws that follow from freshly seeded streams. It begins a block, and is not zero."""
+    return (np.int64(streams[NEGATIVE_STREAM] >> _U(24)) + 1) * BLOCK
 
 
 @inline
-def deal(number: int, streams: Any, runs: Any, guide: Any, hand: Any) -> None:
-    """Fill a span with draws: even ones from that number on, or for 0 independent ones."""
-    deck = number & -DECK
-    bits = high_half(scramble(_U(deck)))
-    for k in range(len(hand)):
-        shuffled = ((number - deck + k) * (bits | 1) + (bits >> 16)) & (DECK - 1)
-        angle = high_half(_U(deck + shuffled) * GOLDEN) if number else next_bits(streams, NEGATIVE_STREAM)
-        at = 2 * guide[high_half(_U(angle) * _U(len(guide)))]
-        at += 2 * (runs[at + 2] <= angle)  # usually enough, and no branch to mispredict
-        while runs[at + 2] <= angle:
+def _point(number: int, k: int, streams: Any) -> int:
+    block = number & -BLOCK
+    bits = high_half(scramble(_U(block)))
+    shuffled = ((number - block + k) * (bits | 1) + (bits >> 16)) & (BLOCK - 1)
+    return int(high_half(_U(block + shuffled) * GOLDEN) if number else next_bits(streams, NEGATIVE_STREAM))
+
+
+@inline
+def draw_guided(number: int, streams: Any, runs: Any, entries: Any, words: Any) -> None:
+    """Fill a span with draws: quasi-random ones from that number on, or for 0 independent ones."""
+    for k in range(len(words)):
+        point = _point(number, k, streams)
+        at = 2 * entries[high_half(_U(point) * _U(len(entries)))]
+        at += 2 * (runs[at + 2] <= point)  # usually enough, and no branch to mispredict
+        while runs[at + 2] <= point:
             at += 2
         start, first, end, past = runs[at], runs[at + 1], runs[at + 2], runs[at + 3]
-        hand[k] = first + int((angle - start + 0.5) * (past - first) / (end - start))
+        words[k] = first + int((point - start + 0.5) * (past - first) / (end - start))
 
 
-def wheel_of(weights: Array) -> Wheel:
+@inline
+def draw_by_search(streams: Any, cumulative: Any, points: Any, words: Any) -> None:
+    """Independent draws, by binary searches that go side by side. They stay in range whatever the table holds."""
+    left = len(cumulative)
+    for k in range(len(words)):
+        points[k], words[k] = high_half(_U(next_bits(streams, NEGATIVE_STREAM)) * _U(cumulative[left - 1])), 0
+    while left > 1:
+        half = left >> 1
+        for k in range(len(words)):
+            words[k] += half & cumulative[words[k] + half - 1] - points[k] - 1 >> 63
+        left -= half
+
+
+def guide_table(weights: Array) -> GuideTable:
     """Most words of a sorted vocabulary have the same whole-number weight as their neighbours, but for rounding.
 
-    So the wheel holds runs of equal words, and is small enough to stay in the cache.
+    So the table holds runs of equal words, and is small enough to stay in the cache.
     """
     weights = np.asarray(weights, np.float64)
     gaps = np.abs(np.diff(weights, prepend=-2))
@@ -62,20 +82,22 @@ def wheel_of(weights: Array) -> Wheel:
     drifts = np.maximum.reduceat(weights, firsts) - np.minimum.reduceat(weights, firsts) > 1
     firsts = np.flatnonzero(gaps > ((weights > _ROUNDED) & ~np.repeat(drifts, np.diff(firsts, append=len(weights)))))
     sums = np.r_[0, np.add.reduceat(weights, firsts).cumsum()]
-    return Wheel(np.column_stack([np.rint(sums / sums[-1] * 2**32), np.r_[firsts, len(weights)]]).astype(np.int64))
+    return GuideTable(np.column_stack([np.rint(sums / sums[-1] * 2**32), np.r_[firsts, len(weights)]]).astype(np.int64))
 
 
 @Entry
-def _draw_negatives(seed: int, evenly: bool, streams: Array, runs: Array, guide: Array, out: Array) -> None:
+def _draw_negatives(seed: int, evenly: bool, streams: Array, runs: Array, entries: Array, out: Array) -> None:
     seed_streams(streams, seed)
     number = first_number(streams)
-    for at in range(0, len(out), HAND):
-        deal((number + at) * evenly, streams, span(runs), span(guide), part(span(out), at, HAND))
+    for at in range(0, len(out), AT_ONCE):
+        draw_guided((number + at) * evenly, streams, span(runs), span(entries), part(span(out), at, AT_ONCE))
 
 
-def draw_negatives(seed: int, wheel: Wheel, count: int, evenly: bool = False) -> Array:
-    """The draws of a lone job with this seed, in order."""
-    require(len(wheel.guide), "no wheel of negatives")
-    out = np.empty(count + -count % HAND, np.int64)
-    _draw_negatives(seed, evenly, np.zeros(STREAMS, np.uint64), wheel.runs, wheel.guide, out)
+def draw_negatives(seed: int, tables: Tables, count: int, evenly: bool = False) -> Array:
+    """The draws of a lone job with this seed, in order. Without a guide table they are NumPy's."""
+    if not len(tables.guide.entries):
+        points = np.random.default_rng(seed).integers(tables.cumulative[-1], size=count, dtype=np.uint32)
+        return tables.cumulative[:-1].searchsorted(points, "right").astype(np.int64)
+    out, guide = np.empty(count + -count % AT_ONCE, np.int64), tables.guide
+    _draw_negatives(seed, evenly, np.zeros(STREAMS, np.uint64), guide.runs, guide.entries, out)
     return out[:count]

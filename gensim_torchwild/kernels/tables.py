@@ -65,23 +65,23 @@ class Lists:
 
 
 @dataclass(frozen=True)
-class Wheel:
+class GuideTable:
     """For drawing negatives: see `negatives`. Checked once, when it is made."""
 
-    #: For each run of equal words, the angle at which it starts, of 2**32, and its first word. Then both ends.
+    #: For each run of equal words, the point at which it starts, of 2**32, and its first word. Then both ends.
     runs: Array = field(default_factory=lambda: np.zeros((0, 2), np.int64))
-    guide: Array = field(init=False)  # the run at each of some evenly spaced angles
+    entries: Array = field(init=False)  # the run at each of some evenly spaced points
     limit: int = field(init=False)  # every word that it can draw is below it
 
     def __post_init__(self) -> None:
-        runs, guide = self.runs, np.zeros(0, np.uint32)
-        require(runs.dtype == np.int64 and runs.flags.c_contiguous and runs.shape[1:] == (2,), "bad wheel")
+        runs, entries = self.runs, np.zeros(0, np.uint32)
+        require(runs.dtype == np.int64 and runs.flags.c_contiguous and runs.shape[1:] == (2,), "bad guide table")
         if len(runs):
             whole = not runs[0].any() and runs[-1, 0] == 2**32
-            require(whole and (np.diff(runs, axis=0) >= (0, 1)).all() and runs.min() >= 0, "bad wheel")
-            angles = (np.arange(2 * len(runs), dtype=np.uint64) << np.uint64(32)) // np.uint64(2 * len(runs))
-            guide = (runs[:, 0].searchsorted(angles.astype(np.int64), "right") - 1).astype(np.uint32)
-        object.__setattr__(self, "guide", guide)
+            require(whole and (np.diff(runs, axis=0) >= (0, 1)).all() and runs.min() >= 0, "bad guide table")
+            points = (np.arange(2 * len(runs), dtype=np.uint64) << np.uint64(32)) // np.uint64(2 * len(runs))
+            entries = (runs[:, 0].searchsorted(points.astype(np.int64), "right") - 1).astype(np.uint32)
+        object.__setattr__(self, "entries", entries)
         object.__setattr__(self, "limit", int(runs[:, 1].max(initial=0)))
 
 
@@ -92,7 +92,8 @@ class Tables(NamedTuple):
     keep: Array = np.zeros(0, np.uint32)
     #: uint32, the running sum of the words' weights as negatives.
     cumulative: Array = np.zeros(0, np.uint32)
-    wheel: Wheel = Wheel()
+    #: Without it, `cumulative` is searched.
+    guide: GuideTable = GuideTable()
     #: Huffman paths, as `2 * node + label`.
     paths: Lists = Lists()
     #: The rows of each word's n-grams, in rising order.

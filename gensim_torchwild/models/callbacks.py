@@ -19,7 +19,7 @@ from ..bridge.state import KEY, RunView, state_of
 from ..files import mapfile
 from ..files.saving import APART_FLOATS, WithoutDocuments, check_side_files
 from ..system.atomic_file import plain_path, replacing
-from .training import blow_ups
+from .training import report
 
 logger = logging.getLogger("gensim_torchwild")
 
@@ -78,7 +78,7 @@ class Checkpoint(CallbackAny2Vec):
 
     def _save(self, model: Model) -> None:
         path = plain_path(self.path)
-        if (not path or os.path.exists(path)) and (_run_of(model, self).blown or blow_ups.has_long_rows(model)):
+        if (not path or os.path.exists(path)) and (_run_of(model, self).blown or report.has_long_rows(model)):
             logger.warning("the weights have blown up, so the checkpoint %s is left as it was", self.path)
             return
         apart = path and _goes_apart(model, path)

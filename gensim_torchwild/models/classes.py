@@ -9,16 +9,18 @@ import functools
 import inspect
 import logging
 from collections.abc import Callable, Iterable
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
 from .._options import Backend, Torchwild, options_of
 from ..bridge import disguise, gensim_api
+from ..bridge.disguise import UNSET, like
 from ..bridge.protocols import Model
-from ..bridge.state import Construction, backend_of, engine_options, set_backend, state_of, why_not_engine
+from ..bridge.state import backend_of, engine_options, set_backend, why_not_engine
 from ..files import facebook, mapfile, saving, writing
-from ..inputs import inputs, mistakes
+from ..inputs import mistakes
+from ..inputs.recognise import check, recognise
 from ..kernels.expected import compile_ahead
 from ..kernels.traits import MODES
 from ..system.arrays import Array, padded
@@ -27,9 +29,8 @@ from ..vectors import editing, keys, prediction
 from ..vectors.classes import KeyedVectors
 from ..vectors.key_list import tracked
 from . import large_tables
-from .training import arguments, inference
-from .training.history import History
-from .training.planning import engine_bytes, worker_count
+from .training import arguments, inference, planning
+from .training.report import History
 from .training.spec import mode_of, outline_of
 from .vocabulary import count_tables, rebuilding, warm_start
 from .vocabulary.scan import Scan
@@ -38,23 +39,10 @@ logger = logging.getLogger("gensim_torchwild")
 
 gensim_api.check_gensim()
 
-F = TypeVar("F", bound=Callable[..., Any])
-UNSET: Any = object()
+#: A constructor recognises its corpus once for all of these, unless one is the user's, which must get their own.
+_STAGES = "_check_corpus_sanity", "build_vocab", "scan_vocab", "_scan_vocab", "prepare_vocab", "train"
 _RENAMED = {"size": "vector_size", "iter": "epochs"}
 _signature = functools.cache(inspect.signature)
-
-
-def like(original: Callable[..., Any], **added: Any) -> Callable[[F], F]:
-    """Show gensim's signature, with these keywords added, on a method that passes its arguments on."""
-
-    def decorate(method: F) -> F:
-        signature = inspect.signature(original)
-        more = [inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=value) for name, value in added.items()]
-        parameters = sorted([*signature.parameters.values(), *more], key=lambda parameter: parameter.kind)
-        method.__signature__ = signature.replace(parameters=parameters)  # type: ignore[attr-defined]
-        return method
-
-    return decorate
 
 
 def by_name(original: Callable[..., Any], model: Model, args: Any, kwargs: Any) -> dict[str, Any]:
@@ -80,7 +68,7 @@ def _train(model: Model, options: Torchwild, named: dict[str, Any]) -> tuple[int
 
 def with_engine(model: Model, report: dict[str, int], more: int = 0) -> dict[str, int]:
     if options := engine_options(model):
-        report["engine"] = more + engine_bytes(model, options, outline_of(model, options))
+        report["engine"] = more + planning.engine_bytes(model, options, outline_of(model, options))
         report["peak"] = report["total"] + report["engine"]
         logger.info("with the engine, training will take about %i bytes", report["peak"])
     return report
@@ -89,8 +77,7 @@ def with_engine(model: Model, report: dict[str, int], more: int = 0) -> dict[str
 def _scan(model: Model, gensims: Callable[..., Any], corpus: Any, progress_per: int, trim_rule: Any) -> Any:
     if options := engine_options(model):
         compile_ahead(isinstance(model, gensim_api.FastText))
-        subclassed = not gensim_api.is_stock(model, "_scan_vocab", "scan_vocab")
-        return Scan(model, options, gensims, corpus, progress_per).run(trim_rule, subclassed)
+        return Scan(model, options, gensims, corpus, progress_per).run(trim_rule)
     return gensims(model, corpus, progress_per, trim_rule)
 
 
@@ -110,18 +97,16 @@ class Word2Vec(gensim_api.Word2Vec, disguise.StandIn):
         if "compute_loss" in vars(self):  # gensim's FastText passes no such argument on
             named.setdefault("compute_loss", self.compute_loss)
         if "workers" in named:
-            named["workers"] = worker_count(named["workers"])
+            named["workers"] = planning.worker_count(named["workers"])
         if isinstance(self, Word2Vec):  # under the patch, gensim's own vectors have the same methods
             self.__dict__.setdefault("wv", KeyedVectors(named.get("vector_size", 100)))
             saving.adopt_vectors(self)
-        disturbed = bool(named.get("callbacks")) or not gensim_api.is_stock(
-            self, "build_vocab", "train", "prepare_vocab"
-        )
-        try:
-            state_of(self).constructing = Construction(disturbed)
-            gensim_api.word2vec["__init__"](self, **named)
-        finally:
-            state_of(self).constructing = None
+        texts, file, options = named.get("sentences"), named.get("corpus_file"), engine_options(self)
+        if options and (texts is not None or file is not None) and gensim_api.is_stock(self, *_STAGES):
+            check(texts, file, passes=named.get("epochs", 5) + 1)
+            use = planning.use_for(self, options)._replace(keeps=not named.get("callbacks"))
+            named.update(sentences=recognise(texts, use, file), corpus_file=None)
+        gensim_api.word2vec["__init__"](self, **named)
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         self.__dict__.update(state)
@@ -146,14 +131,15 @@ class Word2Vec(gensim_api.Word2Vec, disguise.StandIn):
     def train(self, *args: Any, **kwargs: Any) -> Any:
         """As in gensim: returns the effective and the raw number of words."""
         named = by_name(gensim_api.word2vec["train"], self, args, kwargs)
-        facebook.keep_to_its_loss(self)
+        if self.hs:
+            facebook.keep_to_its_loss(self)
         if options := engine_options(self):
             return _train(self, options, named)
         if options_of(backend_of(self)):
             logger.warning("%s trains on gensim's own loop: %s", type(self).__name__, why_not_engine(self))
         if named.get("compute_loss") and (kind := gensim_api.kind_of(self)) is not gensim_api.Word2Vec:
             logger.warning("gensim's own loop computes no loss for %s; use backend='torchwild'", kind.__name__)
-        self.workers: int = worker_count(self.workers)
+        self.workers: int = planning.worker_count(self.workers)
         return gensim_api.word2vec["train"](self, **named)
 
     def resume(
@@ -211,8 +197,10 @@ class Word2Vec(gensim_api.Word2Vec, disguise.StandIn):
         return saving.load(cls, *args, **kwargs)
 
     def _check_corpus_sanity(self, corpus_iterable: Any = None, corpus_file: Any = None, passes: int = 1) -> None:
-        check = inputs.check_corpus if engine_options(self) else gensim_api.word2vec["_check_corpus_sanity"]
-        check(self, corpus_iterable, corpus_file, passes)
+        if engine_options(self):
+            check(corpus_iterable, corpus_file, passes)
+        else:
+            gensim_api.word2vec["_check_corpus_sanity"](self, corpus_iterable, corpus_file, passes)
 
     @like(gensim_api.word2vec["prepare_vocab"])
     def prepare_vocab(self, *args: Any, **kwargs: Any) -> Any:
@@ -287,7 +275,7 @@ class Doc2Vec(gensim_api.Doc2Vec, Word2Vec):
             gensim_api.doc2vec["train"](self, *args, **kwargs)
             return
         named = by_name(gensim_api.doc2vec["train"], self, args, kwargs)
-        inputs.check_corpus(self, named.get("corpus_iterable"), named.get("corpus_file"), passes=1)
+        check(named.get("corpus_iterable"), named.get("corpus_file"), passes=1)
         super(gensim_api.Doc2Vec, self).train(**named)  # as gensim's does, which would first scan a file again
 
     @like(gensim_api.doc2vec["build_vocab"])

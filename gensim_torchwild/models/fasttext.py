@@ -10,10 +10,11 @@ from gensim import utils
 
 from .._options import Backend
 from ..bridge import disguise, gensim_api
+from ..bridge.disguise import UNSET, like
 from ..bridge.state import engine_options, set_backend
 from ..files import facebook
 from ..vectors import subwords
-from .classes import UNSET, Word2Vec, by_name, like, with_engine
+from .classes import Word2Vec, by_name, with_engine
 
 _gensim_logger = logging.getLogger("gensim.models.fasttext")
 

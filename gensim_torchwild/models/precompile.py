@@ -8,12 +8,12 @@ from pathlib import Path
 import numpy as np
 
 from .._options import Torchwild
+from ..corpus.vocabulary import FEW_WORDS
 from ..inputs.walks import Walks
 from ..native import cache, jit
 from ..phrases.classes import Phrases
 from .classes import Word2Vec
 from .fasttext import FastText
-from .training.planning import FEW_WORDS
 
 
 def compile_all() -> Path:

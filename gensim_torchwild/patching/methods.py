@@ -42,7 +42,7 @@ def install(backend: Backend) -> None:
     if _replaced:
         return
     for theirs, ours in disguise.OURS.items():
-        for name, member in vars(ours).items() if theirs is not phrases.phrased.TransformedCorpus else ():
+        for name, member in vars(ours).items() if theirs is not phrases.applying.TransformedCorpus else ():
             if name in _SPECIAL or not (name.startswith("__") or name == "_default_backend"):
                 _replace(theirs, name, _as_method_of(theirs, name, member))
     for name in ("__reduce_ex__", "__copy__", "__deepcopy__"):  # so that ids stay ids wherever they are unpickled

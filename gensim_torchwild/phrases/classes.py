@@ -11,12 +11,11 @@ from typing import Any
 
 from .._options import Backend, options_of
 from ..bridge import disguise, gensim_api, state
+from ..bridge.disguise import UNSET, like
 from ..files import saving
-from ..inputs import mistakes
 from ..kernels.expected import compile_ahead
-from ..models.classes import UNSET, like
 from ..system import bars
-from . import compiled, phrased
+from . import applying, compiled
 
 logger = logging.getLogger("gensim.models.phrases")
 
@@ -34,14 +33,14 @@ def _backend(phrases: Any) -> Backend:
 
 
 def _apply(phrases: Any, corpus: Any, chunksize: int | None = None, **kwargs: Any) -> Any:
-    kind = phrased.Phrased if options_of(_backend(phrases)) else phrased.TransformedCorpus
+    kind = applying.Phrased if options_of(_backend(phrases)) else applying.TransformedCorpus
     return kind(phrases, corpus, chunksize, **kwargs)
 
 
 def _getitem(phrases: Any, sentence: Any) -> Any:
     """As in gensim."""
     plain = type(sentence) in (list, tuple) and sentence and type(sentence[0]) is str
-    if plain and options_of(_backend(phrases)) and (found := phrased.one_text(phrases, sentence)) is not None:
+    if plain and options_of(_backend(phrases)) and (found := applying.one_text(phrases, sentence)) is not None:
         return found
     return gensim_api.transformation["__getitem__"](phrases, sentence)
 
@@ -73,19 +72,19 @@ class FrozenPhrases(gensim_api.FrozenPhrases, disguise.Disguised):
 
     def __init__(self, phrases_model: Any) -> None:
         apart: set[tuple[str, ...]] = set()
-        if phrased.is_ours(phrases_model, "export_phrases"):
+        if options_of(_backend(phrases_model)) and applying.is_ours(phrases_model, "export_phrases"):
             found, apart = _export(phrases_model)
             phrases_model = disguise.twin(phrases_model)
             phrases_model.export_phrases = found.copy
         gensim_api.frozen_phrases["__init__"](self, phrases_model)
         if apart:
-            setattr(self, phrased.APART, apart)
+            setattr(self, applying.APART, apart)
 
     def score_candidate(self, word_a: Any, word_b: Any, in_between: Any) -> Any:
         """As in gensim, which would join any words that are spelt as a phrase."""
         found = gensim_api.frozen_phrases["score_candidate"](self, word_a, word_b, in_between)
         return (
-            (None, None) if found[0] and (word_a, *in_between, word_b) in vars(self).get(phrased.APART, ()) else found
+            (None, None) if found[0] and (word_a, *in_between, word_b) in vars(self).get(applying.APART, ()) else found
         )
 
     _apply, __getitem__, __copy__ = _apply, _getitem, _copy
@@ -112,7 +111,7 @@ class _Vocab:
 
 @disguise.stands_for(gensim_api.Phrases)
 class Phrases(gensim_api.Phrases, disguise.Disguised):
-    """gensim's `Phrases`, with the same results, and one more argument: `backend`, as for `Word2Vec`."""
+    """gensim's `Phrases`, with the same counts and scores, and one more argument: `backend`, as for `Word2Vec`."""
 
     __module__ = "gensim_torchwild"
     _apply, __getitem__, __copy__ = _apply, _getitem, _copy
@@ -128,28 +127,28 @@ class Phrases(gensim_api.Phrases, disguise.Disguised):
         gensim_api.phrases["__init__"](self, *args, **kwargs)
 
     def __str__(self) -> str:
-        return str(phrased.view(self))
+        return str(applying.view(self))
 
     def add_vocab(self, sentences: Any) -> None:
         """As in gensim."""
         options = options_of(_backend(self))
-        if not (options and phrased.is_ours(self, "_learn_vocab")):
+        if not (options and applying.is_ours(self, "_learn_vocab")):
             gensim_api.phrases["add_vocab"](self, sentences)
             return
-        mistakes.check_type(sentences)
         if not _is_small(sentences):
             compile_ahead()  # a model usually follows
             self.__dict__["_learn_vocab"] = functools.partial(_count, options.progress)
             _packed.add(self)
         try:
             _Vocab().__get__(self)  # what is merged into must be a dictionary
-            gensim_api.phrases["add_vocab"](phrased.view(self), sentences)
+            gensim_api.phrases["add_vocab"](applying.view(self), sentences)
         finally:
             self.__dict__.pop("_learn_vocab", None)
 
     def export_phrases(self) -> Any:
         """Every phrase that the model would join, with its score. Its words may hold the delimiter themselves."""
-        return _export(self)[0] if isinstance(self.delimiter, str) else gensim_api.phrases["export_phrases"](self)
+        ours = options_of(_backend(self)) and isinstance(self.delimiter, str)
+        return _export(self)[0] if ours else gensim_api.phrases["export_phrases"](self)
 
     def freeze(self) -> Any:
         """As in gensim, and it joins just what this model does."""
@@ -165,25 +164,24 @@ def _is_small(texts: Any) -> bool:
 
 
 def _export(phrases: Any) -> tuple[dict[str, float], set[tuple[str, ...]]]:
-    """The phrases with their scores; and the runs of known words that are spelt as one, but that score too little."""
+    """The phrases with their scores; and the runs of words that are spelt as one, but that it does not join."""
     splits, scorer = functools.partial(_splits, phrases.delimiter, phrases.connector_words), phrases
-    if not phrased.is_ours(phrases, "score_candidate"):
+    if not applying.is_ours(phrases, "score_candidate"):
         entries = list(phrases.vocab)
     elif isinstance(counts := vars(phrases)["vocab"], compiled.Counts):
         entries, get = counts.frequent(
-            phrased.least_count(phrases), lambda entry: (word for split in splits(entry) for word in split[:2])
+            applying.least_count(phrases), lambda entry: (word for split in splits(entry) for word in split[:2])
         )
         scorer = disguise.twin(phrases, gensim_api.Phrases)
         vars(scorer)["vocab"] = type("Known", (), {"get": get, "__len__": range(len(counts)).__len__})()
     else:
-        entries = phrased.possible(phrases)
+        entries = applying.possible(phrases)
     found, apart = dict[str, float](), set[tuple[str, ...]]()
     for entry in (entry for entry in entries if phrases.delimiter in entry):
         ways = {(a, *between, b): scorer.score_candidate(a, b, between) for a, b, between in splits(entry)}
         if joined := [way for way in ways.values() if way[1] is not None]:
             found.update([max(joined, key=lambda way: way[1])])
-            known = scorer.vocab.get
-            apart.update(run for run, way in ways.items() if way[1] is None and known(run[0]) and known(run[-1]))
+            apart.update(run for run, way in ways.items() if way[1] is None)
     return found, apart
 
 
@@ -215,6 +213,8 @@ def _count(
 ) -> tuple[int, compiled.Counts, int]:
     logger.info("collecting all words and their counts")
     with bars.counting(progress, "phrases", "words") as add:
-        least, counts, words = compiled.count(phrased.texts(sentences), delimiter, connector_words, max_vocab_size, add)
+        least, counts, words = compiled.count(
+            applying.texts(sentences), delimiter, connector_words, max_vocab_size, add
+        )
     logger.info("collected %i token types (unigram + bigrams) from a corpus of %i words", len(counts), words)
     return least, counts, words

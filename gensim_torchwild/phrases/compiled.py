@@ -15,12 +15,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..corpus.integers import IntegerCounter
-from ..corpus.iterables import Chunk, chunks
-from ..corpus.jobs import LARGE_CHUNKS
-from ..corpus.recording import Recording
-from ..corpus.spool import Spool
-from ..corpus.text.lexicon import Lexicon, WordCounter
-from ..corpus.text.tokens import Words, padded, split_joined
+from ..corpus.job import LARGE_CHUNKS
+from ..corpus.recording import Recording, Spool
+from ..corpus.streamed import Chunk, Streamed
+from ..corpus.text.lexicon import Lexicon, WordCounter, Words, padded, split_joined
+from ..inputs.values import plain
 from ..native.jit import Entry
 from ..system.arrays import Array
 
@@ -69,12 +68,14 @@ def _link(connectors: Array, bounds: Array) -> Array:
 
 def _chunks(texts: Iterable[Any]) -> Iterator[Chunk]:
     if type(texts) not in (list, tuple) or set(map(type, texts)) != {list}:
-        texts = (text if type(text) is list or not isinstance(text, Iterable) else list(text) for text in texts)
-    return filter(None, chunks(texts, False, LARGE_CHUNKS))
+        texts = (text if type(text) is list or not isinstance(text, Iterable) else list(plain(text)) for text in texts)
+    return filter(None, Streamed(texts).chunks(LARGE_CHUNKS))
 
 
 def _lay_out(chunk: Chunk, delimiter: str, connectors: Lexicon) -> _Laid:
-    if (joined := chunk.joined()) is None:
+    if (spelt := chunk.spelt()) is not None:
+        joined = spelt.tobytes()
+    else:
         for position, text in enumerate(chunk.texts, chunk.position):
             for token in itertools.filterfalse(lambda each: isinstance(each, str), text):
                 raise TypeError(f"text {position} holds {token!r:.40}, and phrases are made of strings; use str(token)")

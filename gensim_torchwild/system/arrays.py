@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 Array = NDArray[Any]
+NOTHING = np.zeros(0, np.int64)
 CACHE_LINE, HUGE_PAGE = 64, 2 << 20
 
 

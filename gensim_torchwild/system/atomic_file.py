@@ -65,7 +65,7 @@ def replacing(*targets: Any, renamed: bool = False) -> Iterator[list[Any]]:
         for draft in drafts:
             shutil.rmtree(draft.folder, ignore_errors=True)
         raise
-    away_from_signals(lambda: [draft.publish() for draft in drafts])
+    away_from_signals(lambda: list(map(_Draft.publish, drafts)))
 
 
 def _has_contents(path: str) -> bool:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import functools
-import inspect
 import logging
 import warnings
 from collections.abc import Callable, Iterable
@@ -13,7 +12,7 @@ import numpy as np
 
 from ..bridge import disguise, gensim_api
 from ..files import reading, saving, writing
-from ..inputs.values import plain
+from ..inputs.values import plain, plain_list
 from ..system.arrays import Array
 from . import editing, keys, neighbours, queries, subwords
 from . import keys as _keys  # for the methods that gensim gives an argument named `keys`
@@ -40,11 +39,10 @@ class KeyedVectors(gensim_api.KeyedVectors, disguise.Disguised):
     next_index: int
     save = saving.save
 
+    @disguise.like(gensim_api.vectors["__init__"])
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         gensim_api.vectors["__init__"](self, *args, **kwargs)
         tracked(self)
-
-    __init__.__signature__ = inspect.signature(gensim_api.vectors["__init__"])  # type: ignore[attr-defined]
 
     def _load_specials(self, *args: Any, **kwargs: Any) -> None:
         gensim_api.vectors["_load_specials"](self, *args, **kwargs)
@@ -65,7 +63,7 @@ class KeyedVectors(gensim_api.KeyedVectors, disguise.Disguised):
             return self.get_vector(key_or_keys)
         if keys.is_one_key(self, given := key_or_keys if key_or_keys is np.ma.masked else plain(key_or_keys)):
             return self.get_vector(given)
-        return gensim_api.vectors["__getitem__"](self, given)
+        return gensim_api.vectors["__getitem__"](self, plain_list(given, "the keys"))
 
     def add_vectors(self, keys: Any, weights: Any, extras: Any = None, replace: bool = False) -> None:
         """As in gensim, and all that follows from the vectors is kept current."""

@@ -42,7 +42,7 @@ class KeyList(list[Any]):
     _places: tuple[int, dict[Any, int] | None] = 0, {}
     _scans = 0
 
-    __init__, __delitem__, __imul__, clear, insert, pop, remove, reverse, sort = (  # type: ignore[assignment]
+    __init__, __delitem__, __imul__, clear, insert, pop, remove, reverse, sort = (
         _forgetting(getattr(list, name))
         for name in ("__init__", "__delitem__", "__imul__", "clear", "insert", "pop", "remove", "reverse", "sort")
     )
@@ -81,7 +81,7 @@ class KeyList(list[Any]):
     def __contains__(self, key: Any) -> bool:
         return super().__contains__(key) if (places := self._places_for(key)) is None else key in places
 
-    def index(self, key: Any, *span: Any) -> int:  # type: ignore[override]
+    def index(self, key: Any, *span: Any) -> int:
         if span or (places := self._places_for(key)) is None:
             return super().index(key, *span)
         return places[key] if key in places else [].index(key)

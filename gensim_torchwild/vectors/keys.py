@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from ..bridge.protocols import Vectors
-from ..inputs.values import in_place, is_arrow, plain, plain_list
+from ..inputs.values import in_place, is_arrow, plain, plain_list, refuse_table
 from .key_list import NUMBERS, tracked
 
 INTEGERS = (int, np.integer)
@@ -68,6 +68,7 @@ def as_query(given: Any) -> Any:
     """`plain`, except that an array or a tensor of numbers stays an array, as it may be a vector."""
     if given is np.ma.masked or type(given) is str:
         return given
+    refuse_table(given, "a query")
     if is_arrow(found := in_place(given)) or not isinstance(found, np.ndarray):
         return plain(found) if type(found) is not list else found
     return found if found.ndim and found.dtype.kind in "fiu" else plain(found)
@@ -106,7 +107,7 @@ def listed(vectors: Vectors, given: Any) -> list[Any]:
     """What `most_similar` takes as `positive`, as a list of keys, vectors, and pairs of either with a weight."""
     if given is None or type(given) is str:
         return [] if given is None else [given]
-    given, found = as_query(given), []
+    given, found = as_query(given), list[Any]()
     single = is_one_key(vectors, given) or (isinstance(given, np.ndarray) and given.ndim == 1)
     for each in [given] if single else map(as_query, given):
         several = isinstance(each, np.ndarray) and each.ndim == 1 and not is_vector(vectors, each)

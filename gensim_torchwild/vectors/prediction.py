@@ -77,7 +77,8 @@ class _Predictions(Search):
         return found
 
     def _tiles(self, queries: Queries) -> Iterator[tuple[Array, Array, Array]]:
-        inputs = np.column_stack([finite(queries.vectors), np.tile(np.float32([1, 0]), (len(queries.vectors), 1))])
+        ones = np.ones(len(queries.vectors), np.float32)
+        inputs = np.column_stack([finite(queries.vectors), ones, 0 * ones])
         inputs[:, -1] = -self._log_sums(inputs)
         width = max(_TILE_FLOATS // max(queries.shares.shape) // 32, 4) * 32
         for logits in self._logits(inputs, self._rows, width):
@@ -117,16 +118,14 @@ def _queries(wv: Vectors, contexts: list[Any]) -> Queries:
     for at in np.flatnonzero(rows < 0).tolist() if getattr(wv, "bucket", 0) else ():
         if isinstance(tokens[at], str):  # FastText knows any word
             places[at] = len(wv) + unseen.setdefault(tokens[at], len(unseen))
-    used = (places >= 0) & (weights > 0)
+    used, bounds = (places >= 0) & (weights > 0), bounds_of(lengths)
     owners = np.arange(len(contexts)).repeat(lengths)[used]
     distinct, columns = np.unique(places[used], return_inverse=True)
     fractions = (weights[used] / np.bincount(owners, weights[used])[owners]).astype(np.float32)
-    shares = sparse.csr_matrix(
-        (fractions, columns, bounds_of(used)[bounds_of(lengths)]), (len(contexts), len(distinct))
-    )
+    shares = sparse.csr_matrix((fractions, columns, bounds_of(used)[bounds]), (len(contexts), len(distinct)))
     words, known = list(unseen), distinct < len(wv)
     vectors = np.vstack([wv.vectors[distinct[known]], *(wv.get_vector(words[k - len(wv)]) for k in distinct[~known])])
-    return Queries(vectors, rows[rows >= 0], bounds_of(rows >= 0)[bounds_of(lengths)], shares)
+    return Queries(vectors, rows[rows >= 0], bounds_of(rows >= 0)[bounds], shares)
 
 
 def output_batch(

@@ -9,12 +9,11 @@ import numpy as np
 
 from ..bridge.protocols import Vectors
 from ..corpus.errors import HALF_A_CHARACTER
-from ..corpus.jobs import bounds_of
 from ..kernels.ngrams import compose, hash_ngrams
 from ..kernels.tables import Lists, Locks
 from ..native import jit
 from ..system import machine
-from ..system.arrays import Array
+from ..system.arrays import Array, bounds_of
 from ..system.threads import threaded_map
 
 _WORDS_AT_ONCE = 8192

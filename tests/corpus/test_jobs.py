@@ -12,15 +12,15 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from gensim_torchwild import Torchwild
-from gensim_torchwild.corpus import sources
-from gensim_torchwild.corpus.jobs import NO_TAGS, Limits, job_stops
-from gensim_torchwild.corpus.parcels import Parcel
-from gensim_torchwild.corpus.sources import ReadOptions
-from gensim_torchwild.corpus.text import files, index
-from gensim_torchwild.corpus.text.decoding import Decoder
+from gensim_torchwild.corpus import files
+from gensim_torchwild.corpus.job import Limits, Reading, job_stops
+from gensim_torchwild.corpus.streamed import Streamed
+from gensim_torchwild.corpus.text import index, ranges
 from gensim_torchwild.corpus.vocabulary import Vocabulary
+from gensim_torchwild.engine.ring import Ring, Shape
 from gensim_torchwild.inputs import readers
 from gensim_torchwild.models.training.spec import describe
+from gensim_torchwild.system.arrays import NOTHING
 
 WORDS = ["a", "bb", "é", "中文", "\0", "eightchr", "eightchr9", "x" * 30 + "1", "x" * 30 + "2", "\ufeffa", "…"]
 INDEX = {word: row for row, word in enumerate(WORDS)}
@@ -32,14 +32,15 @@ contents = st.lists(runs, max_size=40).map(lambda found: "".join(" ".join([w] * 
 contents = st.one_of(contents, contents.map(str.rstrip))
 
 
-def jobs_of(source, vocabulary, limits):
-    lookups, parcels = source.epoch(ReadOptions(vocabulary, limits))
-    decoder, found = Decoder(lookups), []
-    for parcel in filter(None, parcels):
-        for job in decoder.jobs(Parcel.read(b"".join(parcel.buffers()))):
-            found.append((*job[1:6], *(part.tolist() for part in job[6:9]), job.data.view(np.int32).tolist()))
-    decoder.close()
-    return found
+def jobs_of(texts, vocabulary, limits, words=10**9):
+    """As a worker gets them."""
+    decoder, epoch = texts.jobs(Reading(vocabulary, limits, words))
+    shape = Shape(1, limits.most_bytes)
+    ring = Ring(np.zeros(shape.size, np.uint8), shape)
+    return [
+        (*job[8:], job.lead, job.trail, *(part.tolist() for part in (job.word_ends, job.tag_ends, job.tags, job.words)))
+        for job in decoder(ring.offer(job) and ring.take() for job in epoch() if job)
+    ]
 
 
 def rebuild(jobs):
@@ -69,17 +70,19 @@ def test_files_and_lists_make_the_same_jobs(tmp_path_factory, texts, longest, ba
     corpus = TaggedLineDocument(str(folder / "0")) if documents else PathLineSentences(str(folder), longest)
     vocabulary, limits = Vocabulary(INDEX, {} if documents else None, 7 * documents), Limits(batch, 12)
     with (
-        mock.patch.object(files, "_BLOCK", 50),
-        mock.patch.object(sources, "_RANGE_BYTES", 90),
+        mock.patch.object(ranges, "_BLOCK", 50),
+        mock.patch.object(files, "_RANGE_BYTES", 90),
         mock.patch.object(index, "_ANCHOR_WORDS", 5),
     ):
         described = readers.text_files(corpus, documents)
-        from_files = jobs_of(sources.FileSource(described), vocabulary, limits)
+        lines = Streamed(None, documents)
+        from_files = jobs_of(files.Files(described, lines), vocabulary, limits)
     corpus = readers.cleaned(corpus)
-    replayed = sources.RecordedSource(corpus, "required")
+    replayed = Streamed(corpus, documents, cached=True)
     assert jobs_of(replayed, vocabulary, limits) == jobs_of(replayed, vocabulary, limits) == from_files
     for expected_words in (0, 10**9):  # as ids, and as bytes
-        assert jobs_of(sources.IterableSource(corpus, expected_words), vocabulary, limits) == from_files
+        for form in (corpus, list(corpus)):
+            assert jobs_of(Streamed(form, documents), vocabulary, limits, expected_words) == from_files
     expected = [(text.words, [t for t in text.tags if t < 7]) if documents else (text, []) for text in corpus]
     assert rebuild(from_files) == [([INDEX.get(word, -1) for word in words], tags) for words, tags in expected]
 
@@ -133,4 +136,4 @@ def test_huge_tokens_and_many_tags():
 def test_a_team_gets_the_small_batches_of_a_small_corpus_one_at_a_time(workers, jobs):
     model = make("cbow", [list("abcdefghij") * 10] * 200, batch_words=1000, workers=workers, epochs=1)
     limits = describe(model, Torchwild(), job_words=100).limits
-    assert len(job_stops(np.arange(201) * 100, NO_TAGS, limits)) == jobs
+    assert len(job_stops(np.arange(201) * 100, NOTHING, limits)) == jobs

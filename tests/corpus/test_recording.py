@@ -13,7 +13,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from gensim_torchwild import Corpus, Doc2Vec
-from gensim_torchwild.corpus import spool, storage
+from gensim_torchwild.corpus import recording, storage
 
 DOCUMENTS = [
     TaggedDocument(words + [7, (1, "a"), b"\xff"] * (n == 200), [n, f"label {n % 3}", -1][: n % 4])
@@ -49,7 +49,7 @@ def test_the_wrong_kind_of_corpus_is_named():
 
 
 def test_a_large_one_spills_to_disk(monkeypatch):
-    monkeypatch.setattr(spool, "IN_MEMORY_BYTES", 1000)
+    monkeypatch.setattr(recording, "IN_MEMORY_BYTES", 1000)
     corpus = Corpus(DOCUMENTS)
     assert isinstance(corpus._recording.codes.base.obj, mmap.mmap) and list(corpus) == DOCUMENTS
     assert_same(make("dm", corpus), make("dm", Counted(DOCUMENTS)))
@@ -92,10 +92,10 @@ def test_a_damaged_file_is_refused(tmp_path_factory, data):
 
 @pytest.mark.parametrize(("name", "value"), [("codes", 10**6), ("codes", -1), ("word_bounds", 9999), ("tags", -9)])
 def test_a_wrong_file_with_the_right_checksum_is_refused(tmp_path, name, value):
-    recording = Corpus(DOCUMENTS[:4])._recording
-    array = getattr(recording, name).copy()
+    found = Corpus(DOCUMENTS[:4])._recording
+    array = getattr(found, name).copy()
     array[1] = value
     with open(tmp_path / "corpus", "wb") as file:
-        storage.write(dataclasses.replace(recording, **{name: array}), file)
+        storage.write(dataclasses.replace(found, **{name: array}), file)
     with pytest.raises(ValueError, match="damaged"):
         Corpus.load(tmp_path / "corpus")

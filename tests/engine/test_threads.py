@@ -1,6 +1,6 @@
 import pytest
 
-from gensim_torchwild.engine.threads import ThreadExecutor
+from gensim_torchwild.engine.worker_group import ThreadExecutor
 
 
 @pytest.mark.timeout(60)

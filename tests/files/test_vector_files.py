@@ -8,10 +8,12 @@ from pathlib import Path
 import gensim
 import numpy as np
 import pytest
+from gensim.models.doc2vec import TaggedDocument
 from gensim.test.utils import datapath
 from helpers import lee, make, program, train, warnings_in
 from hypothesis import given
 from hypothesis import strategies as st
+from hypothesis.extra.numpy import arrays
 
 import gensim_torchwild as ours
 from gensim_torchwild import KeyedVectors
@@ -99,6 +101,7 @@ def test_files_as_people_save_them(tmp_path, count, start, before, between, end)
         (b'"a" 0.5 0.2\n"b" 0.1 0.7\n', "quotation marks"),
         (b'a 0.5 0.2\n"b c" 0.1 0.7\n', "quotation marks"),
         (b"a 0.5 0.2\nb 0.1 0.7\nc 0.1\n", "line 3"),
+        (b"a 0.5 NA 0.25 0.75\nb 0.5 NA 0.25 0.75\n", "line 1"),
         (b"a 0.5 0.2 0.3\nb 0.1 0.7\nc 0.1 0.2\n", "line 1"),
     ],
 )
@@ -120,12 +123,40 @@ def test_a_binary_file_may_begin_like_anything(tmp_path, start):
     assert (KeyedVectors.load_word2vec_format(tmp_path / "vectors", binary=True).vectors == table).all()
 
 
-@given(st.integers(0, 2), st.sampled_from(["a b", "new york", "abc def", "a bc d"]), st.integers(8, 40), st.integers(0))
-def test_a_space_in_a_binary_key_is_named(place, key, size, seed):
-    keys, table = ["elm", "ash", "oak"], np.random.default_rng(seed).normal(size=(3, size)).astype(np.float32)
-    keys[place] = key
-    with pytest.raises((ValueError, EOFError), match="space"):
-        read(binary(keys, table), binary=True)
+def test_a_space_in_a_binary_key_is_named_where_it_spoils_the_keys_or_the_length():
+    for keys in (["new york", "ash"], ["ash", "new york"]):
+        with pytest.raises((ValueError, EOFError), match="space"):
+            read(binary(keys, -np.ones((2, 8), np.float32)), binary=True)
+
+
+SCRIPTS = st.sampled_from(["abc", "слово", "中文字", "0123.-e", "\t\r\0\xa0\u2028\x85'#", "😀é"])
+
+
+@st.composite
+def vectors_of(draw, kind, more=""):
+    keys = draw(st.lists(st.text(draw(SCRIPTS) + draw(SCRIPTS) + more, max_size=6), min_size=1, unique=True))
+    size = draw(st.sampled_from([1, 2, 3, 8, 25]))
+    table = draw(arrays(np.float32, (len(keys), size), elements=st.floats(width=32)))
+    (vectors := kind(size)).add_vectors(keys, table)
+    return vectors
+
+
+@given(vectors_of(STOCK), st.booleans(), st.sampled_from([None, 1, 2.0, 1e9]))
+def test_whatever_gensim_reads_loads_with_its_vectors(tmp_path_factory, vectors, packed, limit):
+    vectors.save_word2vec_format(path := str(tmp_path_factory.getbasetemp() / "any"), binary=packed)
+    expected = STOCK.load_word2vec_format(path, binary=packed, limit=limit and int(limit))
+    assert_alike(KeyedVectors.load_word2vec_format(path, binary=packed, limit=limit), expected)
+
+
+@given(vectors_of(KeyedVectors, " \n_\ufeff"), st.booleans())
+def test_an_export_reads_back_with_every_vector(tmp_path_factory, vectors, packed):
+    vectors.expandos["count"], folder = np.arange(len(vectors), 0, -1), tmp_path_factory.getbasetemp()
+    vectors.save_word2vec_format(path := str(folder / "any"), folder / "counts", packed)
+    for kind, counts in ((KeyedVectors, folder / "counts"), (STOCK, None)):
+        back = kind.load_word2vec_format(path, counts, packed)
+        np.testing.assert_equal((back.vectors, back.expandos), (vectors.vectors, vectors.expandos))
+        pairs = zip(vectors.index_to_key, back.index_to_key, strict=True)
+        assert all(key == spelt or set(key) & set(" \n\ufeff") for key, spelt in pairs)
 
 
 def test_text_is_not_read_as_binary():
@@ -161,6 +192,9 @@ def test_a_missing_side_file_is_named(tmp_path):
         (b"2 2\na 1 2\nb 3\n", "line 3 of"),
         (b"2 2\na 1 2\nb 3 4 5\n", "line 3 of"),
         (b"2 2\na 1 2\nb 3,5 4\n", "line 3 of"),
+        (b"2 2\na 0.5 0.25b 0.75 0.125\nc 1.0 2.0\n", "line 2 of"),
+        (b"2 1\n the 0.5\nthe 1.5\n", "line 3 of .* one key or two"),
+        (b"2 1\n\nthe 0.5\nthe 1.5\n", "line 4 of .* one key or two"),
         (b"3 2\na 1 2\n", "ends after 1 of its 3"),
         (b"1 2\n\xe9 1 2\n", "key 1 of"),
         ("1 2\na 1 2\n".encode("utf-16"), "UTF-16"),
@@ -173,14 +207,12 @@ def test_a_fault_is_named(tmp_path, data, said):
 
 
 def test_keys_that_the_format_cannot_hold(tmp_path, caplog):
-    vectors, path = make("cbow", [["new york", ". . .", "a"] * 2]).wv, tmp_path / "vectors"
-    vectors.save_word2vec_format(path)
-    assert "2 keys, such as" in warnings_in(caplog)[0]
-    assert (KeyedVectors.load_word2vec_format(path)["new york"] == vectors["new york"]).all()
-    before = path.read_bytes()
-    with pytest.raises(UnicodeEncodeError, match="broken"):
-        make("cbow", [["broken\ud83d", "a"] * 2]).wv.save_word2vec_format(path)
-    assert path.read_bytes() == before
+    (vectors := KeyedVectors(1)).add_vectors(["a b", "a_b", "\n", " ", "c\ud83d", 7, "7"], np.arange(7)[:, None])
+    vectors.save_word2vec_format(path := tmp_path / "vectors")
+    assert KeyedVectors.load_word2vec_format(path).index_to_key == ["a_b_", "a_b", "_", "__", "c_", "7_", "7"]
+    assert "5 keys" in warnings_in(caplog)[0] and "'a b' as 'a_b_', '\\n' as '_'" in warnings_in(caplog)[0]
+    make("dm", [TaggedDocument(["a", "a"], ["a"])]).save_word2vec_format(path, doctag_vec=True, prefix="")
+    assert KeyedVectors.load_word2vec_format(path).index_to_key == ["a", "a_"]
 
 
 @pytest.mark.parametrize("name", ["lee_fasttext.bin", "lee_fasttext_new.bin", "crime-and-punishment.bin"])

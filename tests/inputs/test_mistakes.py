@@ -39,9 +39,9 @@ def test_a_whole_table_or_a_tensor():
             kind = getattr(importlib.import_module(module), maker)
             tables.append(kind.from_dict(columns) if module == "datasets" else kind(columns))
     tensor = torch.arange(12).view(3, 4)
-    for corpus in [*tables, tensor, list(tensor), Counted(list(tensor))]:
+    for corpus in [*tables, list(map(list, tensor))]:
         for call in (Word2Vec, Corpus):
-            with pytest.raises(TypeError, match=r"pass (the column that holds|tensor.numpy\(\))"):
+            with pytest.raises(TypeError, match=r"pass (the column that holds|tensor.tolist\(\))"):
                 call(corpus)
     with pytest.raises(TypeError, match="pass corpus_file="):
         Word2Vec(__file__)

@@ -7,6 +7,7 @@ import gensim
 import networkx
 import numpy as np
 import pandas
+import polars
 import pyarrow
 import pytest
 from helpers import ALWAYS, Hook, assert_same, make
@@ -62,6 +63,21 @@ def test_every_form_of_graph():
     assert list(Walks(EDGES, weights=WEIGHTS, length=9, seed=2)) != expected
 
 
+def test_weights_in_a_mapping_or_a_column():
+    edges, weights = [("a", "b"), ("a", "c")], [99, 1]
+    table, expected = {"from": ["a", "a"], "calls": weights, "to": ["b", "c"]}, list(Walks(edges, weights=weights))
+    assert list(Walks(collections.Counter(dict(zip(edges, weights, strict=True))))) == expected != list(Walks(edges))
+    for kind in (pandas.DataFrame, pyarrow.table, polars.DataFrame):
+        assert list(Walks(kind(table), weights="calls")) == expected
+
+
+def test_every_node_starts_a_walk_where_the_default_integer_has_32_bits(monkeypatch):
+    walker, arange = Walks(np.arange(200_000).reshape(-1, 2))._texts.walker, np.arange
+    monkeypatch.setattr(np, "arange", lambda *limits, dtype=np.int32: arange(*limits, dtype=dtype))
+    monkeypatch.setattr(np, "take", lambda items, places: np.array(items, np.int32)[places])
+    assert len(np.unique(walker._starts(200_000, 400_000))) == 200_000
+
+
 def test_nodes_keep_their_values():
     huge = np.array([[2**64 - 1, 5]], np.uint64)
     assert arcs_of(Walks(huge, directed=True)) == {(2**64 - 1, 5)}
@@ -87,6 +103,13 @@ def test_dead_ends_lone_nodes_and_zero_weights():
         (EDGES, {"weights": [1]}, "one weight"),
         ([(1, 2, 0.5)], {}, "weights="),
         (["ab", "bc"], {}, "two nodes"),
+        ([{"source": 1, "target": 2}], {}, "edge 0 .* two nodes"),
+        ([(1, "2"), (2, "3"), (3, "x")], {}, "one node or two"),
+        ({(1, 2): 1}, {"weights": [1]}, "are its weights"),
+        (pandas.DataFrame({"a": [1], "b": [2]}), {"weights": "w"}, "no column"),
+        ([(1, 2), (1, 2), (1, 2), (3, None)], {}, "edge 3 "),
+        (sparse.csr_matrix([[0, 1, 0], [0, 0, -1], [0, 0, 0]]), {}, r"edge \(1, 2\)"),
+        (networkx.Graph([("a", "b", {"weight": -1})]), {}, "edge .'a', 'b'"),
         ("edges.txt", {}, "two nodes"),
         ([], {}, "no nodes"),
         (pandas.DataFrame({"a": [1, 2], "b": [2, None]}), {}, "missing node"),
@@ -115,4 +138,4 @@ def test_the_model_is_that_of_its_lists(options):
 @pytest.mark.parametrize(("p", "q"), [(1, 1e30), (1e-30, 1), (1e30, 1e-30), (1e30, 1e30)])
 def test_a_hub_and_extreme_factors_do_not_hang(p, q):
     star = np.column_stack([np.zeros(300_000, int), np.arange(1, 300_001)])
-    assert Walks(star, per_node=1, length=10, p=p, q=q)._texts.word_bounds[-1] == 3_000_010
+    assert Walks(star, per_node=1, length=10, p=p, q=q)._texts.counted.word_bounds[-1] == 3_000_010

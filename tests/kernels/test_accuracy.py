@@ -15,7 +15,7 @@ from benchmarks import latent, verdict
 from benchmarks.accuracy import ROWS
 from gensim_torchwild import Torchwild
 from gensim_torchwild.kernels.compiled.kernel import CompiledKernel
-from gensim_torchwild.kernels.tables import Locks, Wheel
+from gensim_torchwild.kernels.tables import GuideTable, Locks
 
 HALVES = [text[: len(text) // 2] for text in lee()] + [text[len(text) // 2 :] for text in lee()]
 #: Room for the luck of one seed. The damaged kernels below lose more.
@@ -66,7 +66,9 @@ def test_private_hot_rows_in_a_long_run_of_short_epochs(mode):
 
 
 DAMAGE = {
-    "negatives are always the first word": lambda tables: tables._replace(wheel=Wheel(np.array([[0, 0], [2**32, 1]]))),
+    "negatives are always the first word": lambda tables: tables._replace(
+        guide=GuideTable(np.array([[0, 0], [2**32, 1]]))
+    ),
     "inputs get a twentieth of the error": lambda tables: tables._replace(
         locks=Locks(*(locks / 20 for locks in tables.locks))
     ),

@@ -7,8 +7,8 @@ from kernel_helpers import WORDS, job_of, tables_for, with_weights
 
 from gensim_torchwild.kernels.compiled.kernel import CompiledKernel
 from gensim_torchwild.kernels.interface import Peers, Settings
-from gensim_torchwild.kernels.negatives import wheel_of
-from gensim_torchwild.kernels.tables import Lists, Locks, Wheel
+from gensim_torchwild.kernels.negatives import guide_table
+from gensim_torchwild.kernels.tables import GuideTable, Lists, Locks
 
 
 @pytest.mark.timeout(900)
@@ -62,8 +62,8 @@ def test_a_bad_job_is_refused(job):
         lambda t: with_weights(t, docs=t.weights.docs[:, :-1].copy()),
         lambda t: with_weights(t, docs=t.weights.docs.astype(np.float16)),
         lambda t: t._replace(locks=Locks(words=np.zeros(0, np.float32))),
-        lambda t: t._replace(wheel=wheel_of(np.ones(WORDS + 1))),
-        lambda t: t._replace(wheel=Wheel(t.wheel.runs + 1)),
+        lambda t: t._replace(guide=guide_table(np.ones(WORDS + 1))),
+        lambda t: t._replace(guide=GuideTable(t.wheel.runs + 1)),
         lambda t: t._replace(cumulative=np.arange(WORDS + 1, dtype=np.uint32)),
         lambda t: t._replace(cumulative=t.cumulative[:0]),
         lambda t: t._replace(paths=Lists(np.array([0, 2]), np.zeros(1, np.uint32))),

@@ -13,7 +13,7 @@ from gensim_torchwild.kernels.compiled import kernel as compiled
 from gensim_torchwild.kernels.compiled.sigmoid import Sigmoid
 from gensim_torchwild.kernels.compiled.strands import most_strands
 from gensim_torchwild.kernels.interface import Job, Settings
-from gensim_torchwild.kernels.negatives import wheel_of
+from gensim_torchwild.kernels.negatives import guide_table
 from gensim_torchwild.kernels.tables import Lists, Locks
 
 WORDS = 3000
@@ -49,7 +49,7 @@ def tables_with_everything(settings, scale=0.1):
     lists = [np.sort(random.choice(WORDS, n, p=ODDS / ODDS.sum())) for n in np.diff(ends)]  # with repeats
     paths, subwords = (Lists(ends, np.concatenate(each).astype(np.uint32)) for each in (turns, lists))
     locks = Locks(np.float32([0.2, 0.1, 0]), np.float32([0.1, 0.2]), np.float32([0.1, 0.05, 0, 0.1, 0.02]))
-    tables = tables._replace(wheel=wheel_of(ODDS), paths=paths, subwords=subwords, locks=locks)
+    tables = tables._replace(guide=guide_table(ODDS), paths=paths, subwords=subwords, locks=locks)
     return with_weights(tables, docs=docs, ngrams=ngrams, nodes=nodes)
 
 

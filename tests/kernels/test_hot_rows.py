@@ -16,7 +16,7 @@ from gensim_torchwild.kernels.compiled import hot_rows
 from gensim_torchwild.kernels.compiled.kernel import CompiledKernel
 from gensim_torchwild.kernels.compiled.state import STRETCH
 from gensim_torchwild.kernels.interface import Peers, Settings
-from gensim_torchwild.kernels.negatives import wheel_of
+from gensim_torchwild.kernels.negatives import guide_table
 from gensim_torchwild.kernels.tables import Lists, Locks
 
 OLD = 10**7
@@ -27,7 +27,7 @@ GAIN = 0.506
 
 
 def counting_tables(words=WORDS):
-    tables = tables_for(SETTINGS, words=words)._replace(wheel=wheel_of(np.eye(1, words, words - 1)[0]))
+    tables = tables_for(SETTINGS, words=words)._replace(guide=guide_table(np.eye(1, words, words - 1)[0]))
     tables.weights.outputs[:], tables.weights.docs[:] = 0, [STEP, 0, 0, 0]
     return tables._replace(locks=Locks(docs=np.float32([0])))
 
@@ -171,7 +171,7 @@ def test_simultaneous_merges_lose_nothing():
 
 
 def test_a_negative_that_is_the_target_is_skipped_wherever_each_is_trained():
-    tables = counting_tables()._replace(wheel=wheel_of(np.eye(1, WORDS, 3)[0]))
+    tables = counting_tables()._replace(guide=guide_table(np.eye(1, WORDS, 3)[0]))
     kernel = team_of(SETTINGS, tables, 16, OLD)[0]
     kernel.train(job_of([3] * 500, [0]))
     kernel.end()

@@ -13,7 +13,7 @@ import gensim_torchwild
 from gensim_torchwild.kernels.compiled.kernel import CompiledKernel
 from gensim_torchwild.kernels.compiled.state import STRANDS
 from gensim_torchwild.kernels.interface import Job, Peers, Settings
-from gensim_torchwild.kernels.negatives import wheel_of
+from gensim_torchwild.kernels.negatives import guide_table
 from gensim_torchwild.kernels.tables import Locks
 
 LARGE = 30_000
@@ -28,7 +28,7 @@ def negatives_of(texts, negative=5, size=None, words=LARGE, seed=1, mode="dbow",
     settings = Settings(mode, size or len(texts), 0, negative, False, **{"reuse_negatives": True, **more})
     weights = np.r_[0, np.ones(words - 1) if flat else 100 + 10**5 // np.arange(1, words)]  # the target is never drawn
     tables = tables_for(settings, words=words)._replace(
-        wheel=wheel_of(weights), cumulative=weights.cumsum().astype(np.uint32), locks=Locks(docs=np.float32([0]))
+        guide=guide_table(weights), cumulative=weights.cumsum().astype(np.uint32), locks=Locks(docs=np.float32([0]))
     )
     tables = with_weights(tables, docs=STEP * np.eye(len(texts), settings.size, dtype=np.float32))
     tables.weights.outputs[:] = 0
@@ -73,7 +73,7 @@ def test_a_document_meets_a_negative_twice_only_by_chance(length):
 def test_reused_draws_are_even_across_the_jobs_of_a_team_and_others_are_independent(workers, reuse):
     settings = Settings("dm", 1, 1, 5, False, reuse_negatives=reuse)
     tables = tables_for(settings, words=LARGE)._replace(
-        wheel=wheel_of(np.r_[0, np.ones(LARGE - 1)]), locks=Locks(words=np.float32([0]))
+        guide=guide_table(np.r_[0, np.ones(LARGE - 1)]), locks=Locks(words=np.float32([0]))
     )
     tables.weights.outputs[:], tables.weights.words[:] = 0, STEP
     for seed, kernel in enumerate(team_of(settings, tables, workers) * (100 // workers)):

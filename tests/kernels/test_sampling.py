@@ -9,7 +9,7 @@ from scipy import stats
 from gensim_torchwild import Torchwild
 from gensim_torchwild.kernels.compiled.kernel import CompiledKernel
 from gensim_torchwild.kernels.interface import Peers, Settings
-from gensim_torchwild.kernels.negatives import draw_negatives, wheel_of
+from gensim_torchwild.kernels.negatives import draw_negatives, guide_table
 from gensim_torchwild.models.training.spec import describe
 
 
@@ -25,25 +25,25 @@ def test_negatives_follow_the_vocabulary(exponent, ordered):
 
 def test_an_even_draw_alone_has_the_distribution():
     weights = np.array([9, 5, 5, 5, 1, 15])
-    found = np.bincount([draw_negatives(seed, wheel_of(weights), 1, evenly=True)[0] for seed in range(4000)])
+    found = np.bincount([draw_negatives(seed, guide_table(weights), 1, evenly=True)[0] for seed in range(4000)])
     assert stats.chisquare(found, 100 * weights).pvalue > 0.001
 
 
 def test_a_word_is_not_always_drawn_beside_the_same_others():
-    draws = draw_negatives(1, wheel_of(np.ones(1000)), 500_000, evenly=True).reshape(-1, 5)
+    draws = draw_negatives(1, guide_table(np.ones(1000)), 500_000, evenly=True).reshape(-1, 5)
     beside = np.bincount(draws[(draws == 7).any(axis=1)].ravel())
     assert np.sort(beside)[-2] < 0.25 * beside[7]
 
 
 def test_no_two_texts_meet_the_same_even_draws():
-    texts = draw_negatives(1, wheel_of(np.ones(4000)), 60_000, evenly=True).reshape(-1, 200)
+    texts = draw_negatives(1, guide_table(np.ones(4000)), 60_000, evenly=True).reshape(-1, 200)
     met = np.zeros((len(texts), 4000))
     np.put_along_axis(met, texts, 1, axis=1)
     assert np.quantile((met @ met.T)[np.triu_indices(len(texts), 1)], 0.99) < 50  # unshuffled, it is over 100
 
 
 def test_a_word_of_no_weight_is_never_drawn():
-    assert set(draw_negatives(1, wheel_of(np.array([5, 0, 1, 0, 0, 900])), 100_000)) == {0, 2, 5}
+    assert set(draw_negatives(1, guide_table(np.array([5, 0, 1, 0, 0, 900])), 100_000)) == {0, 2, 5}
 
 
 def test_subsampling_and_window_radius_have_the_right_means():
@@ -57,5 +57,5 @@ def test_subsampling_and_window_radius_have_the_right_means():
 
 def test_weights_that_creep_are_not_taken_for_equal():
     weights = np.r_[np.arange(400, 100, -1), [500, 501, 500]]
-    firsts = wheel_of(weights).runs[:, 1]
+    firsts = guide_table(weights).runs[:, 1]
     assert firsts.tolist() == [*range(301), 303]

@@ -10,7 +10,7 @@ from objectives import textbook
 from gensim_torchwild import Torchwild
 from gensim_torchwild.kernels.compiled.kernel import CompiledKernel
 from gensim_torchwild.kernels.interface import Peers, Settings
-from gensim_torchwild.kernels.negatives import wheel_of
+from gensim_torchwild.kernels.negatives import guide_table
 from gensim_torchwild.kernels.torch.kernel import TorchKernel
 
 TORCH_MODES = ["skipgram", "cbow", "cbow_sum", "dbow", "dbow_words", "dm"]
@@ -20,7 +20,7 @@ def changes(kind, case, alpha, **more):
     """What one job does. Its only negative is the last word, which is never a target."""
     own, tags = CASES[case]
     settings = Settings(size=19, window=2, negative=1, hs=False, shrink_windows=False, compute_loss=True, **own, **more)
-    before, tables = tables_for(settings, 0.3), tables_for(settings, 0.3)._replace(wheel=wheel_of(np.eye(40)[-1]))
+    before, tables = tables_for(settings, 0.3), tables_for(settings, 0.3)._replace(guide=guide_table(np.eye(40)[-1]))
     tally = kind(settings, tables, Peers()).train(job_of([3, -1, 7, 3, 9], tags[:1], alpha))
     return tally, np.vstack(list(changed(before, tables).values()))
 

@@ -2,11 +2,12 @@
 
 import os
 import shutil
+import sys
 
 import pytest
-from helpers import ROOT, program, start
+from helpers import ROOT, program, run, start
 
-from gensim_torchwild.native import cache
+from gensim_torchwild.native import ahead, cache
 from gensim_torchwild.system import machine
 
 
@@ -67,8 +68,27 @@ def test_without_a_writable_folder_it_compiles_and_says_so(tmp_path):
 @pytest.mark.skipif(machine.usable_cpus() < 2, reason="there is no other core")
 def test_another_process_compiles_the_kernel_and_the_bits_are_the_same(tmp_path):
     first = program("compiles_ahead", NUMBA_CACHE_DIR=str(tmp_path))
-    alone = program("compiles_ahead", NUMBA_CACHE_DIR=str(tmp_path / "other"), LOKY_MAX_CPU_COUNT="1").stdout.split()
+    one_cpu = "taskset", "-c", str(min(os.sched_getaffinity(0)))
+    alone = program("compiles_ahead", prefix=one_cpu, NUMBA_CACHE_DIR=str(tmp_path / "other")).stdout.split()
     assert "is compiling" in first.stderr and first.stdout.split() == ["False", alone[1]] and alone[0] == "True"
+
+
+@pytest.mark.skipif(machine.usable_cpus() < 2, reason="there is no other core")
+def test_an_executable_that_is_no_python_is_not_waited_for(tmp_path, monkeypatch):
+    (host := tmp_path / "host").write_text("#!/bin/sh\nexec sleep 900\n")
+    host.chmod(0o755)
+    monkeypatch.setattr(ahead, "_children", {})
+    monkeypatch.setattr(ahead, "_PATIENCE", 0.1)
+    monkeypatch.setattr(sys, "executable", str(host))
+    ahead.start(["unheard"], "", "", "")
+    ahead.wait("unheard")
+    assert [child.returncode for child, _ in ahead._children.values()] == [-9]
+
+
+def test_a_script_that_makes_no_model_starts_no_compilation(tmp_path):
+    (tmp_path / "short.py").write_text("import gensim.models, psutil\nprint(psutil.Process().children())\n")
+    done = run("-m", "gensim_torchwild", tmp_path / "short.py", NUMBA_CACHE_DIR=str(tmp_path))
+    assert (done.stdout, done.stderr) == ("[]\n", "")
 
 
 def test_closures_that_were_compiled_apart_stay_apart(tmp_path):

@@ -3,11 +3,11 @@ import os
 import gensim
 from helpers import ACROSS, make
 
+from gensim_torchwild.corpus import files
 from gensim_torchwild.engine.distributed import scanning
-from gensim_torchwild.models.vocabulary import scan
 
-read, count_range = [], scan.count_range
-scan.count_range = lambda part, keep_codes: read.append(part) or count_range(part, keep_codes)
+read, count_range = [], files.count_range
+files.count_range = lambda part, keep: read.append(part) or count_range(part, keep)
 expected = make("dm", library=gensim.models)
 expected.build_vocab(corpus_file="texts")
 

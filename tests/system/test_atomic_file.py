@@ -1,10 +1,14 @@
-"""A save replaces all of its files, or none."""
+"""A save works wherever gensim's does, and never leaves one save's keys with another's vectors."""
 
 import errno
+import io
+import itertools
 import os
 import stat
 import struct
+import tempfile
 import threading
+from pathlib import Path
 
 import gensim
 import numpy as np
@@ -12,7 +16,7 @@ import pytest
 from helpers import assert_same, lee, make, tagged, train, weights
 
 import gensim_torchwild as ours
-from gensim_torchwild import Checkpoint, Corpus, Word2Vec
+from gensim_torchwild import Checkpoint, Corpus, KeyedVectors, Word2Vec
 from gensim_torchwild.system import atomic_file, table_file
 
 SAVES = {
@@ -39,22 +43,105 @@ def library(request):
     return gensim.models if request.param == "patch" else ours
 
 
+def unsupported(*_):
+    raise OSError(errno.ENOSYS, "not on this mount")
+
+
 @pytest.mark.parametrize("kind", SAVES)
-def test_where_a_rename_fails_neither_file_is_lost(tmp_path, monkeypatch, library, kind):
-    SAVES[kind](library, 3)(path := str(tmp_path / "file"))
-    before, rename = contents(tmp_path), os.replace
+@pytest.mark.parametrize("lacking", ["replace", "fsync", "mkdir"])
+def test_a_mount_that_cannot_do_everything(tmp_path, monkeypatch, kind, lacking):
+    SAVES[kind](ours, 3)(path := str(tmp_path / "file"))
+    before, mkdir = contents(tmp_path), os.mkdir
+    here = lambda name, *mode: unsupported() if str(tmp_path) in name else mkdir(name, *mode)  # noqa: E731
+    monkeypatch.setattr(os, lacking, here if lacking == "mkdir" else unsupported)
+    SAVES[kind](ours, 9)(path)
+    assert sorted(os.listdir(tmp_path)) == sorted(before)
+    assert all(len(data) > len(before[name]) for name, data in contents(tmp_path).items())
 
-    def busy(source, target):
-        if path in (source, target):
-            raise OSError(errno.EBUSY, "busy")
-        rename(source, target)
 
-    monkeypatch.setattr(os, "replace", busy)
+@pytest.mark.parametrize("kind", SAVES)
+def test_a_file_that_the_program_holds_open(tmp_path, library, kind):
+    with tempfile.NamedTemporaryFile(dir=tmp_path) as file:
+        for count in (9, 3):
+            SAVES[kind](library, count)(file.name)
+            file.seek(0)
+            assert file.read() == Path(file.name).read_bytes() != b""
+
+
+def letters(keys):
+    (vectors := KeyedVectors(1)).add_vectors(list(keys), [[ord(key)] for key in keys])
+    return vectors
+
+
+def test_where_nothing_can_be_written_the_new_files_are_kept(tmp_path, monkeypatch):
+    letters("ab").save(path := tmp_path / "file", sep_limit=1)
+    before, move = contents(tmp_path), atomic_file._move
+    monkeypatch.setattr(atomic_file, "_move", lambda *all: unsupported() if ".npy" in all[0] else move(*all))
     with pytest.raises(OSError, match="cannot replace") as raised:
-        SAVES[kind](library, 6)(path)
-    kept = {each.name: each for each in tmp_path.glob(".partial.*/*")}
-    assert contents(tmp_path) == before and kept.keys() == before.keys() and str(kept["file"]) in str(raised.value)
-    assert kept["file"].read_bytes() != before["file"]
+        letters("ba").save(path, sep_limit=1)
+    kept = KeyedVectors.load(str(raised.value).rpartition(" ")[2] + "/file")
+    assert contents(tmp_path) == before and kept.index_to_key == ["b", "a"]
+
+
+@pytest.mark.parametrize("old", [False, True])
+def test_a_side_file_that_lost_its_last_bytes_is_an_error(tmp_path, monkeypatch, old):
+    if old:
+        letters("ab").save(tmp_path / "file", sep_limit=1)
+    before, write = contents(tmp_path), np.save
+    monkeypatch.setattr(np, "save", lambda name, array: write(name, array) or os.truncate(name, 133))
+    with pytest.raises(OSError, match="not written in full"):
+        letters("ba").save(tmp_path / "file", sep_limit=1)
+    assert not old or contents(tmp_path) == before
+
+
+@pytest.mark.parametrize("held", [False, True])
+def test_between_any_two_moves_a_load_is_right_or_fails(tmp_path, monkeypatch, held):
+    def look(*arguments):
+        move(*arguments)
+        try:
+            seen.append(gensim.models.KeyedVectors.load(path)["a"][0])
+        except (FileNotFoundError, EOFError):
+            seen.append(None)
+
+    letters("ab").save(path := str(tmp_path / "file"), sep_limit=1)
+    move, seen = atomic_file._move, []
+    monkeypatch.setattr(atomic_file, "_move", look)
+    with open(path if held else __file__, "rb"):
+        letters("ba").save(path, sep_limit=1)
+    assert seen == [None, None, 97]
+
+
+def test_a_load_that_a_save_overtakes(tmp_path, monkeypatch, library):
+    letters("ab").save(path := tmp_path / "file", sep_limit=1)
+    load = np.load
+    monkeypatch.setattr(np, "load", lambda *a, **k: letters("bac").save(path, sep_limit=1) or load(*a, **k))
+    with pytest.raises(OSError, match="saved anew"):
+        library.KeyedVectors.load(path)
+
+
+def test_links_that_are_saved_through_and_turned(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for name, keys in (("first", "ab"), ("second", "cab")):
+        letters(keys).save(name, sep_limit=1)
+    os.symlink("first", "current")
+    letters("ba").save("current", sep_limit=1)
+    for library, name in itertools.product((ours, gensim.models), ("first", "current")):
+        assert library.KeyedVectors.load(name)[["b", "a"]].tolist() == [[98], [97]]
+    os.remove("current"), os.symlink("second", "current")
+    assert KeyedVectors.load("current")[["c", "a"]].tolist() == [[99], [97]]
+
+
+@pytest.mark.parametrize("name", ["Word2Vec", "Doc2Vec", "FastText", "KeyedVectors", "Phrases"])
+def test_load_takes_whatever_save_takes(tmp_path, monkeypatch, library, name):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    kind, texts = getattr(library, name), tagged(lee(3)) if name == "Doc2Vec" else lee(3)
+    saved = letters("ab") if name == "KeyedVectors" else kind(texts, **{"bucket": 9} if name == "FastText" else {})
+    for target in ("~/home", (tmp_path / "url").as_uri(), tmp_path / "path", "~/packed.gz"):
+        saved.save(target, sep_limit=1)
+        assert str(kind.load(target)) == str(saved)
+    saved.save(file := io.BytesIO())
+    file.seek(0)
+    assert str(back := kind.load(file)) == str(saved) and type(back) is kind
 
 
 @pytest.mark.parametrize("kind", SAVES)
@@ -106,7 +193,7 @@ def test_a_save_that_fails_leaves_the_files_and_the_model(tmp_path, monkeypatch,
 def test_a_failed_append_leaves_the_file(tmp_path, monkeypatch):
     (vectors := make("cbow", lee(9)).wv).save_word2vec_format(path := tmp_path / "vectors")
     before = path.read_bytes()
-    monkeypatch.setattr("gensim_torchwild.models.vectors.writing.spell_rows", lambda table: 1 / 0)
+    monkeypatch.setattr("gensim_torchwild.files.writing.spell_rows", lambda table: 1 / 0)
     with pytest.raises(ZeroDivisionError):
         vectors.save_word2vec_format(path, append=True)
     assert path.read_bytes() == before

@@ -67,7 +67,7 @@ def test_reserved_rows_are_never_answers(tmp_path):
     wv.save_word2vec_format(tmp_path / "file")
     assert (tmp_path / "file").read_text() == "3 2\na 1.0 1.0\nb 0.0 1.0\nc 1.0 0.0\n"
     with np.errstate(invalid="ignore"):
-        assert [key for key, _ in wv.most_similar("c")] == wv.most_similar_batch("c")[0][0].tolist() == ["a", "b"]
+        assert [key for key, _ in wv.most_similar("c")] == wv.most_similar_batch("c", 2)[0][0].tolist() == ["a", "b"]
 
 
 def test_a_wrong_shape_changes_nothing():

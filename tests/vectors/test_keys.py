@@ -1,5 +1,6 @@
 """An integer key is a key."""
 
+import contextlib
 import copy
 import pickle
 
@@ -9,9 +10,13 @@ import numpy as np
 import pytest
 from gensim.models.doc2vec import TaggedDocument
 from helpers import lee, make, tagged, train, warnings_in
+from hypothesis import given
+from hypothesis import strategies as st
 
 import gensim_torchwild
 from gensim_torchwild import Doc2Vec, KeyedVectors, Word2Vec
+from gensim_torchwild.vectors import key_list
+from gensim_torchwild.vectors.keys import has_ids
 
 SMALL = {"vector_size": 8, "min_count": 1, "epochs": 1, "workers": 1}
 EVEN = 2 * np.random.default_rng(0).integers(100, size=(300, 10))
@@ -162,15 +167,74 @@ def test_after_any_copy_or_load(tmp_path):
 
 
 @pytest.mark.parametrize("binary", [False, True])
-def test_ids_are_exported_once_and_come_back(tmp_path, caplog, binary):
+def test_ids_are_exported_once_and_come_back(tmp_path, binary):
     wv, path = Word2Vec([[0] * 9 + [1] * 5 + [7, 7, 2, 1000]], **SMALL).wv, tmp_path / "vectors"
     wv.save_word2vec_format(path, binary=binary)
     back = KeyedVectors.load_word2vec_format(path, binary=binary, key_type=int)
     assert sorted(back.index_to_key) == [0, 1, 2, 7, 1000] and (back[wv.index_to_key] == wv.vectors).all()
-    KeyedVectors.load_word2vec_format(path, binary=binary)[2]
-    assert "key_type=int" in warnings_in(caplog)[0]
+    spelt = KeyedVectors.load_word2vec_format(path, binary=binary)
+    for ask in (spelt.__getitem__, spelt.get_vector, spelt.most_similar, spelt.__contains__):
+        with pytest.raises(ValueError, match="the key '2', or row 2, which is the key '7'.*key_type=int"):
+            ask(2)
+    assert (spelt[1] == spelt["1"]).all()  # both meanings agree
     other = Word2Vec([[7, 3]], **SMALL).wv
     other.intersect_word2vec_format(path, binary=binary)
     assert (other[7] == wv[7]).all() and other.vectors_lockf[other.get_index(7)] == 0
     make("dbow", tagged(lee(9))).dv.save_word2vec_format(path)
     assert [line.split()[0] for line in path.read_text().splitlines()[1:]] == list("012345678")
+
+
+def test_a_tuple_that_is_a_key_means_that_key():
+    cells = [(x, y) for x in range(4) for y in range(4)]
+    wv, words = (Word2Vec([keys] * 20, **SMALL).wv for keys in (cells, list(map(str, cells))))
+    assert (wv[2, 1] == words["(2, 1)"]).all()
+    assert wv.distances((2, 1), (0, 0)) == words.distances("(2, 1)", ["(0, 0)"])
+    for name in ("most_similar", "most_similar_cosmul"):
+        expected = [key for key, _ in getattr(words, name)(["(2, 1)"], ["(0, 3)"])]
+        assert [str(key) for key, _ in getattr(wv, name)([(2, 1)], (0, 3))] == expected
+    assert wv.most_similar_batch([(2, 1)])[0][0].tolist() == [key for key, _ in wv.most_similar([((2, 1), 2.0)])]
+
+
+EDITS = st.sampled_from([
+    "keys.append(k)", "keys.extend([k, 'z'])", "keys.insert(1, k)", "keys[1:2] = [k, k]", "keys[-1] = k", "keys.pop()",
+    "keys.remove(k)", "del keys[:1]", "keys.reverse()", "keys.sort(key=str)", "keys *= 0",
+    "keys += [k]", "keys.clear()",
+])  # fmt: skip
+KEYS = ["a", "b", "7", 0, 1, 1.0, None, ("a",)]
+
+
+@given(st.lists(st.tuples(EDITS, st.sampled_from(KEYS)), max_size=12))
+def test_the_list_of_keys_answers_as_a_plain_one_after_any_edit(edits):
+    (wv := KeyedVectors(1)).add_vectors(["a", "b"], [[1], [2]])
+    expected = ["a", "b"]
+    for edit, key in edits:
+        for keys in (wv.index_to_key, expected):
+            with contextlib.suppress(IndexError, ValueError):
+                exec(edit, {"keys": keys, "k": key})
+        for asked in KEYS * 3:
+            assert (asked in wv.index_to_key) == (asked in expected)
+            assert asked not in expected or wv.index_to_key.index(asked) == expected.index(asked)
+        assert has_ids(wv) == any(isinstance(key, int | float) and key != row for row, key in enumerate(expected))
+    assert wv.index_to_key == expected and type(pickle.loads(pickle.dumps(wv.index_to_key))) is list
+
+
+def test_asking_the_list_of_keys_does_not_scan_it(tmp_path, library):
+    model = library.Doc2Vec([TaggedDocument(text, [f"d{n}"]) for n, text in enumerate(lee(9))], **SMALL)
+    model.save(tmp_path / "model")
+    model.wv.save_word2vec_format(tmp_path / "text")
+    loaded = library.Doc2Vec.load(tmp_path / "model")
+    read = library.KeyedVectors.load_word2vec_format(tmp_path / "text")
+    for keys in (each.index_to_key for each in (model.wv, model.dv, loaded.wv, loaded.dv, read)):
+        assert not any("unheard" in keys for _ in range(20))
+        assert keys._places == (len(keys), dict(map(reversed, enumerate(keys))))
+        with pytest.raises(ValueError, match="not in list"):
+            keys.index("unheard")
+    assert b"KeyList" not in (tmp_path / "model").read_bytes() + pickle.dumps(model)
+
+
+def test_a_loop_of_add_vector_looks_at_each_key_a_few_times(monkeypatch):
+    looks, kind_of, wv = [], key_list._kind_of, KeyedVectors(1, count=500)
+    monkeypatch.setattr(key_list, "_kind_of", lambda *both: looks.append(1) or kind_of(*both))
+    for number in range(500):
+        assert 499 in wv and wv.add_vector(f"w{number}", [1]) == number
+    assert len(looks) <= 3 * 500

@@ -2,7 +2,7 @@ import tracemalloc
 
 import numpy as np
 import pytest
-from helpers import lee
+from helpers import lee, warnings_in
 
 from gensim_torchwild import FastText, KeyedVectors
 
@@ -41,11 +41,20 @@ def test_among_chosen_ids():
             vectors.most_similar_batch(**arguments)
 
 
+def test_a_row_is_padded_and_shortens_no_other(caplog):
+    vectors = vectors_of(np.eye(4), [10, 20, 30, 40])
+    keys, scores = vectors.most_similar_batch([[10], [10, 20, 30]], 9, among=[20, 99, 30, 40, 98])
+    assert keys.tolist() == [[20, 30, 40], [40, -(2**63), -(2**63)]] and np.isneginf(scores[1, 1:]).all()
+    assert warnings_in(caplog) == ["skipped 2 keys of among that cannot be scored, such as 99"]
+
+
 def test_ties_zeros_and_sizes():
     vectors = vectors_of(np.float32([[1, 0], [2, 0], [0, 0], [4, 0], [-1, 0], [np.nan, 1]]))
     keys, scores = vectors.most_similar_batch(["w1", "w2"], topn=99)
-    assert keys.tolist() == [["w0", "w3", "w2", "w5", "w4"], ["w0", "w1", "w3", "w4", "w5"]]
-    assert scores.tolist() == [[1, 1, 0, 0, -1], [0] * 5]
+    assert keys.tolist() == [["w0", "w3", "w2", "w5", "w4", None], ["w0", "w1", "w3", "w4", "w5", None]]
+    assert scores.tolist() == [[1, 1, 0, 0, -1, -np.inf], [0] * 5 + [-np.inf]]
+    for query in ("w5", [np.array([np.nan, 1])], [["w0", "w5"]]):
+        assert vectors.most_similar_batch(query, 4)[1].tolist() == [[0] * 4]
     assert vectors.most_similar_batch(np.float32([[1, 0]]), 2)[0].tolist() == [["w0", "w1"]]
     assert vectors.most_similar_batch(np.float32([[1, 0]]), 99)[0].shape == (1, 6)
     assert vectors.most_similar_batch([], 3)[0].shape == (0, 3) and vectors.most_similar_batch(topn=0)[1].shape == (

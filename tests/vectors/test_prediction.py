@@ -9,6 +9,7 @@ import pyarrow
 import pytest
 from gensim.models.doc2vec import TaggedDocument
 from helpers import built, lee, make, train, warnings_in
+from scipy.special import softmax
 
 from gensim_torchwild import Corpus, FastText, Word2Vec
 
@@ -17,21 +18,47 @@ CONTEXTS = BASKETS[:700, :4].tolist()
 
 
 @functools.cache
-def shop():
-    return Word2Vec(BASKETS, sg=1, vector_size=16, workers=1)
+def shop(sg=1):
+    return Word2Vec(BASKETS, sg=sg, vector_size=16, workers=1)
 
 
 @pytest.mark.parametrize("prior", [None, 0, 2.0])
-def test_scores_follow_the_formula_and_leave_the_context_out(prior):
-    model, among = shop(), shop().wv.index_to_key[::2]
-    keys, scores = model.predict_output_batch(CONTEXTS, 7, among=among, prior=prior)
-    offsets = (0.75 if prior is None else prior) * np.log(model.wv.expandos["count"])
-    for context, found, values in zip(CONTEXTS, keys, scores, strict=True):
-        every = model.syn1neg @ model.wv[[key for key in context if key in model.wv]].mean(axis=0) + offsets
+@pytest.mark.parametrize("weighted", [False, True])
+@pytest.mark.parametrize("sg", [0, 1])
+def test_scores_follow_the_formula_and_leave_the_context_out(prior, weighted, sg):
+    model, among = shop(sg), shop(sg).wv.index_to_key[::2]
+    contexts = [dict(zip(each, [0.5, 3, 1, 2], strict=True)) for each in CONTEXTS] if weighted else CONTEXTS
+    keys, scores = model.predict_output_batch(contexts, 7, among=among, prior=prior)
+    offsets = ((0.5 if sg else 0.75) if prior is None else prior) * np.log(model.wv.expandos["count"])
+    for context, found, values in zip(contexts, keys, scores, strict=True):
+        known = [key for key in context if key in model.wv]
+        logits, weights = model.wv[known] @ model.syn1neg.T + offsets, [context[k] for k in known] if weighted else None
+        every = np.average(softmax(logits, axis=1) if sg else logits, 0, weights)
         best = sorted((every[model.wv.get_index(key)] for key in among if key not in context), reverse=True)
-        np.testing.assert_allclose(values, best[:7], atol=1e-4)
-        np.testing.assert_allclose(values, every[list(map(model.wv.get_index, found))], atol=1e-4)
+        np.testing.assert_allclose(values, best[:7], rtol=1e-4, atol=1e-4 * (not sg))
+        np.testing.assert_allclose(values, every[list(map(model.wv.get_index, found))], rtol=1e-4, atol=1e-4 * (not sg))
         assert not set(found) & set(context)
+
+
+def test_a_large_catalogue_is_scored_in_tiles_and_in_little_memory():
+    (model := Word2Vec(sg=1, vector_size=8, min_count=1)).build_vocab(np.arange(30_000).reshape(-1, 10))
+    model.syn1neg = np.random.default_rng(0).normal(0, 300, (30_000, 8)).astype(np.float32)
+    model.predict_output_batch([[1]])
+    tracemalloc.start()
+    keys, scores = model.predict_output_batch(np.arange(3000).reshape(-1, 2), 3)
+    assert tracemalloc.get_traced_memory()[1] < 30e6
+    tracemalloc.stop()
+    every = softmax(model.wv[[8, 9]] @ model.syn1neg.T, axis=1).mean(axis=0)
+    assert keys[4].tolist() == [model.wv.index_to_key[row] for row in np.argsort(-every)[:3]]
+    np.testing.assert_allclose(scores[4], np.sort(every)[:-4:-1], rtol=1e-3)
+
+
+def test_a_batch_with_no_known_key_and_a_bad_weight_are_refused():
+    with pytest.raises(KeyError, match="no key of any context is known, such as '1000"):
+        shop().predict_output_batch(np.array(CONTEXTS).astype(str))
+    for weight in (-1, np.nan, "2"):
+        with pytest.raises(ValueError, match="weights of a context"):
+            shop().predict_output_batch([{CONTEXTS[0][0]: weight}])
 
 
 @pytest.mark.parametrize("kind", [Word2Vec, FastText])
@@ -55,7 +82,8 @@ def test_every_form_of_contexts(form):
 def test_a_context_with_no_known_key_gets_the_commonest(prior):
     model = built("cbow", [list("abbbbccccccccddd")], min_count=1, sorted_vocab=0)
     masked = np.ma.masked_equal(["a"], "a")
-    assert model.predict_output_batch([[], [0, "z"], None, masked], 3, prior=prior)[0].tolist() == [list("cbd")] * 4
+    keys, _ = model.predict_output_batch([[], [0, "z"], None, masked, ["a"]], 3, prior=prior)
+    assert keys[:4].tolist() == [list("cbd")] * 4
 
 
 def test_what_cannot_predict_is_refused():
@@ -73,7 +101,7 @@ def test_memory_does_not_grow_with_the_contexts():
         tracemalloc.stop()
         return peak - 2 * (keys.nbytes + scores.nbytes)
 
-    few, many = np.tile(BASKETS, (2, 1)), np.tile(BASKETS, (40, 1))
+    few, many = np.tile(BASKETS, (3, 1)), np.tile(BASKETS, (40, 1))
     beside_results(few)
     assert beside_results(many) < 1.5 * beside_results(few)
 

@@ -11,9 +11,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...system.arrays import Array
-from ..jobs import NO_TAGS, Limits, job_stops, spans
-from .files import Range, TextFiles, blocks, sentence_ends
+from ...system.arrays import NOTHING, Array
+from ..job import Limits, cut, job_stops
+from .ranges import Range, TextFiles, blocks, sentence_ends
 from .tokens import split_lines
 
 _ANCHOR_WORDS = 128
@@ -26,7 +26,9 @@ class Survey(NamedTuple):
     anchors: Array  # rows of (byte, word, line); the last is the end of the range
 
 
-class FileJob(NamedTuple):
+class Location(NamedTuple):
+    """Of a job."""
+
     start: int  # the span of the stream to read
     stop: int
     skip: int  # words of that span before the job's own
@@ -47,7 +49,7 @@ class FileJob(NamedTuple):
 
 class FileIndex(NamedTuple):
     files: TextFiles
-    jobs: Array  # one `FileJob` a row
+    jobs: Array  # one `Location` a row
     file_ends: Array  # in bytes of the stream
 
 
@@ -94,20 +96,20 @@ class _Packer:
 
     def pack(self, final: bool) -> None:
         bounds, anchored, jobs = self.bounds, self.anchors[:, _WORD].copy(), []
-        stops = job_stops(bounds, NO_TAGS, self.limits, final)  # one tag a text never ends a job
-        for span in spans(bounds, stops, self.limits):
-            byte, word, line = self.anchors[anchored.searchsorted(span.low, "right") - 1].tolist()
-            text, text_start = self.first_text + span.first, int(bounds[span.first])
+        stops = job_stops(bounds, NOTHING, self.limits, final)  # one tag a text never ends a job
+        for job in cut(bounds, stops, self.limits):
+            (low, high), first, texts = job.words.tolist(), int(job.texts_before), len(job.word_ends)
+            byte, word, line = self.anchors[anchored.searchsorted(low, "right") - 1].tolist()
+            text, text_start = self.first_text + first, int(bounds[first])
             jobs.append(
-                FileJob(
-                    start=byte, stop=max(byte, int(self.anchors[anchored.searchsorted(span.high), _BYTE])),
-                    skip=span.low - word, words=span.high - span.low, lead=span.start - span.low,
-                    trail=span.high - span.end, first_text=text, texts=span.stop - span.first, first_line=text - line,
-                    words_before=span.start, piece_start=span.start - text_start,
-                    text_length=int(bounds[span.stop]) - text_start,
+                Location(
+                    start=byte, stop=max(byte, int(self.anchors[anchored.searchsorted(high), _BYTE])),
+                    skip=low - word, words=high - low, lead=job.lead, trail=job.trail, first_text=text, texts=texts,
+                    first_line=text - line, words_before=job.words_before, piece_start=job.words_before - text_start,
+                    text_length=int(bounds[first + texts]) - text_start,
                 )
             )  # fmt: skip
-        self.rows.append(np.array(jobs, np.int64).reshape(-1, len(FileJob._fields)))
+        self.rows.append(np.array(jobs, np.int64).reshape(-1, len(Location._fields)))
         packed = stops[-1] if stops else 0
         self.first_text += packed
         self.bounds = bounds[packed:]

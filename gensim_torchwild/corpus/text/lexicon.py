@@ -12,15 +12,65 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ...native.jit import Entry, inline
-from ...native.primitives import prefetch
-from ...system.arrays import Array
-from ..parcels import NOTHING
-from .tokens import NEWLINE, PADDING, Words, eight_bytes, split_joined
+from ...native.primitives import bytes_between, load_eight, prefetch, trailing_zeros
+from ...system.arrays import NOTHING, Array
 
+#: Compiled code reads up to this far past the end of the text.
+PADDING = 128
+NEWLINE, SPACE = 10, 32
 _U = np.uint64
+_MASKS = np.array([(1 << 8 * max(count, 0)) - 1 for count in range(-8, 9)], np.uint64)
 _ODD = _U(0x9E3779B97F4A7C15)
 _SHORT = 11  # the bytes of a word that its slot holds
 _AHEAD = 24  # words
+
+
+class Words(NamedTuple):
+    """Word `i` is `data[edges[2 * i] : edges[2 * i + 1]]`."""
+
+    data: Array
+    edges: Array
+
+    @property
+    def starts(self) -> Array:
+        return self.edges[0::2]
+
+
+@inline
+def eight_bytes(data: Array, at: int, left: int) -> Any:
+    """The next `min(left, 8)` bytes as a number. With `left` from -8 to 0, that is zero."""
+    return load_eight(data, at) & _MASKS[_U(min(left, 8) + 8)]
+
+
+@inline
+def _find_joined(data: Array, edges: Array) -> int:
+    """Every newline stops a word and starts the next. Gives the number of edges."""
+    count = edges[0] = 0
+    for block in range(0, len(data) - PADDING, 64):
+        found = bytes_between(data, block, NEWLINE, NEWLINE)
+        while found:
+            stop = block + trailing_zeros(found)
+            edges[_U(count + 1)], edges[_U(count + 2)] = stop, stop + 1
+            found &= found - _U(1)
+            count += 2
+    return count
+
+
+@Entry
+def _split_joined(data: Array, edges: Array) -> int:
+    return _find_joined(data, edges)
+
+
+def padded(text: Any) -> Array:
+    data = np.empty(len(text) + PADDING, np.uint8)
+    data[:-PADDING], data[-PADDING:] = np.frombuffer(text, np.uint8), SPACE
+    return data
+
+
+def split_joined(text: Any) -> Words:
+    """Split words that each end in a newline. They may be empty or hold spaces."""
+    data, edges = padded(text), np.empty(2 * len(text) + 1, np.int64)
+    return Words(data, edges[: _split_joined(data, edges)])
 
 
 class Lexicon(NamedTuple):
@@ -49,8 +99,14 @@ class Lexicon(NamedTuple):
     def encode(self, words: Words) -> Array:
         """The id of each word, or -1."""
         ids = np.empty(len(words.starts), np.int32)
-        _look_up(self, words, ids)
+        _look_up_words(self, words, ids)
         return ids
+
+    def encode_joined(self, text: Array) -> Array:
+        """The same for words that each end in a newline. It gives up the GIL only once."""
+        data = np.frombuffer(bytearray(text) + b" " * PADDING, np.uint8)
+        edges, ids = np.empty(2 * len(text) + 1, np.int64), np.empty(len(text), np.int32)
+        return ids[: _look_up_joined(self, Words(data, edges), ids)]
 
 
 @inline
@@ -127,7 +183,7 @@ def _insert(lexicon: Lexicon, words: Words, ids: Array) -> None:
         _fill(lexicon, _slot(lexicon, words, i, _home(lexicon, words, i)), ids[i], start, length)
 
 
-@Entry
+@inline
 def _look_up(lexicon: Lexicon, words: Words, ids: Array) -> None:
     """Each word's home waits in `ids` while its slot is fetched."""
     for i in range(-_AHEAD, len(ids)):
@@ -135,6 +191,18 @@ def _look_up(lexicon: Lexicon, words: Words, ids: Array) -> None:
             ids[_U(i + _AHEAD)] = _home(lexicon, words, i + _AHEAD)
         if i >= 0:
             ids[_U(i)] = _id_at(lexicon, _slot(lexicon, words, i, np.uint32(ids[_U(i)])))
+
+
+@Entry
+def _look_up_words(lexicon: Lexicon, words: Words, ids: Array) -> None:
+    _look_up(lexicon, words, ids)
+
+
+@Entry
+def _look_up_joined(lexicon: Lexicon, words: Words, ids: Array) -> int:
+    count = _find_joined(words.data, words.edges) // 2
+    _look_up(lexicon, words, ids[:count])
+    return count
 
 
 @Entry
@@ -169,7 +237,7 @@ class WordCounter:
     def __init__(self) -> None:
         self._lexicon = Lexicon.of_vocabulary({})
         self._counts = np.zeros(0, np.int64)
-        self._distinct = self._used = 0
+        self._distinct = self.used = 0
 
     def add(self, words: Words, times: Array = NOTHING) -> tuple[Array, Array]:
         """Count each word once, or as many `times` as are given for it.
@@ -180,21 +248,21 @@ class WordCounter:
         if len(times) not in (0, count):
             raise ValueError("one count is needed for each word")
         room = known + count
-        size = self._used + int(words.edges[1::2].sum() - words.starts.sum()) + count + PADDING  # spans may overlap
+        size = self.used + int(words.edges[1::2].sum() - words.starts.sum()) + count + PADDING  # spans may overlap
         if room > len(self._counts):
             room = (1 << room.bit_length()) - 1  # the most that a table of that size takes
-            spelt = split_joined(self._lexicon.spellings[: self._used])
+            spelt = split_joined(self._lexicon.spellings[: self.used])
             self._lexicon = Lexicon.of(spelt, np.arange(known, dtype=np.int64), room)
             self._counts = np.pad(self._counts, (0, room - len(self._counts)))
         if size > len(self._lexicon.spellings):
             self._lexicon = self._lexicon._replace(spellings=np.pad(self._lexicon.spellings, (0, size)))
         codes, firsts = np.empty(count, np.int32), np.empty(count, np.int64)
-        self._distinct, self._used = _count(self._lexicon, words, times, self._counts, codes, firsts, known, self._used)
+        self._distinct, self.used = _count(self._lexicon, words, times, self._counts, codes, firsts, known, self.used)
         return codes, firsts[: self._distinct - known]
 
     def spellings(self, start: int = 0) -> bytes:
         """The distinct words, each ending in a newline, from that byte on."""
-        return self._lexicon.spellings[start : self._used].tobytes()
+        return self._lexicon.spellings[start : self.used].tobytes()
 
     @property
     def counts(self) -> Array:

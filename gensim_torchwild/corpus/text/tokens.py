@@ -2,52 +2,16 @@
 
 from __future__ import annotations
 
-from typing import Any, NamedTuple
-
 import numpy as np
 
-from ...native.jit import Entry, inline
-from ...native.primitives import bytes_between, count_ones, load_eight, trailing_zeros
+from ...native.jit import Entry
+from ...native.primitives import bytes_between, count_ones, trailing_zeros
 from ...system.arrays import Array
+from .lexicon import NEWLINE, PADDING, SPACE, Words, padded
 
-#: Compiled code reads up to this far past the end of the text.
-PADDING = 128
-NEWLINE, SPACE = 10, 32
 #: Edges are listed this many at a time, spare ones and all, which is cheaper than a mispredicted branch.
 _BURST = 32
 _U = np.uint64
-_MASKS = np.array([(1 << 8 * max(count, 0)) - 1 for count in range(-8, 9)], np.uint64)
-
-
-class Words(NamedTuple):
-    """Word `i` is `data[edges[2 * i] : edges[2 * i + 1]]`."""
-
-    data: Array
-    edges: Array
-
-    @property
-    def starts(self) -> Array:
-        return self.edges[0::2]
-
-
-@inline
-def eight_bytes(data: Array, at: int, left: int) -> Any:
-    """The next `min(left, 8)` bytes as a number. With `left` from -8 to 0, that is zero."""
-    return load_eight(data, at) & _MASKS[_U(min(left, 8) + 8)]
-
-
-@Entry
-def _find_joined(data: Array, edges: Array) -> int:
-    """Every newline stops a word and starts the next. Gives the number of edges."""
-    count = edges[0] = 0
-    for block in range(0, len(data) - PADDING, 64):
-        found = bytes_between(data, block, NEWLINE, NEWLINE)
-        while found:
-            stop = block + trailing_zeros(found)
-            edges[_U(count + 1)], edges[_U(count + 2)] = stop, stop + 1
-            found &= found - _U(1)
-            count += 2
-    return count
 
 
 @Entry
@@ -81,23 +45,6 @@ def _blank_wide_spaces(data: Array) -> None:
             code = (np.int64(data[i]) & 15) << 12 | (np.int64(data[i + 1]) & 63) << 6 | np.int64(data[i + 2]) & 63
             if 0x2000 <= code <= 0x200A or code in (0x1680, 0x2028, 0x2029, 0x202F, 0x205F, 0x3000):
                 data[i] = data[i + 1] = data[i + 2] = SPACE
-
-
-def count_newlines(text: bytes) -> int:
-    """Unlike `bytes.count`, it does not branch at every one."""
-    return int(np.count_nonzero(np.frombuffer(text, np.uint8) == NEWLINE))
-
-
-def padded(text: Any) -> Array:
-    data = np.empty(len(text) + PADDING, np.uint8)
-    data[:-PADDING], data[-PADDING:] = np.frombuffer(text, np.uint8), SPACE
-    return data
-
-
-def split_joined(text: Any) -> Words:
-    """Split words that each end in a newline. They may be empty or hold spaces."""
-    data, edges = padded(text), np.empty(2 * len(text) + 1, np.int64)
-    return Words(data, edges[: _find_joined(data, edges)])
 
 
 def split_lines(text: bytes) -> tuple[Words, Array]:

@@ -1,1 +1,1 @@
-"""Training across machines. Only `base` may be imported without torch."""
+"""Training across machines."""

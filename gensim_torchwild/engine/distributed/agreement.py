@@ -8,9 +8,7 @@ import zlib
 from collections.abc import Mapping
 from typing import Any
 
-import numpy as np
-
-from ...corpus.text.files import TextFiles
+from ...corpus.text.ranges import TextFiles
 from ...corpus.vocabulary import Vocabulary
 from ...system.arrays import Array
 from ..epoch import EpochConfig
@@ -39,12 +37,12 @@ def file_facts(files: TextFiles | None) -> dict[str, Any]:
     return {"the contents of the corpus files": files and _file_checksums(files, files.stamp())}
 
 
-def model_facts(config: EpochConfig, vocabulary: Vocabulary, counts: Array) -> dict[str, Any]:
+def model_facts(config: EpochConfig, vocabulary: Vocabulary) -> dict[str, Any]:
     settings, tables = config.settings, config.tables
     return {
         "vocabulary": _digest(vocabulary.words),
         "tags": (vocabulary.tag_rows, _digest(vocabulary.tags)),
-        "word counts or sample": _checksum(tables.keep, tables.cumulative, np.ascontiguousarray(counts)),
+        "word counts or sample": _checksum(tables.keep, tables.cumulative),
         **{field.name: getattr(settings, field.name) for field in dataclasses.fields(settings)},
         "objective": settings.objective is not None,
         "lock factors": _checksum(*tables.locks),

@@ -1,4 +1,4 @@
-"""A row's change as it travels: whole multiples of a step, in four bits a float during an epoch and eight at its end.
+"""A row's change as it travels: whole multiples of a step, in a byte for each float.
 
 A record is the row's place in the list of those being merged (int32), the step, the row's updates (float32), and a byte
 for each float. What a rank rounds off its own change stays in its weights, and travels with the next.
@@ -19,14 +19,13 @@ from ...system.arrays import Array
 #: Columns of a record. Records are float32 arrays, in which the place and the bytes only lie.
 PLACE, STEP, UPDATES, BYTES = range(4)
 #: Steps in the largest float of a change.
-COARSE, FINE = 7, 127
-_HIGH = np.uint32(0xF0F0F0F0)
+_LEVELS = 127
 _AHEAD = 4  # rows that are prefetched
 _F, _U = np.float32, np.uint64
 
 
 def new_records(count: int, width: int) -> Array:
-    return np.empty((count, BYTES + 2 * -(-width // 8)), np.float32)
+    return np.empty((count, BYTES + -(-width // 4)), np.float32)
 
 
 def places(records: Array) -> Array:
@@ -50,9 +49,9 @@ def _codes(records: Array, number: int, size: int) -> Any:
 
 
 @inline
-def write(records: Array, count: int, place: int, updates: Any, now: Float32s, before: Float32s, levels: int) -> int:
+def write(records: Array, count: int, place: int, updates: Any, now: Float32s, before: Float32s) -> int:
     """Append the change from one row to another, if there is any. Gives the new number of records."""
-    largest, most, codes = np.int32(0), _F(levels), _codes(records, count, len(now))
+    largest, most, codes = np.int32(0), _F(_LEVELS), _codes(records, count, len(now))
     for d in range(len(now)):  # compared as integers, so that NaN counts as largest
         largest = max(largest, _F(abs(now[d] - before[d])).view(np.int32))
     if largest == 0:
@@ -81,13 +80,13 @@ def add_to(target: Float32s, records: Array, number: int, sign: int) -> None:
 
 
 @Entry
-def find_changes(weights: Array, base: Array, updates: Array, ids: Array, levels: int, records: Array) -> int:
+def find_changes(weights: Array, base: Array, updates: Array, ids: Array, records: Array) -> int:
     """Record those of these rows that differ from `base`, and give their number."""
     count = 0
     for place in range(len(ids)):
         coming, row = ids[min(place + _AHEAD, len(ids) - 1)], ids[place]
         _prefetch(weights, base, coming)
-        count = write(records, count, place, updates[row], floats_of(weights, row), floats_of(base, row), levels)
+        count = write(records, count, place, updates[row], floats_of(weights, row), floats_of(base, row))
     return count
 
 
@@ -111,20 +110,3 @@ def adopt(weights: Array, base: Array, ids: Array, sent: Array, agreed: Array, a
             common, changed = common + 1, True
         if at_rest and changed:
             copy(row_of(now, 0, len(now)), row_of(before, 0, len(now)), len(now))
-
-
-def to_wire(records: Array, levels: int) -> Array:
-    if levels == FINE:
-        return records
-    head, first, second = np.split(records.view(np.uint32), [BYTES, (records.shape[1] + BYTES) // 2], axis=1)
-    return np.hstack([head, first & ~_HIGH | second << 4 & _HIGH])
-
-
-def from_wire(message: Array, width: int, levels: int) -> Array:
-    columns = new_records(0, width).shape[1]
-    if levels == FINE:
-        return message.view(np.float32).reshape(-1, columns)
-    head, both = np.split(message.view(np.uint32).reshape(-1, (columns + BYTES) // 2), [BYTES], axis=1)
-    records = np.hstack([head, both << 4 & _HIGH, both & _HIGH]).view(np.float32)
-    records[:, STEP] /= 16  # each half byte is now the top of a byte, where its sign belongs
-    return records

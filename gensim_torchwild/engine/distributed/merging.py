@@ -11,7 +11,7 @@ Workers go on training meanwhile; what they add during a merge is kept for the n
 from __future__ import annotations
 
 import tempfile
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
 import numpy as np
@@ -55,6 +55,7 @@ class Replica:
         self.weights, self.base, self.width = np.asarray(weights), _copy(weights), weights.shape[1]
         #: How often this rank has updated each row since its last merge.
         self.updates: Array = np.zeros(len(weights), np.float32)
+        self.columns = deltas.new_records(0, self.width).shape[1]
         self.curvature: Curvature
 
     def changed_rows(self, random: np.random.Generator) -> Array:
@@ -63,26 +64,26 @@ class Replica:
         changed = rows[self.weights[rows, 0] != self.base[rows, 0]]
         return changed if len(changed) else rows
 
-    def changes(self, ids: Array, levels: int) -> Changes:
+    def changes(self, ids: Array) -> Changes:
         require(within(ids, 0, len(self.base)), "a row to merge is not in the table")
         ids, records = np.array(ids, np.int64), deltas.new_records(len(ids), self.width)
-        return Changes(ids, records[: deltas.find_changes(self.weights, self.base, self.updates, ids, levels, records)])
+        return Changes(ids, records[: deltas.find_changes(self.weights, self.base, self.updates, ids, records)])
 
-    def combine(self, rows: int, parts: Sequence[Array], alpha: float, levels: int) -> Array:
+    def combine(self, rows: int, parts: Sequence[Array], alpha: float) -> Array:
         """From each rank's records for this many rows, the agreed ones."""
         require(self.width == self.curvature.directions.shape[1], "a curvature of the wrong size")
         ends, records = np.cumsum([len(part) for part in parts]), np.concatenate(parts)
         self._check(records, rows)
         agreed, scratch = deltas.new_records(rows, self.width), np.zeros((3, self.width), np.float32)
         cursors = np.concatenate([[0], ends[:-1]])
-        return agreed[: _combine(records, cursors, ends, self.curvature, alpha, scratch, levels, agreed)]
+        return agreed[: _combine(records, cursors, ends, self.curvature, alpha, scratch, agreed)]
 
     def adopt(self, sent: Changes, agreed: Array, at_rest: bool) -> None:
         self._check(agreed, len(sent.ids))
         deltas.adopt(self.weights, self.base, sent.ids, sent.records, agreed, at_rest)
 
     def _check(self, records: Array, rows: int) -> None:
-        fits = records.shape[1] == deltas.new_records(0, self.width).shape[1]
+        fits = records.shape[1] == self.columns
         require(fits and within(deltas.places(records), 0, rows), "a change to a row that is not being merged")
 
 
@@ -94,7 +95,6 @@ def _combine(
     curvature: Curvature,
     alpha: float,
     scratch: Array,
-    levels: int,
     agreed: Array,
 ) -> int:
     """A row that only one rank changed keeps that rank's delta. Ranks that made few of the updates count for less."""
@@ -111,7 +111,7 @@ def _combine(
         if ranks > 1 and squares > 0:
             damp(total, curvature, updates * updates / squares, _F(alpha * squares / updates), scratch[2])
         if ranks:
-            count = deltas.write(agreed, count, place, updates, total, zeros, levels)
+            count = deltas.write(agreed, count, place, updates, total, zeros)
     return count
 
 
@@ -138,20 +138,17 @@ class Merger:
 
     def merge(self, position: Sequence[int], due: Mapping[Replica, Array], alpha: float, last: bool) -> None:
         """Agree on these rows, which are the same on every rank. An epoch's `last` merge makes them equal."""
-        ranks, levels = self._ranks, deltas.FINE if last else deltas.COARSE
+        ranks = self._ranks
         large = sum(len(ids) * replica.width for replica, ids in due.items()) >= _SPREAD_FLOATS
-
-        def message_of(parts: Iterable[Array]) -> Array:
-            return pack([deltas.to_wire(records, levels) for records in parts])
 
         def read(message: Array) -> list[Array]:
             parts = zip(unpack(message, len(due)), due, strict=True)
-            return [deltas.from_wire(part, replica.width, levels) for part, replica in parts]
+            return [part.view(_F).reshape(-1, replica.columns) for part, replica in parts]
 
         def changes_for(owner: int) -> tuple[list[Changes], Array]:
             owned = slice(owner, None, self._owners) if owner < self._owners else slice(0)
-            found = [replica.changes(ids[owned], levels) for replica, ids in due.items()]
-            return found, message_of(changes.records for changes in found)
+            found = [replica.changes(ids[owned]) for replica, ids in due.items()]
+            return found, pack([changes.records for changes in found])
 
         def adopt_from(owner: int) -> None:
             for replica, changes, records in zip(due, sent[owner], read(agreed[owner]), strict=True):
@@ -160,6 +157,6 @@ class Merger:
         sent, messages = zip(*self._pieces(changes_for, large), strict=True)
         received = ranks.swap(position, messages)
         by_table = zip(due, sent[ranks.rank], *self._pieces(lambda rank: read(received[rank]), large), strict=True)
-        own = message_of(replica.combine(len(mine.ids), parts, alpha, levels) for replica, mine, *parts in by_table)
+        own = pack([replica.combine(len(mine.ids), parts, alpha) for replica, mine, *parts in by_table])
         agreed = ranks.swap(position, [own] * ranks.size)
         self._pieces(adopt_from, large)

@@ -17,7 +17,7 @@ import numpy as np
 import torch
 import torch.distributed as dist
 
-from ...corpus.sources import Mapper
+from ...corpus.job import Mapper
 from ...system.arrays import Array
 from ..errors import WorkerError
 

@@ -11,8 +11,8 @@ from collections.abc import Iterator
 
 import torch  # not `torch.distributed`, which would not wait for a thread that is importing torch
 
-from ...corpus.sources import Mapper
-from ...corpus.text.files import TextFiles
+from ...corpus.job import Mapper
+from ...corpus.text.ranges import TextFiles
 from . import agreement
 from .ranks import Ranks
 

@@ -3,40 +3,35 @@
 from __future__ import annotations
 
 import logging
+import time
 import zlib
-from collections.abc import Mapping
+from collections.abc import Iterator
 
 import numpy as np
 
-from ...corpus.jobs import Limits
-from ...corpus.parcels import Parcel
-from ...corpus.sources import Mapper
-from ...corpus.text.decoding import Lookups
-from ...corpus.text.files import TextFiles
+from ...corpus.job import Decoder, Limits, Mapper
+from ...corpus.text.ranges import TextFiles
 from ...corpus.vocabulary import Vocabulary
-from ...system.arrays import Array
+from ...kernels.interface import Job
+from ...system.arrays import NOTHING, Array
 from ..epoch import EpochConfig
-from ..ring import Ring
-from ..totals import Totals
+from ..ring import Ring, Totals
+from ..trainer import Cluster
 from . import agreement
-from .base import Cluster
 from .damping import curvatures
-from .due import LARGE_CORPUS, Waiting
-from .merging import Merger, Replica, pack, unpack
+from .merging import Merger, Replica
 from .ranks import Ranks
 
 logger = logging.getLogger("gensim_torchwild")
 
-#: The most words of one rank in a round, unless that would leave workers idle, and the factor by which rounds grow.
-_ROUNDS, _ROUNDS_OF_A_LARGE_CORPUS = (250_000, 1.05), (750_000, 1.1)
-#: Rounds grow while no more than this share of the uses are of late rows, and shrink otherwise.
-_MOST_LATE, _SHRINKING = 0.5, 0.8
-#: The curvature is estimated again once the run has grown by this factor, or after this many rounds.
-_STALE_GROWTH, _STALE_ROUNDS = 1.1, 16
+#: A round is this part of what the ranks have shared so far, as young rows move fast; and at most this part of the run.
+GROWTH, LONGEST_ROUND = 0.3, 1 / 16
+#: Every rank decodes one job in this many, whoever trains it. Those tell the uses of rows, and corpora that differ.
+_SAMPLED = 16
+#: Rows that are drawn to tell the curvature.
+_ROWS_DRAWN = 1500
 _CHUNK_BYTES = 32 << 20
 _UNSEEN, _SHARED = -1, -2
-#: Ranks check that they are at the same stage, and at the same job.
-_FINDING_DUE, _ROUND, _EPOCH_END = range(3)
 
 
 class Split(Cluster):
@@ -44,119 +39,114 @@ class Split(Cluster):
 
     splits = True
 
-    def __init__(self, ranks: Ranks, trainers: int, workers: int, words: float, solo_words: float) -> None:
-        """`words` are those of an epoch. Rank 0 trains the run's first `solo_words` alone."""
-        self._ranks, self.rank, self.size, self._sharers = ranks, ranks.rank, ranks.size, trainers
-        everyone = ranks.gather((workers, words, solo_words))
-        self._workers, words, self._solo_words = map(max, zip(*everyone, strict=True))
-        self._waiting, self._random = Waiting(trainers, words), np.random.default_rng(0)
-        self._longest_round, self._growth = _ROUNDS_OF_A_LARGE_CORPUS if words >= LARGE_CORPUS else _ROUNDS
-        self._round_jobs = float(self._workers)  # of each rank
-        self._jobs = self._rounds = 0  # of the whole run
+    def __init__(self, ranks: Ranks, trainers: int, workers: int, words: tuple[float, float, float]) -> None:
+        """`words` are those of the whole run, those that rank 0 trains alone at its start, and those that are done."""
+        self._ranks, self.rank, self.size, self._trainers = ranks, ranks.rank, ranks.size, trainers
+        everyone = ranks.gather((workers, *words))
+        self._workers, self._run_words, self._solo_words, self._done = map(max, zip(*everyone, strict=True))
+        self._random = np.random.default_rng(0)
         self._vocabulary: Vocabulary | None = None
 
-    def before_reading(self, files: TextFiles | None, limits: Limits) -> None:
+    def before_reading(self, files: TextFiles | None, limits: Limits, mapper: Mapper) -> Mapper:
         agreement.check(self._ranks, {"batch_words": limits, **agreement.file_facts(files)})
-        self._solo_jobs = int(self._solo_words // limits.job) - self._jobs
-
-    def _owner(self, parcel: Parcel) -> int:
-        return parcel.number % self._sharers if parcel.number >= self._solo_jobs else 0
-
-    def owns(self, parcel: Parcel) -> bool:
-        return self._owner(parcel) == self.rank
-
-    def across_ranks(self, mapper: Mapper) -> Mapper:
         return self._ranks.widened(mapper, self._workers)
 
-    def begin_epoch(self, config: EpochConfig, vocabulary: Vocabulary, counts: Array, seen: Array) -> None:
+    def begin_epoch(self, config: EpochConfig, vocabulary: Vocabulary, decoder: Decoder) -> None:
         facts = {**config.schedule._asdict(), "seed": config.seed}
         # With no callbacks the description of the model stays the same object, and nothing can have changed it.
         touched = vocabulary is not self._vocabulary
-        agreement.check(self._ranks, facts | (agreement.model_facts(config, vocabulary, counts) if touched else {}))
+        agreement.check(self._ranks, facts | (agreement.model_facts(config, vocabulary) if touched else {}))
         if touched:
             self._replicas = {name: Replica(table) for name, table in config.tables.weights.in_use().items()}
-        self._vocabulary, self._config = vocabulary, config
-        self._waiting.begin_epoch(config.settings, config.tables, seen)
+        self._vocabulary, self._config, self._decoder = vocabulary, config, decoder
         #: Which rank trains each tag. Those that several do are merged in every round.
         self._owners = np.full(len(config.tables.weights.docs), _UNSEEN, np.int32)
-        self._shared_tags: list[Array] = []
-        self._last, self._alpha, self._next_round, self._estimated = (0, 0, 0), config.schedule.alpha, 0, (0, 0)
-        self._ranks.bytes_sent, self._merger = 0, Merger(self._ranks, self._sharers, self._workers)
+        #: The job, the words before it and a checksum so far, by which ranks know that they are at the same place.
+        self._place, self._alpha = (0, 0, 0), config.schedule.alpha
+        self._uses, self._jobs, self._sampled = np.zeros(len(config.tables.keep)), 0, 0
+        self._ranks.bytes_sent, self._merger = 0, Merger(self._ranks, self._trainers, self._workers)
+        self._merges, self._seconds = 0, 0.0
 
-    def may_queue(self, ring: Ring) -> bool:
-        return ring.waiting() < int(self._round_jobs)  # enough to keep workers busy during a merge
+    def _round_words(self, done: float) -> float:
+        shortest = self._config.limits.job * self._workers * self._trainers
+        growing = min(GROWTH * (done - self._solo_words), LONGEST_ROUND * self._run_words)
+        return max(growing, shortest, self._solo_words - done)
 
-    def after(self, parcel: Parcel, lookups: Lookups) -> None:
-        checksum = self._last[-1]
-        for part in (parcel.word_ends, parcel.tags, lookups.contents(parcel)):
+    def share(self, jobs: Iterator[Job | None], ring: Ring) -> Iterator[Job | None]:
+        start, length, schedule = 0, self._round_words(self._done), self._config.schedule
+        for job in jobs:
+            if job is None:
+                yield None
+                continue
+            if job.words_before >= start + length:
+                self._merge(last=False)
+                start, length = job.words_before, self._round_words(self._done + job.words_before)
+            alone = self._done + job.words_before < self._solo_words
+            owner = 0 if alone else job.number % self._trainers
+            self._note(job, owner)
+            self._alpha = float(schedule.at(schedule.progress(job.texts_before, job.words_before)))
+            if owner == self.rank:
+                # Workers must have enough to do during a merge, but not the jobs of several rounds.
+                while ring.waiting() > (self._workers if alone else length / self._trainers / self._config.limits.job):
+                    time.sleep(ring.slack())
+                    yield None
+                yield job
+
+    def _note(self, job: Job, owner: int) -> None:
+        """Of every job of every rank."""
+        rows = next(self._decoder([job])).words if self._jobs % _SAMPLED == 0 else NOTHING
+        np.add.at(self._uses, rows[(rows >= 0) & (rows < len(self._uses))], 1.0)
+        self._jobs, self._sampled, checksum = self._jobs + 1, self._sampled + bool(len(rows)), self._place[-1]
+        for part in (job.word_ends, job.tags, rows):
             checksum = zlib.crc32(np.ascontiguousarray(part).data, checksum)
-        self._last, self._jobs = (parcel.number, parcel.words_before, checksum), self._jobs + 1
-        if len(parcel.tags):
-            self._note_tags(parcel)
-        if parcel.number + 1 >= self._next_round:
-            schedule = self._config.schedule
-            self._alpha = float(schedule.at(schedule.progress(parcel.texts_before, parcel.words_before)))
-            self._round()
-            self._next_round = parcel.number + 1 + int(self._round_jobs) * self._sharers
+        self._place = job.number, job.words_before, checksum
+        if len(job.tags):
+            before = self._owners[job.tags]
+            self._owners[job.tags] = np.where((before != _UNSEEN) & (before != owner), _SHARED, owner)
+            if owner == self.rank:
+                words = np.diff(job.word_ends, prepend=0).repeat(np.diff(job.tag_ends, prepend=0))
+                np.add.at(self._replicas["docs"].updates, job.tags, words.astype(np.float32))
 
-    def _note_tags(self, parcel: Parcel) -> None:
-        owner, before = self._owner(parcel), self._owners[parcel.tags]
-        shared = (before != _UNSEEN) & (before != owner)
-        self._owners[parcel.tags] = np.where(shared, _SHARED, owner)
-        self._shared_tags.append(parcel.tags[shared])
-        if owner == self.rank:
-            words = np.repeat(np.diff(parcel.word_ends, prepend=0), np.diff(parcel.tag_ends, prepend=0))
-            np.add.at(self._replicas["docs"].updates, parcel.tags, words.astype(np.float32))
+    def _estimate(self) -> None:
+        """Each table's curvature, and the updates that a rank has made to each word's rows in this round."""
+        settings, tables, replicas = self._config.settings, self._config.tables, self._replicas
+        uses = self._uses * (tables.keep / 2**32) * (self._jobs / max(self._sampled, 1) / self._trainers)
+        drawn = np.diff(tables.cumulative.astype(np.float64), prepend=0) / tables.cumulative[-1] * uses.sum()
+        # A word is in the window of each of its neighbours, and in skip-gram is predicted from each.
+        updates = {"words": uses * settings.context, "outputs": uses * settings.predictions_per_word}
+        updates["outputs"][: len(drawn)] += drawn * settings.negative * settings.predictions_per_word
+        samples = {"docs": replicas["docs"].changed_rows(self._random)} if "docs" in replicas else {}
+        for name in replicas.keys() & updates.keys():
+            replicas[name].updates[: len(uses)], sums = updates[name], updates[name].cumsum()
+            samples[name] = sums[:-1].searchsorted(np.linspace(0, sums[-1], _ROWS_DRAWN, endpoint=False), "right")
+        found = curvatures(settings, {name: replica.weights for name, replica in replicas.items()}, samples)
+        for name, replica in replicas.items():
+            replica.curvature = found[name]
+        self._uses[:], self._jobs, self._sampled = 0, 0, 0
 
-    def _round(self) -> None:
-        """A row is merged if it is due on any rank."""
-        own, late = self._waiting.due()
-        message = pack([*own.values(), np.array([late], np.float32)])
-        everyone = [
-            unpack(each, len(own) + 1) for each in self._ranks.swap((_FINDING_DUE, *self._last), [message] * self.size)
-        ]
-        *rows, lates = map(np.concatenate, zip(*everyone, strict=True))
-        due = {name: _distinct(found) for name, found in zip(own, rows, strict=True)}
-        if self._shared_tags:
-            due["docs"], self._shared_tags = _distinct(np.concatenate(self._shared_tags)), []
-        self._merge(_ROUND, due)
-        grows = lates.view(np.float32).max() <= _MOST_LATE and self._last[0] >= self._solo_jobs
-        jobs = self._round_jobs * (self._growth if grows else _SHRINKING)
-        self._round_jobs = max(min(jobs, self._longest_round / self._config.limits.job), self._workers)
-        self._rounds += 1
-
-    def _estimate_curvature(self) -> None:
-        jobs, rounds = self._estimated
-        if self._jobs >= _STALE_GROWTH * jobs or self._rounds >= rounds + _STALE_ROUNDS:
-            samples, bases = self._waiting.samples(self._random), {n: each.base for n, each in self._replicas.items()}
-            if docs := self._replicas.get("docs"):  # their base is as old as the epoch
-                bases["docs"], samples["docs"] = docs.weights, docs.changed_rows(self._random)
-            found = curvatures(self._config.settings, bases, samples)
-            for name, replica in self._replicas.items():
-                replica.curvature = found[name]
-            self._estimated = self._jobs, self._rounds
-
-    def _merge(self, stage: int, due: Mapping[str, Array]) -> None:
-        self._estimate_curvature()
-        for name, rows in due.items():
-            if name != "docs":
-                self._replicas[name].updates[rows] = self._waiting.hand_over(name, rows)
+    def _merge(self, last: bool) -> None:
+        """Every row that has changed. A document's waits for the epoch's end, unless several ranks train it."""
+        started = time.perf_counter()
+        self._estimate()
+        due: dict[Replica, Array] = {replica: np.arange(len(replica.base)) for replica in self._replicas.values()}
+        if (docs := self._replicas.get("docs")) and not last:
+            due[docs] = np.flatnonzero(self._owners == _SHARED)
+        elif docs:  # workers find a file's tags themselves; one that several ranks trained filled their jobs
+            docs.updates[self._owners == _UNSEEN] = self._config.limits.job
         step = max(_CHUNK_BYTES // (4 * self._config.settings.hidden), 1)
-        for start in range(0, max(map(len, due.values()), default=0), step):
-            chunk = {self._replicas[name]: rows[start : start + step] for name, rows in due.items()}
-            self._merger.merge((stage, *self._last), chunk, self._alpha, last=stage == _EPOCH_END)
-        if "docs" in due:
-            self._replicas["docs"].updates[due["docs"]] = 0
+        for start in range(0, max(map(len, due.values())), step):
+            chunk = {replica: rows[start : start + step] for replica, rows in due.items()}
+            self._merger.merge((last, *self._place), chunk, self._alpha, last)
+        if docs:
+            docs.updates[due[docs]] = 0
+        self._merges, self._seconds = self._merges + 1, self._seconds + time.perf_counter() - started
 
     def end_epoch(self, totals: Totals) -> Totals:
-        self._waiting.due()
-        if docs := self._replicas.get("docs"):
-            # Workers find a file's tags themselves. One that several ranks trained is of a text that filled their jobs.
-            docs.updates[self._owners == _UNSEEN] = self._config.limits.job
-        self._merge(_EPOCH_END, {name: np.arange(len(replica.base)) for name, replica in self._replicas.items()})
+        self._merge(last=True)
         sent, everyone = zip(*self._ranks.gather((self._ranks.bytes_sent, totals)), strict=True)
         totals = Totals.of(everyone)
-        logger.info("ranks exchanged %i bytes, %.1f for each word", sum(sent), sum(sent) / max(totals.raw_words, 1))
+        self._done += totals.raw_words
+        logger.info("ranks merged %i times in %.2f s, and exchanged %i bytes", self._merges, self._seconds, sum(sent))
         return totals
 
     def wait_for_all(self) -> None:
@@ -165,8 +155,3 @@ class Split(Cluster):
     def close(self) -> None:
         self._replicas = {}
         self._ranks.close()
-
-
-def _distinct(rows: Array) -> Array:
-    """In order. Several times quicker than `np.unique`."""
-    return (rows := np.sort(rows))[np.diff(rows, prepend=-1) != 0]

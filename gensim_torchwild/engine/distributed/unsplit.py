@@ -5,15 +5,14 @@ from __future__ import annotations
 import contextlib
 import threading
 
-from ...corpus.jobs import Limits
-from ...corpus.text.files import TextFiles
+from ...corpus.job import Decoder, Limits, Mapper
+from ...corpus.text.ranges import TextFiles
 from ...corpus.vocabulary import Vocabulary
-from ...system.arrays import Array
 from ..epoch import EpochConfig
 from ..errors import WorkerError
-from ..totals import Totals
+from ..ring import Totals
+from ..trainer import Cluster
 from . import agreement
-from .base import Cluster
 from .ranks import Ranks
 
 #: While it works, rank 0 says so this often, in seconds. So no wait times out, and a lost machine is still noticed.
@@ -46,12 +45,13 @@ class Unsplit(Cluster):
         while self._ranks.gather(False)[0]:
             pass
 
-    def before_reading(self, files: TextFiles | None, limits: Limits) -> None:
+    def before_reading(self, files: TextFiles | None, limits: Limits, mapper: Mapper) -> Mapper:
         self._work()
+        return mapper
 
-    def begin_epoch(self, config: EpochConfig, vocabulary: Vocabulary, counts: Array, seen: Array) -> None:
+    def begin_epoch(self, config: EpochConfig, vocabulary: Vocabulary, decoder: Decoder) -> None:
         self._meet()
-        agreement.check(self._ranks, agreement.model_facts(config, vocabulary, counts))
+        agreement.check(self._ranks, agreement.model_facts(config, vocabulary))
         self._tables = config.tables.weights.in_use()
         self._work()
 

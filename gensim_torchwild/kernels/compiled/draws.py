@@ -8,7 +8,7 @@ from __future__ import annotations
 from ...native.jit import inline, subroutine
 from ...native.primitives import fetch_add, part
 from ...native.structs import Rows
-from ..negatives import DECK, HAND, deal
+from ..negatives import AT_ONCE, BLOCK, draw_by_search, draw_guided
 from .hot_rows import claim_row
 from .state import State
 
@@ -25,11 +25,14 @@ def _pick(state: State) -> None:
     """In a loop of their own, their waits for memory overlap."""
     evenly = state.draws_evenly and state.sharers > 1
     if evenly and state.number == state.last_number:  # the whole team goes through one sequence
-        state.number = fetch_add(state.taken, 0, DECK)
-        state.last_number = state.number + DECK
-    hand = part(state.picks, state.picked & PICKS - 1, HAND)
-    deal(state.number * evenly, state.streams, state.runs, state.guide, hand)
-    state.picked, state.number = state.picked + HAND, state.number + HAND * evenly
+        state.number = fetch_add(state.taken, 0, BLOCK)
+        state.last_number = state.number + BLOCK
+    hand = part(state.picks, state.picked & PICKS - 1, AT_ONCE)
+    if len(state.guide):
+        draw_guided(state.number * evenly, state.streams, state.runs, state.guide, hand)
+    else:
+        draw_by_search(state.streams, state.cumulative, state.points, hand)
+    state.picked, state.number = state.picked + AT_ONCE, state.number + AT_ONCE * evenly
 
 
 @subroutine

@@ -11,8 +11,7 @@ from ...native.jit import Entry
 from ...native.primitives import GROUP
 from ...native.structs import ADDRESS
 from ...system.arrays import CACHE_LINE, HUGE_PAGE, Array, aligned
-from ..checks import check_job, check_tables
-from ..interface import Inference, Job, Peers, Settings, Tally
+from ..interface import Inference, Job, Peers, Settings, Tally, check_job, check_tables
 from ..rows import LINE
 from ..sampling import STREAMS
 from ..tables import Locks, Tables, require
@@ -140,7 +139,8 @@ def _tables(settings: Settings, tables: Tables, peers: Peers) -> dict[str, hot_r
 def _bind(state: State, settings: Settings, tables: Tables, peers: Peers) -> None:
     traits = settings.traits
     sigmoid = FASTTEXT_SIGMOID if traits.subwords else WORD2VEC_SIGMOID
-    state.keep, state.runs, state.guide = tables.keep, tables.wheel.runs, tables.wheel.guide
+    state.keep, state.runs, state.guide = tables.keep, tables.guide.runs, tables.guide.entries
+    state.cumulative, state.points = tables.cumulative, aligned(32, np.int64)
     state.path_ends, state.paths = tables.paths.ends, tables.paths.values
     state.subword_ends, state.subwords = tables.subwords.ends, tables.subwords.values
     for name in ("size", "negative", "null_word", "hs", "shrink_windows", "mean", "compute_loss"):

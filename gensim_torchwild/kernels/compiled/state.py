@@ -55,6 +55,8 @@ class State(Struct):
     keep: Uint32s
     runs: Int64s
     guide: Uint32s
+    cumulative: Uint32s
+    points: Int64s
     path_ends: Int64s
     paths: Uint32s
     subword_ends: Int64s

@@ -134,7 +134,7 @@ class ExampleMaker:
 
     def _negatives(self, seed: int, centre: Array, word_count: Array) -> Array:
         shape = len(centre), self._settings.negative
-        drawn = draw_negatives(seed, self._tables.wheel, shape[0] * shape[1]).reshape(shape)
+        drawn = draw_negatives(seed, self._tables, shape[0] * shape[1]).reshape(shape)
         if self._settings.share_negatives and self._settings.traits.pairs:
             pairs = np.flatnonzero(word_count)
             drawn[pairs] = drawn[np.unique(centre[pairs], return_inverse=True)[1]]

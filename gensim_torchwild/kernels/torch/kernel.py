@@ -19,9 +19,8 @@ from torch import Tensor
 from torch.nn import functional
 
 from ...system.arrays import Array
-from ..checks import check_job, check_tables
 from ..compiled.sigmoid import WORD2VEC_SIGMOID
-from ..interface import Inference, Job, Peers, Settings, Tally
+from ..interface import Inference, Job, Peers, Settings, Tally, check_job, check_tables
 from ..tables import Locks, Tables
 from .batches import LARGEST_DEFAULT_BATCH, MOST_REPEATS, Bags, ExampleMaker, Examples
 

@@ -9,11 +9,12 @@ from typing import Any
 from ..._options import Torchwild
 from ...bridge.protocols import Model
 from ...bridge.state import FORMAT, POSITION_KEY, Position, check_format
-from ...inputs.inputs import Input
+from ...corpus.job import Counting
+from ...inputs.recognise import recognise
 from ...kernels.interface import kernel_class
-from . import alpha
+from . import planning
 from .run import Run, check_idle, plain_number
-from .spec import settings_of
+from .spec import checked_alpha, settings_of, training_alphas
 
 
 def _name_of(objective: Any) -> str | None:
@@ -50,10 +51,10 @@ def train(
     check_idle(model)
     before = model.alpha, model.min_alpha, model.epochs
     try:
-        alpha.checked("alpha", start_alpha or 0)
-        alpha.checked("min_alpha", end_alpha or 0)
+        checked_alpha("alpha", start_alpha or 0)
+        checked_alpha("min_alpha", end_alpha or 0)
         model.alpha, model.min_alpha, model.epochs = start_alpha or model.alpha, end_alpha or model.min_alpha, epochs
-        alpha.for_training(model)
+        training_alphas(model)
         model._check_training_sanity(epochs=epochs, total_examples=total_examples, total_words=total_words)
         passes = 1 if options.cache_corpus else epochs
         model._check_corpus_sanity(corpus_iterable=corpus_iterable, corpus_file=corpus_file, passes=passes)
@@ -72,7 +73,8 @@ def train(
             distributed=options.distributed,
         )
         kernel_class(options.kernel).prepare(settings_of(model, options))
-        run = Run(model, options, position, Input(model, corpus_iterable, corpus_file), corpus_iterable is None)
+        texts = recognise(corpus_iterable, planning.use_for(model, options), corpus_file)
+        run = Run(model, options, position, texts, corpus_iterable is None)
     except BaseException:
         model.alpha, model.min_alpha, model.epochs = before
         raise
@@ -100,8 +102,8 @@ def resume(
     _check_same_run(position, options)
     passes = position["epochs"] - position["next_epoch"] + 1
     model._check_corpus_sanity(corpus_iterable=corpus_iterable, corpus_file=corpus_file, passes=passes)
-    corpus = Input(model, corpus_iterable, corpus_file)
-    found = corpus.measure()
+    corpus = recognise(corpus_iterable, planning.use_for(model, options), corpus_file)
+    found = len(counted := corpus.count(Counting())), int(counted.word_bounds[-1])
     expected = position["corpus_size"] or (position["total_examples"] or found[0], position["total_words"] or found[1])
     if found != tuple(expected):
         raise ValueError(

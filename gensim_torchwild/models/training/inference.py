@@ -15,26 +15,24 @@ from typing import Any
 
 import numpy as np
 
-from ..._memo import Same
 from ..._options import Torchwild
 from ...bridge.protocols import Model
 from ...bridge.state import state_of
 from ...corpus.errors import fault_of
-from ...corpus.jobs import Limits
-from ...corpus.parcels import Parcel
-from ...corpus.sources import IterableSource, ReadOptions, Source, StoredSource
+from ...corpus.job import Limits, Reading, Texts
+from ...corpus.streamed import Streamed
 from ...engine.weights import kernel_ready
-from ...inputs import columns, mistakes
 from ...inputs.corpus import Corpus
+from ...inputs.recognise import Use, recognise
+from ...inputs.values import plain, refuse_table
 from ...kernels.interface import Inference, Job, Kernel, Peers, Settings, kernel_class
 from ...kernels.tables import Weights
 from ...kernels.traits import MODES
 from ...system import bars
 from ...system.arrays import Array
 from ...system.threads import threaded_map
-from . import alpha as rates
 from . import planning
-from .spec import mode_of, places_of, settings_of, tables_of, trainable_words, vocabulary_of
+from .spec import inference_alphas, mode_of, paths_of, places_of, settings_of, tables_of, trainable_words, vocabulary_of
 
 logger = logging.getLogger("gensim_torchwild")
 
@@ -42,19 +40,25 @@ logger = logging.getLogger("gensim_torchwild")
 class _Frozen:
     """A model made ready for inference, with a kernel for each thread that is inside it."""
 
-    def __init__(self, model: Model, settings: Settings) -> None:
+    def __init__(self, model: Model, settings: Settings, sources: list[Any]) -> None:
         if settings.tag_count != 1:
             raise ValueError(f"a model with dm_tag_count={settings.tag_count} cannot infer one vector for a document")
         words = trainable_words(model)
         weights = {name: getattr(*place) for name, place in places_of(model, settings, words, with_docs=False).items()}
         #: A converted copy would miss later changes to the model's array.
-        self.reusable = all(map(kernel_ready, weights.values()))
+        in_place = all(map(kernel_ready, weights.values())) and all(map(_is_uint32, sources[:2]))
+        self.sources, self.facts = sources if in_place else [], (settings, model.sample, len(model.wv))
         self.settings = dataclasses.replace(settings, kernel=settings.kernel if settings.objective else "compiled")
         ready = Weights(**{name: np.require(array, np.float32, ["C", "A"]) for name, array in weights.items()})
-        self._tables = tables_of(model, settings, words)._replace(weights=ready)
+        self._tables = tables_of(model, settings, words, guided=False)._replace(weights=ready)
         self.vocabulary = vocabulary_of(model, words, with_tags=False)
         self.idle: list[Kernel] = []
         kernel_class(self.settings.kernel).prepare(self.settings, inference=True)
+
+    def follow_tree(self, model: Model, rows: Array | None) -> None:
+        """Before these rows, or any, are inferred from."""
+        if self.settings.hs and (paths := paths_of(model, len(self._tables.keep), rows)) is not self._tables.paths:
+            self._tables, self.idle = self._tables._replace(paths=paths), []
 
     def infer(
         self, ids: Array, ends: Array, schedule: Inference, idle: list[Kernel], peers: Peers | None = None
@@ -78,20 +82,24 @@ class _Frozen:
         return vectors, int(known[0] == 0) + int(np.count_nonzero(known[1:] == known[:-1]))
 
 
+def _is_uint32(table: Any) -> bool:
+    return table is None or (getattr(table, "dtype", None) == np.uint32 and table.flags.c_contiguous)
+
+
 def _frozen(model: Model, options: Torchwild) -> _Frozen:
-    """Kept between calls, while the arrays that it reads are the same objects and those it derives from are equal."""
+    """Kept between calls, while the arrays that it reads are the same objects. It holds no copy of any."""
     wv = getattr(model, "wv", None)
     if wv is None:
         raise ValueError("inference needs the vocabulary in model.wv; to save memory, drop only its vectors")
     if not wv.key_to_index:
         raise RuntimeError("there is nothing to infer with yet; build the vocabulary and train the model first")
-    settings, memo = settings_of(model, options, MODES[mode_of(model)].infers_as), state_of(model).memo
-    read = [getattr(wv, "vectors", None), wv.key_to_index, *map(vars(model).get, ("syn1", "syn1neg"))]
-    derived = [vars(model).get("cum_table"), *map(wv.expandos.get, ("sample_int", "code", "point"))]
-    sources = [(settings, model.sample, len(wv), *map(Same, read)), *derived]
-    found = memo.get("inference", sources, lambda: _Frozen(model, settings))
-    if not found.reusable:
-        memo.forget("inference")
+    settings, state = settings_of(model, options, MODES[mode_of(model)].infers_as), state_of(model)
+    sources = [wv.expandos.get("sample_int"), *map(vars(model).get, ("cum_table", "syn1", "syn1neg"))]
+    sources += getattr(wv, "vectors", None), wv.key_to_index
+    found: _Frozen | None = state.inference
+    same = found and found.facts == (settings, model.sample, len(wv)) and found.sources
+    if not (found and same and all(map(operator.is_, sources, found.sources))):
+        found = state.inference = _Frozen(model, settings, sources)
     return found
 
 
@@ -99,18 +107,19 @@ def _schedule(model: Model, alpha: Any, min_alpha: Any, epochs: Any) -> Inferenc
     epochs = operator.index(epochs or model.epochs)
     if epochs < 1:
         raise ValueError(f"epochs must be at least 1, not {epochs}")
-    return Inference(*rates.for_inference(model, alpha, min_alpha), epochs)
+    return Inference(*inference_alphas(model, alpha, min_alpha), epochs)
 
 
 def _tokens(document: Any, position: int) -> list[Any]:
-    if type(document) is not list:
+    if type(document) is not list and type(document := plain(document)) is not list:
+        refuse_table(document, f"document {position}")
         if isinstance(document, str):
             raise TypeError(f"document {position} must be a list of tokens, not a single string; split it first")
         if hasattr(document, "words") and hasattr(document, "tags"):
             raise TypeError(f"document {position} must be a list of tokens; pass its .words")
         if not isinstance(document, Iterable):
             raise TypeError(f"document {position} must be a list of tokens, not {document!r:.80}")
-    return list(document)
+    return tokens if (tokens := list(document)) and type(tokens[0]) is str else list(plain(tokens))
 
 
 def _warn(unknown: int, total: int) -> None:
@@ -125,38 +134,38 @@ def infer_vector(model: Model, options: Torchwild, document: Any, alpha: Any, mi
     except TypeError as error:
         raise fault_of(tokens, 0, tagged=False) or error from error
     schedule = _schedule(model, alpha, min_alpha, epochs)
+    frozen.follow_tree(model, ids)
     vectors, unknown = frozen.infer(ids, np.array([len(ids)], np.int64), schedule, frozen.idle)
     _warn(unknown, 1)
     vector: Array = vectors[0]
     return vector
 
 
-def _jobs(source: Source, frozen: _Frozen) -> Iterator[Parcel]:
-    """The jobs of training, as ids, but with each long text in one piece."""
-    lookups, parcels = source.epoch(ReadOptions(frozen.vocabulary, Limits.of(0), by_workers=False))
+def _jobs(texts: Texts, frozen: _Frozen) -> Iterator[Job]:
+    """The jobs of training, as rows, but with each long text in one piece."""
+    decoder, epoch = texts.jobs(Reading(frozen.vocabulary, Limits.of(0), texts.size or 0))
     pieces: list[Array] = []
-    for parcel in filter(None, parcels):
-        ids = lookups.ids(parcel.kind, parcel.data)
-        pieces.append(ids[parcel.lead : len(ids) - parcel.trail])
-        if not parcel.trail:
-            ids, pieces = np.concatenate(pieces), []
-            yield parcel._replace(data=ids, word_ends=np.r_[parcel.word_ends[:-1], len(ids)])
+    for job in decoder(filter(None, epoch())):
+        pieces.append(job.words[job.lead : len(job.words) - job.trail])
+        if not job.trail:
+            rows, pieces = np.concatenate(pieces), []
+            yield job._replace(words=rows, word_ends=np.r_[job.word_ends[:-1], len(rows)].astype(np.int64))
 
 
 def infer_vectors(
     model: Model, options: Torchwild, documents: Iterable[Any], alpha: Any, min_alpha: Any, epochs: Any
 ) -> Array:
-    mistakes.check_type(documents := columns.unmasked(documents))
     frozen, schedule = _frozen(model, options), _schedule(model, alpha, min_alpha, epochs)
-    stored = documents._recording if isinstance(documents, Corpus) else columns.as_numbers(documents)
-    checked = (_tokens(document, position) for position, document in enumerate(documents))
-    jobs = _jobs(IterableSource(checked, 0) if stored is None else StoredSource(stored), frozen)
-    head, peers, results = list(itertools.islice(jobs, 2)), Peers(), []
+    texts = recognise(documents, Use(tagged=None if isinstance(documents, Corpus) else False))
+    if isinstance(texts, Streamed):
+        texts = Streamed(_tokens(document, position) for position, document in enumerate(texts.items))
+    head, peers, results = list(itertools.islice(jobs := _jobs(texts, frozen), 2)), Peers(), []
+    frozen.follow_tree(model, head[0].words if len(head) == 1 else None)
     kernels: list[Kernel] = []  # its own, so that stopping them stops nobody else
-    done: Iterator[tuple[Array, int]] = (frozen.infer(job.data, job.word_ends, schedule, frozen.idle) for job in head)
+    done: Iterator[tuple[Array, int]] = (frozen.infer(job.words, job.word_ends, schedule, frozen.idle) for job in head)
     if len(head) > 1:
         threads, jobs = 1 if frozen.settings.objective else planning.thread_count(model), itertools.chain(head, jobs)
-        done = threaded_map(lambda job: frozen.infer(job.data, job.word_ends, schedule, kernels, peers), jobs, threads)
+        done = threaded_map(lambda job: frozen.infer(job.words, job.word_ends, schedule, kernels, peers), jobs, threads)
     try:
         with bars.counting(options.progress, "inferring", "documents", operator.length_hint(documents) or None) as add:
             for result in done:

@@ -1,6 +1,6 @@
-"""Every rule for how to run a job: how many workers, threads or processes, and how the corpus is read.
+"""How to run a call: how many workers, threads or processes, and the size of its jobs.
 
-With one worker, only `job_words` and `options_for` change the result, by changing the draws.
+With one worker, only `job_words`, `options_for` and `guides_draws` change the result, by changing the draws.
 """
 
 from __future__ import annotations
@@ -9,29 +9,23 @@ import dataclasses
 import logging
 import math
 import os
-from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 
 from ..._options import Torchwild
+from ...bridge import gensim_api
 from ...bridge.protocols import Model
-from ...corpus.jobs import Limits
-from ...corpus.parcels import Parcel
-from ...corpus.recording import Recording
-from ...corpus.sources import FileSource, IterableSource, ReadOptions, RecordedSource, Source, StoredSource
-from ...corpus.spool import IN_MEMORY_BYTES
-from ...corpus.text.decoding import Lookups
-from ...corpus.text.files import TextFiles
-from ...corpus.walks import WalkedTexts
+from ...corpus.job import Limits, Texts
+from ...corpus.recording import IN_MEMORY_BYTES
+from ...corpus.vocabulary import FEW_WORDS
 from ...engine.processes import pool, torch_import
 from ...engine.worker_group import Parallelism, group_bytes
-from ...inputs.inputs import Input
+from ...inputs.recognise import Use
 from ...kernels.interface import Settings
 from ...kernels.traits import MODES
 from ...system import machine, memory, table_file
-from .alpha import DEFAULT_ALPHA
-from .spec import mode_of, outline_of
+from .spec import DEFAULT_ALPHA, mode_of, outline_of
 
 logger = logging.getLogger("gensim_torchwild")
 
@@ -43,12 +37,8 @@ _LONG_SECONDS, _SECONDS_A_BYTE = 60, 30e-9
 _FLOATS_A_BYTE = 20
 #: In an epoch. With fewer, workers would wait long for the last of them.
 _JOBS_A_WORKER = 80
-#: A smaller corpus is quicker to read in Python than its compiled readers are to load.
-FEW_WORDS = 50_000
-#: Counting keeps a file's ids for training if they take no more than this part of the free memory.
-_KEPT_PART = 0.1
-#: Where the free memory is more, or is not known.
-_ASSUMED_MEMORY = 32e9
+#: Where nothing tells the length of a text.
+_WORDS_A_TEXT = 50
 
 
 def worker_count(workers: Any) -> int:
@@ -74,6 +64,10 @@ def table_bytes(model: Model) -> int:
     return sum(table.nbytes for table in arrays if not (table_file.file_of(table) or memory.region_under(table)))
 
 
+def core_seconds(settings: Settings, words: float) -> float:
+    return words * settings.floats_per_word / _FLOATS_A_SECOND * (_TORCH_KERNEL if settings.kernel == "torch" else 1)
+
+
 def _processes(
     options: Torchwild, settings: Settings, workers: int, words: float, model_bytes: int
 ) -> tuple[bool, str]:
@@ -82,8 +76,7 @@ def _processes(
         return options.processes == "always", f"processes={options.processes!r}"
     if workers == 1:
         return False, "one worker needs no process"
-    seconds = words * settings.floats_per_word / _FLOATS_A_SECOND * (_TORCH_KERNEL if settings.kernel == "torch" else 1)
-    least = _LONG_SECONDS + _SECONDS_A_BYTE * model_bytes
+    seconds, least = core_seconds(settings, words), _LONG_SECONDS + _SECONDS_A_BYTE * model_bytes
     if seconds > least and (obstacle := pool.obstacle()):
         return False, f"no processes, as {obstacle}"
     if seconds > least and 2 * model_bytes > machine.free_memory():
@@ -107,7 +100,7 @@ def engine_bytes(model: Model, options: Torchwild, settings: Settings) -> int:
     words, workers = getattr(model, "corpus_total_words", None) or 0, thread_count(model)
     workers = worker_count(model.workers) if options.processes == "always" else workers
     processes = expects_processes(model, options)
-    limits = Limits.of(model.batch_words, job_words(model, options, None, words))
+    limits = Limits.of(model.batch_words, job_words(model, options, words))
     return (
         min(4 * words, IN_MEMORY_BYTES)
         + processes * table_bytes(model)
@@ -115,27 +108,40 @@ def engine_bytes(model: Model, options: Torchwild, settings: Settings) -> int:
     )
 
 
-def _promised_words(model: Model, total_examples: Any, total_words: Any) -> float:
+def use_for(model: Model, options: Torchwild) -> Use:
+    return Use(isinstance(model, gensim_api.Doc2Vec), options.cache_corpus, shared=options.distributed)
+
+
+def promised_words(model: Model, total_examples: Any, total_words: Any) -> float:
     """The words of an epoch by the call's totals, which are the same whatever form the corpus has."""
     counted = getattr(model, "corpus_total_words", None) or 0
     return float(total_words or (total_examples or 0) * counted / (model.corpus_count or math.inf))
 
 
-def job_words(model: Model, options: Torchwild, total_examples: Any, total_words: Any) -> float:
-    """Larger jobs spend less time in Python. Merges between machines, which come between jobs, need small ones."""
-    if options.distributed:
-        return 0
-    return _promised_words(model, total_examples, total_words) / (_JOBS_A_WORKER * worker_count(model.workers))
+def epoch_words(model: Model, corpus: Texts, total_examples: Any, total_words: Any) -> float:
+    """The best guess at them."""
+    if corpus.size is not None:
+        return float(corpus.size)
+    return promised_words(model, total_examples, total_words) or float(total_examples or 0) * _WORDS_A_TEXT
 
 
-def options_for(model: Model, options: Torchwild, total_examples: Any, total_words: Any) -> Torchwild:
+def job_words(model: Model, options: Torchwild, promised: float) -> float:
+    """Larger jobs spend less time in Python. Ranks must cut them alike, whatever their workers."""
+    return promised / (_JOBS_A_WORKER * (2 if options.distributed else worker_count(model.workers)))
+
+
+def guides_draws(model: Model, promised: float) -> bool:
+    """Whether a call is long enough to go through the whole vocabulary, for a guide table."""
+    return promised >= len(model.wv) / 2
+
+
+def options_for(model: Model, options: Torchwild, words: float) -> Torchwild:
     """Negatives are fresh in two kinds of call.
 
     The words of a small part of what the vocabulary counted may be drawn so seldom that a reused draw is noise. And
     above the default alpha, reuse delays the take-off of document vectors that train alone, by up to four points.
     """
-    words, counts = _promised_words(model, total_examples, total_words), model.wv.expandos.get("count", np.zeros(0))
-    small_part = words < len(counts) / 2 or words < counts.sum() / 2  # the first spares a tiny call the sum
+    small_part = not guides_draws(model, words) or words < model.wv.expandos.get("count", np.zeros(0)).sum() / 2
     steep = model.alpha > DEFAULT_ALPHA and not MODES[mode_of(model)].reads_words
     return dataclasses.replace(options, reuse_negatives=False) if small_part or steep else options
 
@@ -155,62 +161,10 @@ def start_early(model: Model, options: Torchwild, settings: Settings, words: flo
     return wanted
 
 
-def counts_fast(model: Model, options: Torchwild, corpus: Input) -> bool:
+def counts_fast(model: Model, options: Torchwild, corpus: Texts) -> bool:
     """Whether the vocabulary is counted in compiled code, and not by gensim's loop."""
     if model.max_vocab_size and options.parallel_vocab:
         logger.info("parallel_vocab does not apply: max_vocab_size prunes in the order of reading")
     if model.max_vocab_size or options.parallel_vocab is False:
         return False
-    sized = corpus.files or type(corpus.given) in (list, tuple)
-    return bool(options.parallel_vocab or corpus.numbers is not None or not sized or corpus.guess_words() >= FEW_WORDS)
-
-
-def keeps_ids(options: Torchwild, corpus: Input, disturbed: bool) -> bool:
-    """Whether a constructor's scan records the corpus for its training. `disturbed`: there are callbacks."""
-    if corpus.files:  # of which a rank scans only its share
-        fits = 4 * corpus.guess_words() < _KEPT_PART * min(machine.free_memory(), _ASSUMED_MEMORY)
-        return fits and not disturbed and not options.distributed
-    return not disturbed and (corpus.plain is not None or corpus.numbers is not None)
-
-
-class _DescribedAnew:
-    """A list of arrays, or a list behind phrases, which a callback may shuffle or change between epochs."""
-
-    files: TextFiles | None = None
-    remedy = StoredSource.remedy
-
-    def __init__(self, model: Model, given: Any) -> None:
-        self._model, self._given = model, given
-
-    def epoch(self, how: ReadOptions) -> tuple[Lookups, Iterator[Parcel | None]]:
-        numbers = Input(self._model, self._given).numbers
-        return (IterableSource(self._given, 0) if numbers is None else StoredSource(numbers)).epoch(how)
-
-
-def source_for(
-    model: Model,
-    options: Torchwild,
-    corpus: Input,
-    words: float,
-    epochs: int,
-    disturbed: bool,
-) -> Source:
-    """`words` is for all epochs."""
-    if disturbed and corpus.numbers is not None and (corpus.plain is not None or corpus.phrased):
-        return _DescribedAnew(model, corpus.given)
-    repays = words >= max(FEW_WORDS, len(model.wv)) or options.processes == "always"
-    if isinstance(corpus.numbers, (Recording, WalkedTexts)):
-        return StoredSource(corpus.numbers)
-    if corpus.numbers is not None:
-        return StoredSource(corpus.numbers if repays else corpus.numbers.record())
-    if repays and (files := corpus.files):
-        # A compressed file can only be read through by one reader, so there must be enough to go round.
-        enough = len(files.paths) >= max(thread_count(model), 2) and not (options.distributed or options.cache_corpus)
-        numbered = not corpus.tagged or not model.dv.key_to_index  # line n is row n
-        if numbered and (enough or not any(files.compressed)):
-            return FileSource(files)
-    if options.cache_corpus:
-        return RecordedSource(corpus.texts(), "required")
-    if disturbed or not repays or corpus.plain is None:
-        return IterableSource(corpus.texts(), words)
-    return RecordedSource(corpus.plain, "if there is room") if epochs > 1 else IterableSource(corpus.plain, words)
+    return bool(options.parallel_vocab or corpus.numeric or corpus.size is None or corpus.size >= FEW_WORDS)

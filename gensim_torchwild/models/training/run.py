@@ -12,18 +12,18 @@ from time import perf_counter
 from typing import Any
 
 from ..._options import Torchwild
+from ..._version import __version__
 from ...bridge.protocols import Model
 from ...bridge.state import POSITION_KEY, Position, RunView, state_of
-from ...corpus.sources import IterableSource
-from ...engine.distributed.base import Cluster
-from ...engine.schedule import Schedule
-from ...engine.trainer import ModelSpec, Outcome, Trainer
+from ...corpus.job import Texts
+from ...corpus.streamed import Streamed
+from ...engine.epoch import Schedule
+from ...engine.trainer import Cluster, Outcome, Trainer
 from ...engine.worker_group import Parallelism
 from ...files import mapfile
-from ...inputs.inputs import Input
-from . import alpha, blow_ups, history, planning
-from .progress import Progress
-from .spec import describe, outline_of
+from ...inputs.recognise import ONE_SHOT
+from . import planning, report
+from .spec import describe, outline_of, training_alphas
 
 logger = logging.getLogger("gensim_torchwild")
 _gensim_logger = logging.getLogger("gensim.models.word2vec")
@@ -49,20 +49,15 @@ def check_idle(model: Model, run: Run | None = None) -> None:
 class Run:
     """The epochs that a `Position` says are left."""
 
-    def __init__(self, model: Model, options: Torchwild, position: Position, corpus: Input, from_file: bool) -> None:
+    def __init__(self, model: Model, options: Torchwild, position: Position, corpus: Texts, from_file: bool) -> None:
         self._model, self._options, self._corpus, self._from_file = model, options, corpus, from_file
         self._view = RunView(position)
-        constructing = state_of(model).constructing
-        if constructing and constructing.scanned:
-            (identity, recording), constructing.scanned = constructing.scanned, None
-            if identity == corpus.identity():
-                corpus.numbers = recording
-        self._words = corpus.guess_words(position["total_examples"], position["total_words"])
+        self._words = planning.epoch_words(model, corpus, position["total_examples"], position["total_words"])
         self._key, self.thread = (os.getpid(), id(model.wv)), threading.get_ident()
         self._outer = state_of(model).run
         self._cluster = Cluster()
         self._trainer: Trainer | None = None
-        self._progress: Progress | None = None
+        self._progress: report.Progress | None = None
         self._open = self._finished = self._warned_of_tags = False
         self._predictions = self._reused = 0.0
 
@@ -101,19 +96,28 @@ class Run:
         model = self._model
         check_idle(model, self)
         self._open = True
-        mapfile.before_training(model)
+        if hasattr(model, "dv"):
+            mapfile.before_training(model)
+        position, outline = self._view.position, outline_of(model, self._options)
+        words = self._words * (position["epochs"] - position["next_epoch"])
+        self._parallelism = planning.parallelism(model, self._options, outline, words, planning.table_bytes(model))
         model.add_lifecycle_event(
             "train",
             msg=f"training model with {model.workers} workers on {len(model.wv)} vocabulary and {model.layer1_size} "
             f"features, using sg={model.sg} hs={model.hs} sample={model.sample} negative={model.negative} "
             f"window={model.window} shrink_windows={model.shrink_windows}",
+            gensim_torchwild=__version__,
+            workers=int(self._parallelism.workers),
+            options=vars(self._options) | {"objective": self._view.position.get("objective")},
         )
         if self._options.distributed:
             from .splitting import cluster_for
 
-            done, epochs = self._view.position["next_epoch"], self._view.position["epochs"]
+            done, epochs = position["next_epoch"], position["epochs"]
             self._cluster = cluster_for(model, self._options, self._words, epochs, done)
             self._options = dataclasses.replace(self._options, distributed=self._cluster.splits)
+            if self._cluster.rank and not self._cluster.splits:
+                self._corpus, self._parallelism = Streamed([]), Parallelism(1, False, "rank 0 trains", False, False, 0)
         self._view.rank = self._cluster.rank
         state_of(model).run = self._view
         vars(model)[POSITION_KEY] = self._view.position
@@ -140,41 +144,37 @@ class Run:
         if _running.get(self._key) is self:
             del _running[self._key]
 
-    def _new_trainer(self, epochs: int, disturbed: bool) -> Trainer:
-        model, options, words = self._model, self._options, self._words * epochs
-        if self._cluster.rank and not self._cluster.splits:
-            idle = Parallelism(1, False, "rank 0 trains", False, False, 0)
-            return Trainer(IterableSource([], 0), self._cluster, idle)
-        source = planning.source_for(model, options, self._corpus, words, epochs, disturbed)
-        parallelism = planning.parallelism(
-            model, options, outline_of(model, options), words, planning.table_bytes(model)
-        )
-        return Trainer(source, self._cluster, parallelism)
+    def _describe(self, trainer: Trainer, epochs: int) -> None:
+        """The model and the corpus as they are now, for that many epochs."""
+        model, options, position = self._model, self._options, self._view.position
+        promised = planning.promised_words(model, position["total_examples"], position["total_words"])
+        job_words, guided = planning.job_words(model, options, promised), planning.guides_draws(model, promised)
+        spec = describe(model, planning.options_for(model, options, promised), job_words, guided)
+        trainer.take_up(spec, self._corpus, math.inf if options.processes == "always" else self._words * epochs, epochs)
 
     def _epochs(self, callbacks: list[Any], report_delay: float) -> None:
         model, options, position = self._model, self._options, self._view.position
         epochs, shown = range(position["next_epoch"], position["epochs"]), self._view.rank == 0 and options.progress
         sharers = self._cluster.size if self._cluster.splits else 1
-        progress = self._progress = Progress(model, shown, report_delay, sharers)
-        trainer = self._trainer = self._new_trainer(len(epochs), bool(callbacks))
-        spec: ModelSpec | None = None
+        progress = self._progress = report.Progress(model, shown, report_delay, sharers)
+        trainer = self._trainer = Trainer(self._cluster, self._parallelism)
         for epoch in epochs:
             for callback in callbacks:
                 callback.on_epoch_begin(model)
             self._forget_inference()
             totals = position["total_examples"], position["total_words"]
-            if callbacks or spec is None:  # a callback may have changed anything
-                spec = describe(
-                    model, planning.options_for(model, options, *totals), planning.job_words(model, options, *totals)
-                )
-            schedule = Schedule(*alpha.for_training(model), epoch, plain_number(model.epochs), *totals)
+            if callbacks:  # which may have changed anything
+                self._corpus = self._corpus.renew() if self._corpus.renew else self._corpus
+            if callbacks or epoch == epochs[0]:
+                self._describe(trainer, 1 if callbacks else len(epochs))
+            schedule = Schedule(*training_alphas(model), epoch, plain_number(model.epochs), *totals)
             progress.begin_epoch(schedule)
             seed = int.from_bytes(model.random.bytes(7), "little")
-            outcome = trainer.run_epoch(spec, schedule, seed, progress.report)
+            outcome = trainer.run_epoch(schedule, seed, progress.report)
             progress.draw(outcome.totals, 1.0)
             self._check(outcome, schedule)
             self._log(outcome, schedule)
-            history.record(model, position, outcome, schedule)
+            report.record(model, position, outcome, schedule)
             if callbacks:  # they must see word vectors and norms that follow from the new weights
                 model._clear_post_train()
             for callback in callbacks:
@@ -187,13 +187,14 @@ class Run:
 
     def _forget_inference(self) -> None:
         """Kernels kept for `infer_vector` hold on to arrays that are about to move."""
-        state_of(self._model).memo.forget("inference")
+        state_of(self._model).inference = None
 
     def _check(self, outcome: Outcome, schedule: Schedule) -> None:
         texts, skipped = int(outcome.totals.texts), int(outcome.totals.skipped_texts)
         if not texts:
-            if schedule.total_texts or schedule.total_words:
-                self._corpus.check_not_spent(schedule.epoch)
+            if (schedule.total_texts or schedule.total_words) and not self._corpus.rereadable:
+                cause = f"the corpus gave no texts in epoch {schedule.epoch}, so it can probably be read only once"
+                raise TypeError(f"{cause}. {ONE_SHOT}")
             if not self._model.train_count:
                 _gensim_logger.warning(
                     "train() called with an empty iterator; make sure that the corpus can be read more than once"
@@ -206,7 +207,7 @@ class Run:
                 logger.warning("skipped %i of %i documents: %s", skipped, texts, advice)
             self._warned_of_tags = True
         if not self._view.blown:
-            self._view.blown = blow_ups.warn(self._model, outcome.totals, schedule)
+            self._view.blown = report.warn_of_blow_up(self._model, outcome.totals, schedule)
 
     def _log(self, outcome: Outcome, schedule: Schedule) -> None:
         totals = outcome.totals

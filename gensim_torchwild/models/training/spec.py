@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import functools
 import logging
+import math
+import operator
 from typing import Any
 
 import numpy as np
@@ -11,23 +13,26 @@ import numpy as np
 from ..._options import Torchwild
 from ...bridge import gensim_api
 from ...bridge.protocols import Model
-from ...bridge.state import state_of
-from ...corpus.jobs import Limits, bounds_of
+from ...bridge.state import POSITION_KEY, state_of
+from ...corpus.job import Limits
 from ...corpus.vocabulary import Vocabulary
 from ...engine.trainer import ModelSpec
-from ...engine.weights import Place
+from ...engine.weights import Attribute
 from ...kernels.interface import Settings
-from ...kernels.negatives import wheel_of
-from ...kernels.tables import Lists, Locks, Tables, Wheel
+from ...kernels.negatives import guide_table
+from ...kernels.tables import GuideTable, Lists, Locks, Tables
 from ...kernels.traits import MODES, Mode
-from ...system.arrays import Array, for_reading
+from ...system.arrays import Array, bounds_of, for_reading
 from ...vectors import subwords
 from ...vectors.editing import ALWAYS_KEPT
 
 logger = logging.getLogger("gensim_torchwild")
 
 _REBUILD = "call build_vocab() after changing hs, negative, sample or the vocabulary"
-#: With less, frequent words are so seldom negatives that a reused draw is a jolt, and costs up to seven points.
+DEFAULT_ALPHA, DEFAULT_MIN_ALPHA = 0.025, 0.0001
+#: Repeated subtraction that should have reached zero can leave this much.
+_ROUNDING = 1e-12
+#: With less, frequent words are so seldom negatives that a reused draw moves them too far.
 _LEAST_EXPONENT = 0.5
 PADDING_WORD = "\0"
 
@@ -98,15 +103,13 @@ def trainable_words(model: Model) -> int:
 
 
 def vocabulary_of(model: Model, words: int, with_tags: bool) -> Vocabulary:
-    index: dict[Any, int] = model.wv.key_to_index
     if words != len(model.wv):
         logger.warning("%i words were added without build_vocab(update=True), and do not train", len(model.wv) - words)
-        index = {word: row for word, row in index.items() if row < words}
     tags, tag_rows = (model.dv.key_to_index, len(model.dv)) if with_tags else (None, 0)
-    return Vocabulary(index, tags, tag_rows, state_of(model).memo)
+    return Vocabulary(model.wv.key_to_index, tags, tag_rows, range(words, len(model.wv)))
 
 
-def places_of(model: Model, settings: Settings, words: int, with_docs: bool = True) -> dict[str, Place]:
+def places_of(model: Model, settings: Settings, words: int, with_docs: bool = True) -> dict[str, Attribute]:
     """Where the tables that the mode uses are, by their names in `Weights`. Each is checked for its shape."""
     wanted: dict[str, tuple[str, int, int]] = {}
     if settings.traits.subwords:
@@ -126,7 +129,7 @@ def places_of(model: Model, settings: Settings, words: int, with_docs: bool = Tr
     return {table: _checked_place(model, *need) for table, need in wanted.items()}
 
 
-def _checked_place(model: Model, name: str, rows: int, width: int) -> Place:
+def _checked_place(model: Model, name: str, rows: int, width: int) -> Attribute:
     part, _, attribute = name.rpartition(".")
     owner = getattr(model, part, None) if part else model
     array = getattr(owner, attribute, None)
@@ -162,9 +165,14 @@ def _with_locks(model: Model, settings: Settings, tables: Tables) -> Tables:
     )
 
 
+@functools.lru_cache(1)
+def _keep_all(words: int) -> Array:
+    return np.full(words, ALWAYS_KEPT, np.uint32)
+
+
 def _keep(model: Model, words: int) -> Array:
     if not model.sample:
-        return state_of(model).memo.get("keep all", [words], lambda: np.full(words, ALWAYS_KEPT, np.uint32))
+        return _keep_all(words)
     keep = model.wv.expandos.get("sample_int")
     if keep is None or len(keep) < words:
         raise ValueError(f"some words have no sample_int; {_REBUILD}")
@@ -182,38 +190,87 @@ def _paths(codes: Array, points: Array, words: int) -> Lists:
     return Lists(bounds_of(lengths), turns.clip(-1, ALWAYS_KEPT).astype(np.uint32))
 
 
-def _wheel(cum_table: Any) -> Wheel:
+def _guide(cum_table: Any) -> GuideTable:
     weights = np.diff(np.asarray(cum_table, np.float64), prepend=0)
     if not (weights.min() >= 0 and 0 < weights.sum() < np.inf):
         raise ValueError("cum_table must rise from word to word; call make_cum_table()")
-    return wheel_of(weights)
+    return guide_table(weights)
 
 
-def tables_of(model: Model, settings: Settings, words: int) -> Tables:
-    """All but the weights and their locks."""
-    memo, tables = state_of(model).memo, Tables(keep=_keep(model, words))
+def paths_of(model: Model, words: int, rows: Array | None) -> Lists:
+    """They are made anew only if the tree has changed for one of these rows, or with None for any."""
+    tree, state = [model.wv.expandos.get(name, np.zeros(0))[:words] for name in ("code", "point")], state_of(model)
+    known, paths = state.tree or ([], Lists())
+    used = slice(None) if rows is None else rows[(rows >= 0) & (rows < words)]
+    if not len(paths) == len(tree[0]) == len(tree[1]) == words or not all(
+        all(map(operator.is_, now[used], before[used])) for now, before in zip(tree, known, strict=True)
+    ):
+        _, paths = state.tree = [column.copy() for column in tree], _paths(tree[0], tree[1], words)
+    if paths.limit > 2 * len(model.syn1):
+        raise ValueError("the Huffman tree does not fit syn1; call create_binary_tree()")
+    return paths
+
+
+def tables_of(model: Model, settings: Settings, words: int, guided: bool) -> Tables:
+    """All but the weights, their locks and the paths. Unless negatives are `guided`, it reads no whole table."""
+    tables = Tables(keep=_keep(model, words))
     if settings.negative:
         cum_table = model.cum_table[:words]
-        wheel = memo.get("wheel", [cum_table], lambda: _wheel(cum_table))
-        tables = tables._replace(cumulative=for_reading(cum_table, np.uint32), wheel=wheel)
-    if settings.hs:
-        tree = [model.wv.expandos.get(name, np.zeros(0)) for name in ("code", "point")]
-        paths = memo.get("paths", [*tree, words], lambda: _paths(tree[0], tree[1], words))
-        if paths.limit > 2 * len(model.syn1):
-            raise ValueError("the Huffman tree does not fit syn1; call create_binary_tree()")
-        tables = tables._replace(paths=paths)
+        guide = _guide(cum_table) if guided else tables.guide
+        tables = tables._replace(cumulative=for_reading(cum_table, np.uint32), guide=guide)
     if settings.traits.subwords:
-        buckets = model.wv.buckets_word
-        lists = memo.get("subwords", [buckets, words], lambda: subwords.sorted_lists(buckets, words))
-        tables = tables._replace(subwords=lists)
+        tables = tables._replace(subwords=subwords.sorted_lists(model.wv.buckets_word, words))
     return tables
 
 
-def describe(model: Model, options: Torchwild, job_words: float = 0) -> ModelSpec:
+def describe(model: Model, options: Torchwild, job_words: float = 0, guided: bool = True) -> ModelSpec:
     settings, words = settings_of(model, options), trainable_words(model)
-    places = places_of(model, settings, words)
-    tables = functools.cache(lambda: _with_locks(model, settings, tables_of(model, settings, words)))
-    counts = model.wv.expandos.get("count", np.zeros(0))[:words]
-    vocabulary = vocabulary_of(model, words, settings.traits.reads_tags)
-    limits = Limits.of(model.batch_words, job_words, team=model.workers != 1)
-    return ModelSpec(settings, places, tables, counts, vocabulary, limits)
+    places, vocabulary = places_of(model, settings, words), vocabulary_of(model, words, settings.traits.reads_tags)
+    fixed = functools.cache(lambda: _with_locks(model, settings, tables_of(model, settings, words, guided)))
+    every_path = functools.cache(lambda: paths_of(model, words, None))
+
+    def tables(rows: Array | None) -> Tables:
+        if not settings.hs:
+            return fixed()
+        return fixed()._replace(paths=every_path() if rows is None else paths_of(model, words, rows))
+
+    limits = Limits.of(model.batch_words, job_words, team=model.workers != 1 or options.distributed)
+    return ModelSpec(settings, places, tables, vocabulary, limits)
+
+
+def checked_alpha(name: str, value: Any) -> float:
+    if not 0 <= value < math.inf:
+        raise ValueError(
+            f"{name} must be a finite number of at least 0, not {value}; "
+            f"the defaults are {DEFAULT_ALPHA} and {DEFAULT_MIN_ALPHA}"
+        )
+    return float(value)
+
+
+def _drifted(model: Model) -> bool:
+    """Whether a model that has been trained has a rate of zero or less. Warns the first time."""
+    trained = model.train_count or vars(model).get(POSITION_KEY, {}).get("next_epoch")
+    if not (trained and (-math.inf < model.alpha <= _ROUNDING or -math.inf < model.min_alpha < 0)):
+        return False
+    state = state_of(model)
+    if not state.warned_of_alpha:
+        state.warned_of_alpha = True
+        logger.warning(
+            "this model's alpha has drifted to %g, as it does in a loop that calls train() and lowers model.alpha by "
+            "hand. A rate below zero counts as zero, so such epochs change nothing, and inference uses the default "
+            "rates. Replace the loop by one call, train(..., epochs=N), which lowers alpha by itself.",
+            min(model.alpha, model.min_alpha),
+        )
+    return True
+
+
+def training_alphas(model: Model) -> tuple[float, float]:
+    floor = 0.0 if _drifted(model) else -math.inf
+    return checked_alpha("alpha", max(model.alpha, floor)), checked_alpha("min_alpha", max(model.min_alpha, floor))
+
+
+def inference_alphas(model: Model, alpha: Any, min_alpha: Any) -> tuple[float, float]:
+    own = model.alpha, model.min_alpha
+    if not (alpha and min_alpha) and _drifted(model):
+        own = DEFAULT_ALPHA, DEFAULT_MIN_ALPHA
+    return checked_alpha("alpha", alpha or own[0]), checked_alpha("min_alpha", min_alpha or own[1])

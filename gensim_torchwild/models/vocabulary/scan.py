@@ -3,58 +3,35 @@
 from __future__ import annotations
 
 import contextlib
-import dataclasses
 import functools
 import logging
-import types
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator
-from typing import Any, NamedTuple
+from collections.abc import Callable, Iterator
+from itertools import compress
+from typing import Any
 
 import numpy as np
 
 from ..._options import Torchwild
+from ...bridge import gensim_api
 from ...bridge.protocols import Model
 from ...bridge.state import state_of
-from ...corpus.arrays import IntegerTexts
-from ...corpus.errors import fault_of, naming_bad_files
-from ...corpus.iterables import Chunk
-from ...corpus.recording import Recording, record
-from ...corpus.sources import Mapper
-from ...corpus.text.counting import add_up, count_range
-from ...corpus.text.files import TextFiles, ranges
-from ...corpus.walks import WalkedTexts
+from ...corpus.errors import fault_of
+from ...corpus.job import Counting, Mapper, Texts
+from ...corpus.recording import Recording
 from ...inputs import mistakes
-from ...inputs.inputs import Input
-from ...inputs.padding import TEXTS_JUDGED
+from ...inputs.recognise import recognise
 from ...system import bars
 from ...system.threads import threaded_map
+from ...vectors.key_list import KeyList
+from ...vectors.keys import INTEGERS
 from ..training import planning
 from ..training.spec import outline_of
 
 _gensim_logger = logging.getLogger("gensim.models.word2vec")
 
-_LARGEST_RANGE = 1 << 26
 #: How often, in words, the scan asks whether to start worker processes.
 _WORDS_BETWEEN_PLANS = 500_000
-
-
-class _Document(NamedTuple):
-    words: Any
-    tags: Any
-
-
-class _Length:
-    """Stands for a document's words in gensim's scan, which is left to count only tags."""
-
-    def __init__(self, length: int) -> None:
-        self._length = length
-
-    def __len__(self) -> int:
-        return self._length
-
-    def __iter__(self) -> Iterator[Any]:
-        return iter(())
 
 
 class Scan:
@@ -63,114 +40,92 @@ class Scan:
     ) -> None:
         """`gensims` is gensim's `_scan_vocab` for this kind of model."""
         self._model, self._options, self._gensims, self._progress_per = model, options, gensims, progress_per
-        self._corpus, self._state = Input(model, corpus), state_of(model)
-        self._watch = mistakes.Watch(self._corpus.tagged, self._state.known_tags, 4 * model.vector_size)
-        self._next_plan: float = planning.FEW_WORDS
-        self._words = 0
+        #: Only a constructor has recognised it already, and that trains next.
+        self._trains, self._corpus = isinstance(corpus, Texts), recognise(corpus, planning.use_for(model, options))
+        self._next_plan, self._texts, self._words = 0.0, 0, 0
 
-    def run(self, trim_rule: Any, subclassed: bool) -> tuple[int, int]:
+    def run(self, trim_rule: Any) -> tuple[int, int]:
         """Set `raw_vocab` and the tags, and give the numbers of words and of texts."""
-        model, corpus, constructing = self._model, self._corpus, self._state.constructing
-        mistakes.check_type(corpus.given)
+        model, corpus = self._model, self._corpus
+        stock = gensim_api.is_stock(model, "_scan_vocab", "scan_vocab")
         with bars.counting(self._options.progress, "vocabulary", "words") as self._advance:
-            if subclassed or not planning.counts_fast(model, self._options, corpus):
-                pruning = mistakes.Pruning(model, trim_rule)
-                words, count = self._by_gensim(corpus.texts(), pruning if model.max_vocab_size else trim_rule)
-                pruning.warn()
+            self._has_read(0)
+            if stock and planning.counts_fast(model, self._options, corpus):
+                words, count = self._fast()
             else:
-                keep = constructing is not None and planning.keeps_ids(self._options, corpus, constructing.disturbed)
-                recording = self._fast(keep)
-                words, count = int(recording.word_bounds[-1]), len(recording)
-                if constructing and keep and recording.has_codes:
-                    constructing.scanned = corpus.identity(), recording
-        self._watch.padding.warn()
+                pruning = mistakes.Pruning(model, trim_rule)
+                words, count = self._by_gensim(pruning if model.max_vocab_size else trim_rule)
+                pruning.warn()
+        corpus.warn()
+        mistakes.refuse_tensors(model.raw_vocab, model.dv.key_to_index if corpus.tagged else ())
+        mistakes.check_padding(corpus.sample(mistakes.TEXTS_JUDGED))
         mistakes.check_words(model.raw_vocab, count, corpus.origins)
         return words, count
 
-    def _has_read(self, words: int, expected: float = 0) -> None:
+    def _has_read(self, words: int) -> None:
         """That many more. Worker processes start as soon as the corpus is known to be large enough for them."""
         self._words += words
         self._advance(words)
-        if (known := max(self._words, expected)) >= self._next_plan:
+        if (known := max(self._words, self._corpus.size or 0)) >= self._next_plan and known > planning.FEW_WORDS:
             started = planning.start_early(self._model, self._options, outline_of(self._model, self._options), known)
             self._next_plan = np.inf if started else known + _WORDS_BETWEEN_PLANS
 
-    def _by_gensim(self, texts: Iterable[Any], trim_rule: Any) -> tuple[int, int]:
+    def _check_rows(self, highest: int, tags: int) -> None:
+        mistakes.check_rows(highest, state_of(self._model).known_tags, tags, 4 * self._model.vector_size)
+
+    def _by_gensim(self, trim_rule: Any) -> tuple[int, int]:
         current: tuple[int, Any] | None = None  # None while the corpus itself is running
 
         def counted() -> Iterator[Any]:
             nonlocal current
-            for current in enumerate(self._watch.over(texts)):
+            highest: Any = 0
+            count = 0
+            for current in enumerate(self._corpus):
                 yield current[1]
-                self._has_read(len(current[1].words if self._corpus.tagged else current[1]))
+                words, tags = current[1] if self._corpus.tagged else (current[1], ())
+                highest, count = max([highest, *(tag for tag in tags if isinstance(tag, INTEGERS))]), count + len(tags)
+                self._has_read(len(words))
                 current = None
+            self._check_rows(int(highest), count)
 
         try:
             found: tuple[int, int] = self._gensims(self._model, counted(), self._progress_per, trim_rule)
-        except (TypeError, AttributeError) as error:
+        except TypeError as error:
             if fault := current and fault_of(current[1], current[0], self._corpus.tagged):
                 raise fault from error
             raise
         return found
 
-    def _fast(self, keep: bool) -> Recording:
-        corpus = self._corpus
-        if corpus.files:
-            self._has_read(0, corpus.guess_words())
-            recording = self._count_files(corpus.files, keep)
-        elif isinstance(corpus.numbers, WalkedTexts):
-            recording = corpus.numbers.counted
-            self._has_read(int(recording.word_bounds[-1]))
-        elif corpus.numbers is None:
-            recording = self._count_texts(corpus.texts() if corpus.plain is None else corpus.plain, keep)
-        else:
-            self._has_read(int(corpus.numbers.word_bounds[-1]))
-            # Workers look integers up as quickly as codes, so those are never kept.
-            recording = corpus.numbers.record(False) if isinstance(corpus.numbers, IntegerTexts) else corpus.numbers
-        if corpus.files or corpus.numbers is not None:
-            self._watch.padding.look_over(corpus.sample(TEXTS_JUDGED))
-        if corpus.tagged:
-            self._count_tags(recording, watched=corpus.numbers is None)
-        self._model.raw_vocab = defaultdict(int, zip(recording.words, recording.counts.tolist(), strict=True))
-        return recording
+    def _seen(self, texts: int, words: int) -> None:
+        if -self._texts % self._progress_per < texts:
+            _gensim_logger.info("PROGRESS: at text #%i, processed %i words", self._texts, self._words)
+        self._texts += texts
+        self._has_read(words)
 
-    def _count_files(self, files: TextFiles, keep: bool) -> Recording:
+    def _fast(self) -> tuple[int, int]:
         threads = planning.thread_count(self._model)
         mapper = functools.partial(threaded_map, threads=threads)
         counters: contextlib.AbstractContextManager[tuple[Mapper, int]] = contextlib.nullcontext((mapper, threads))
-        if self._options.distributed:
+        if self._options.distributed and self._corpus.files:
             from ...engine.distributed import scanning
 
-            counters = scanning.shared(files, mapper, threads, trains=self._state.constructing is not None)
-        with counters as (count_all, cores), naming_bad_files(files.paths):
-            parts = ranges(files, min(files.size() // cores + 1, _LARGEST_RANGE))
-            counted = count_all(functools.partial(count_range, keep_codes=keep), parts)
-            recording = add_up(files, counted, self._advance)
-        if not self._corpus.tagged:
-            return recording
-        numbers = np.arange(len(recording) + 1, dtype=np.int64)
-        return dataclasses.replace(recording, tag_bounds=numbers, tags=numbers[:-1])
+            counters = scanning.shared(self._corpus.files, mapper, threads, self._trains)
+        with counters as how:
+            recording = self._corpus.count(Counting(self._seen, *how))
+        if self._corpus.tagged:
+            self._count_tags(recording)
+        self._model.raw_vocab = defaultdict(int, zip(recording.words, recording.counts.tolist(), strict=True))
+        return int(recording.word_bounds[-1]), len(recording)
 
-    def _count_texts(self, texts: Iterable[Any], keep: bool) -> Recording:
-        def seen(chunk: Chunk, distinct: int) -> None:
-            if -chunk.position % self._progress_per < len(chunk.texts):
-                _gensim_logger.info(
-                    "PROGRESS: at text #%i, processed %i words, keeping %i word types",
-                    chunk.position, self._words, distinct,
-                )  # fmt: skip
-            self._has_read(chunk.words)
-
-        tagged = self._corpus.tagged
-        recording = record(self._watch.over(texts), tagged, "if there is room" if keep else "unwanted", seen)
-        if self._watch.first_string is not None:  # for gensim to give its own warning
-            odd = _Document(self._watch.first_string[:0], ()) if tagged else self._watch.first_string[:0]
-            self._gensims(types.SimpleNamespace(max_vocab_size=None, dv=types.SimpleNamespace()), [odd], 1, None)
-        return recording
-
-    def _count_tags(self, recording: Recording, watched: bool) -> None:
-        if not recording.tag_names and (highest := int(recording.tags.max(initial=-1))) < len(recording):
-            self._model.dv.index_to_key = list(range(highest + 1))
-            return
-        lengths = map(functools.lru_cache(maxsize=4096)(_Length), np.diff(recording.word_bounds).tolist())
-        bare = map(_Document, lengths, recording.tag_lists())
-        self._gensims(self._model, bare if watched else self._watch.over(bare), 2**62, None)
+    def _count_tags(self, found: Recording) -> None:
+        """As in gensim: the integers are rows, up to the highest, and the other tags follow with their counts."""
+        dv, names, named = self._model.dv, found.tag_names, found.tags < 0
+        is_name = np.array([not isinstance(name, INTEGERS) for name in names], np.bool_)
+        highest = int(max([found.tags.max(initial=-1), *compress(names, ~is_name)]))
+        self._check_rows(highest, len(found.tags))
+        dv.index_to_key = KeyList([*range(highest + 1), *compress(names, is_name)])
+        dv.key_to_index = dict(zip(dv.index_to_key[highest + 1 :], range(highest + 1, len(dv)), strict=True))
+        lengths = np.diff(found.word_bounds).repeat(np.diff(found.tag_bounds))[named]
+        for name, amounts in (("word_count", lengths), ("doc_count", None)) if dv.key_to_index else ():
+            counts = np.bincount(~found.tags[named], amounts, len(names))[is_name]
+            dv.expandos[name] = np.concatenate([np.zeros(highest + 1), counts]).astype(np.int64)

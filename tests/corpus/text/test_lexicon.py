@@ -6,8 +6,8 @@ from collections import Counter
 from hypothesis import given
 from hypothesis import strategies as st
 
-from gensim_torchwild.corpus.text.lexicon import Lexicon, WordCounter
-from gensim_torchwild.corpus.text.tokens import split_joined, split_lines
+from gensim_torchwild.corpus.text.lexicon import Lexicon, WordCounter, split_joined
+from gensim_torchwild.corpus.text.tokens import split_lines
 
 # Words that differ in one place only, on either side of what a slot holds and of the longest length it records.
 near_twins = st.builds(

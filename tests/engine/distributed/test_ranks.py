@@ -6,7 +6,21 @@ import socket
 import numpy as np
 import psutil
 import pytest
-from helpers import PROGRAMS, assert_same, gone, lee, make, run, start, tagged, torchrun_command, wait_until, workers_of
+from helpers import (
+    PROGRAMS,
+    assert_same,
+    built,
+    corpus_for,
+    gone,
+    lee,
+    make,
+    run,
+    start,
+    tagged,
+    torchrun_command,
+    wait_until,
+    workers_of,
+)
 
 from gensim_torchwild import Doc2Vec, Torchwild
 from gensim_torchwild.engine.distributed import ranks as wire
@@ -106,29 +120,37 @@ def test_fasttext(tmp_path, sg):
 
 def test_a_run_that_is_not_split_gives_every_rank_one_machines_model_however_long_it_takes(tmp_path):
     assert len(set(finish(start_ranks(tmp_path, "unsplit")))) == 1
-    assert (tmp_path / "log1").read_text().count("runs with alpha other than 0.025 are not split") == 1
+    assert (tmp_path / "log1").read_text().count("runs with alpha=0.05 are not split") == 1
 
 
 @pytest.mark.parametrize(
     ("mode", "settings", "words", "solo", "reason"),
     [
-        ("skipgram", {}, 4e6, 1e6, None),
-        ("dbow", {"window": 10, "vector_size": 300}, 4e6, 0, None),
+        ("skipgram", {}, 4e7, 1e7, None),
+        ("skipgram", {"sample": 1e-5, "negative": 15}, 1e9, 0, None),
+        ("dbow", {"window": 10, "vector_size": 300}, 4e7, 0, None),
         ("dbow_words", {}, 1e9, 0, "dbow_words"),
-        ("skipgram", {}, 4e6 - 1, 0, "words for each rank"),
-        ("skipgram", {}, 4e6, 1e6 + 1, "few uses"),
+        ("skipgram", {}, 4e7 - 1, 0, "40,000,000 words"),
+        ("skipgram", {}, 4e7, 1e7 + 1, "few uses"),
         ("concat", {}, 1e9, 0, "PV-DM"),
         ("cbow", {}, 1e9, 0, "CBOW"),
         *(("skipgram", {name: value}, 1e9, 0, name) for name, value in {"hs": 1, "alpha": 0.03, "sample": 0}.items()),
         *(("skipgram", {name: value}, 1e9, 0, name) for name, value in {"window": 11, "negative": 1}.items()),
         ("skipgram", {"alpha": 0.01}, 1e9, 0, "alpha"),
-        ("dbow", {"sample": 1e-4}, 1e9, 0, "sample"),
+        ("dbow", {"sample": 1e-6}, 1e9, 0, "sample"),
         ("skipgram", {"ns_exponent": 0}, 1e9, 0, "ns_exponent"),
     ],
 )
 def test_the_rule(mode, settings, words, solo, reason):
-    found = splitting.obstacle(make(mode, **settings), Torchwild(), words, solo, ranks=4)
+    found = splitting.obstacle(built(mode, corpus_for(mode, lee()), **settings), Torchwild(), words, solo, 5, ranks=4)
     assert reason in found if reason else found is None
+
+
+def test_a_run_is_not_split_if_its_merges_would_take_longer_than_they_save(monkeypatch):
+    monkeypatch.setattr(splitting, "thread_count", lambda model: 16)
+    (model := make("skipgram", sample=0.001)).build_vocab_from_freq({f"w{n}": 400 for n in range(100_000)})
+    short, long = (splitting.obstacle(model, Torchwild(), words, 0, 1, ranks=4) for words in (4e7, 4e9))
+    assert "longer to merge" in short and long is None
 
 
 def test_a_message_is_json_and_arrays():

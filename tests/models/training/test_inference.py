@@ -106,6 +106,14 @@ def test_tables_that_are_edited_in_place_are_noticed():
     np.testing.assert_array_equal(model.infer_vector(text), copy.deepcopy(model).infer_vector(text))
 
 
+def test_a_tree_that_is_changed_in_place_is_noticed():
+    model, text = make("dbow", tagged(lee(50)), hs=1, negative=0), lee(1)[0]
+    before = model.infer_vector(text)
+    model.wv.set_vecattr("the", "code", 1 - model.wv.get_vecattr("the", "code"))
+    assert (model.infer_vector(text) != before).any()
+    np.testing.assert_array_equal(model.infer_vector(text), copy.deepcopy(model).infer_vector(text))
+
+
 def test_a_text_longer_than_a_job_is_inferred_whole():
     model, texts = make("dm", tagged(lee(50))), [lee(1)[0], sum(lee(150), []), []]
     np.testing.assert_array_equal(model.infer_vectors(texts), [model.infer_vector(text) for text in texts])

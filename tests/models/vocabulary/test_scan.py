@@ -12,7 +12,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from gensim_torchwild import Corpus, Torchwild, Word2Vec
-from gensim_torchwild.corpus import sources
+from gensim_torchwild.corpus import files
+from gensim_torchwild.corpus.streamed import Streamed
 
 FAST = Torchwild(parallel_vocab=True)
 
@@ -87,10 +88,12 @@ def test_a_constructor_reads_its_corpus_once(tmp_path, monkeypatch, mode, from_f
     expected = built(mode, corpus_for(mode, lee()))
     train(expected, Counted(corpus_for(mode, lee())), epochs=2)
     (tmp_path / "texts").write_bytes(joined(lee()))
-    for name in ("chunks", "record", "build_index"):
-        monkeypatch.setattr(sources, name, None)
+    passes, chunks = [], Streamed.chunks
+    monkeypatch.setattr(Streamed, "chunks", lambda *args, **more: passes.append(1) or chunks(*args, **more))
+    monkeypatch.setattr(files, "build_index", None)
     model = make(mode, corpus_file=tmp_path / "texts") if from_file else make(mode, corpus_for(mode, lee()))
     assert_same(model, expected)
+    assert len(passes) == (not from_file)
 
 
 def test_a_list_that_a_callback_changes_first_is_read_again():

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import functools
 from collections.abc import Iterable, Iterator
 from itertools import compress, pairwise
@@ -11,7 +12,12 @@ from gensim.interfaces import TransformedCorpus
 from gensim.models.phrases import npmi_scorer, original_scorer
 
 from ..bridge import disguise, gensim_api
+from ..corpus.job import Texts
+from ..corpus.recording import NoRoomError
+from ..corpus.stored import Stored
+from ..corpus.streamed import Streamed
 from ..inputs import readers
+from ..inputs.recognise import Use, kind_for, recognise, streamed
 from ..native import jit
 from .compiled import Phraser
 
@@ -105,7 +111,23 @@ def phraser(phrases: Any) -> Phraser:
 
 def texts(corpus: Any) -> Iterable[Any]:
     """Any corpus, ready to be read through."""
-    return _ReadAhead(corpus) if is_phrased(corpus) else readers.cleaned(corpus)
+    if is_phrased(corpus):
+        return _ReadAhead(corpus)
+    found = recognise(corpus, Use())
+    return found.items if isinstance(found, Streamed) else found
+
+
+@kind_for.register(TransformedCorpus)
+def _(corpus: Any, use: Use) -> Texts:
+    """The phrases are applied once if the texts cannot change, and otherwise in each epoch."""
+    if not is_phrased(corpus) or use.tagged:
+        return streamed(corpus, use)
+    with contextlib.suppress(NoRoomError):
+        if is_at_rest(corpus):
+            found = Stored(phraser(corpus.obj).record(texts(corpus.corpus)))
+            found.renew = None if use.cached else functools.partial(kind_for, corpus, use)
+            return found
+    return streamed(_ReadAhead(corpus), use)
 
 
 class _ReadAhead:
