@@ -35,9 +35,9 @@ def changed(before, after):
 
 def team_of(settings, tables, size, age=0):
     """Kernels that share the tables, whose rows have had `age` updates."""
-    ledger = np.full(CompiledKernel.ledger_size(settings), age << 20, np.int64)
-    ledger[-32:] = 0  # no negative has been drawn, and no turn taken
-    return [CompiledKernel(settings, tables, Peers(member=k, size=size, ledger=ledger)) for k in range(size)]
+    counters = np.full(CompiledKernel.counter_count(settings), age << 20, np.int64)
+    counters[-32:] = 0  # no negative has been drawn, and no turn taken
+    return [CompiledKernel(settings, tables, Peers(member=k, size=size, counters=counters)) for k in range(size)]
 
 
 def job_of(words, tags=(), alpha=0.025, lead=0, trail=0, seed=7):

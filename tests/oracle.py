@@ -4,7 +4,7 @@ import itertools
 
 import numpy as np
 
-from gensim_torchwild.kernels.compiled.state import STRETCH
+from gensim_torchwild.kernels.compiled.loops import INTERVAL
 from gensim_torchwild.kernels.compiled.strands import draws_evenly
 from gensim_torchwild.kernels.negatives import draw_negatives
 
@@ -33,9 +33,7 @@ class Oracle:
 
     def train(self, job, strands):
         self.drawn = self.first_draw = 0
-        self.negatives = draw_negatives(
-            job.seed, self.tables.guide, 1_000_000, strands > 1 and draws_evenly(self.settings)
-        )
+        self.negatives = draw_negatives(job.seed, self.tables, 1_000_000, strands > 1 and draws_evenly(self.settings))
         texts = zip(np.split(job.words, job.word_ends), np.split(job.tags, job.tag_ends), job.alphas, strict=False)
         places = [
             (words[words >= 0], at, [("docs", tag) for tag in tags], alpha)
@@ -46,11 +44,11 @@ class Oracle:
         places = places[(job.words[: job.lead] >= 0).sum() : (job.words[: len(job.words) - job.trail] >= 0).sum()]
         cuts = [len(places) * k // strands for k in range(strands + 1)]
         turns = [self.turns(places[low:high], strands > 1) for low, high in itertools.pairwise(cuts)]
-        goal = STRETCH
+        goal = INTERVAL
         while any([next(strand, False) for strand in turns]):  # noqa: C419
             turns = turns[1:] + turns[:1]
             if self.predictions >= goal:
-                goal, self.first_draw = self.predictions + STRETCH, self.drawn
+                goal, self.first_draw = self.predictions + INTERVAL, self.drawn
 
     def turns(self, places, several):
         settings, traits, cursor = self.settings, self.settings.traits, [0]

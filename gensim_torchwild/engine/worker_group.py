@@ -157,13 +157,15 @@ class WorkerGroup:
         assert self._executor
         shape = Shape(self._parallelism.workers, config.limits.most_bytes)
         slots = self._common("ring", shape.size, np.uint8)
-        ledger = self._common("ledger", kernel_class(config.settings.kernel).ledger_size(config.settings), np.int64)
+        counters = self._common(
+            "counters", kernel_class(config.settings.kernel).counter_count(config.settings), np.int64
+        )
         if self._young:  # the ages in it were those of other rows
-            ledger[:], self._young = 0, False
+            counters[:], self._young = 0, False
         ring = self._ring = Ring(slots, shape)
         ring.reset()
         regions = self._tables.regions() | {id(array): region for array, region in self._memory.values() if region}
-        self._executor.start(WorkerArgs(config, decoder, shape, slots, ledger), regions)
+        self._executor.start(WorkerArgs(config, decoder, shape, slots, counters), regions)
         return ring
 
     def _common(self, name: str, size: int, dtype: Any) -> Array:

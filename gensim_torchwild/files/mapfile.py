@@ -28,7 +28,7 @@ DOCUMENT_SEED = 7919
 _CHUNK_FLOATS = 1 << 19
 
 #: Gives the rows of a table from this one on, in chunks.
-Rows = Callable[[int], Iterator[Array]]
+Chunks = Callable[[int], Iterator[Array]]
 
 
 def wanted(model: Model) -> bool:
@@ -66,7 +66,7 @@ def check_not_saved_over(model: Model, name: Any) -> None:
                 raise ValueError(f"saving would overwrite {path}, which is the model's dv_mapfile; use another name")
 
 
-def _store(model: Model, count: int, rows: Rows, appends: bool = False) -> None:
+def _store(model: Model, count: int, rows: Chunks, appends: bool = False) -> None:
     (path, label), dv = _identity(model), model.dv
     try:
         if appends and in_file(model):
@@ -82,7 +82,7 @@ def _store(model: Model, count: int, rows: Rows, appends: bool = False) -> None:
         raise OSError(error.errno, cause, path) from None
 
 
-def store_if_free(model: Model, count: int, rows: Rows, appends: bool = False) -> bool:
+def store_if_free(model: Model, count: int, rows: Chunks, appends: bool = False) -> bool:
     """For a model that has vectors already. It may have been loaded where its file cannot be, and must still train."""
     try:
         _store(model, count, rows, appends)

@@ -23,7 +23,7 @@ from .saving import opened
 logger = logging.getLogger("gensim.models.keyedvectors")
 
 FLOATS_AT_ONCE = 1 << 18
-Rows = Iterator[tuple[list[str], Array]]
+Parts = Iterator[tuple[list[str], Array]]
 #: A file without a header is judged by this many lines.
 _LINES_JUDGED = 100
 _NUMBER = re.compile(rb"[-+]?((\d+\.?\d*|\.\d+)(e[-+]?\d+)?|nan|inf(inity)?)", re.IGNORECASE).fullmatch
@@ -45,7 +45,7 @@ class Reader:
     no_header: bool = False
 
     @contextlib.contextmanager
-    def opened(self, limit: int | None = None) -> Iterator[tuple[int, int, Rows]]:
+    def opened(self, limit: int | None = None) -> Iterator[tuple[int, int, Parts]]:
         """The number of vectors that the header promises, their size, and the keys and vectors in parts."""
         if self.binary and self.no_header:
             raise NotImplementedError("a binary file needs its header; no_header is for text")
@@ -105,7 +105,7 @@ class Reader:
             raise ValueError(f"{self.name} has {fault}. It begins {b''.join(lines[:1])[:60]!r}")
         return size
 
-    def _at_least(self, count: int, parts: Rows) -> Rows:
+    def _at_least(self, count: int, parts: Parts) -> Parts:
         found = 0
         for part in parts:
             found += len(part[0])
@@ -124,7 +124,7 @@ class Reader:
             error.reason += ". Or the key before it holds a space, at which this format ends a key" * self.binary
             raise
 
-    def _binary(self, file: IO[bytes], size: int, limit: int | None) -> Rows:
+    def _binary(self, file: IO[bytes], size: int, limit: int | None) -> Parts:
         data, done, width, most = b"", 0, 4 * size, limit or np.inf
         while done < most and (more := file.read(4 * max(FLOATS_AT_ONCE, size))):
             data, keys, starts, at = data + more, list[bytes](), [], 0
@@ -141,7 +141,7 @@ class Reader:
         if done < most and data.strip():
             raise EOFError(f"{self.name} ends inside vector {done + 1}, or has a space in a key; write it again")
 
-    def _text(self, numbered: Iterator[tuple[int, bytes]], size: int, limit: int | None) -> Rows:
+    def _text(self, numbered: Iterator[tuple[int, bytes]], size: int, limit: int | None) -> Parts:
         numbered, done, last = itertools.islice(numbered, limit), 0, 0
         written: dict[bytes, bytes] = {}  # each key, with the blanks around it
         while part := list(itertools.islice(numbered, FLOATS_AT_ONCE // max(size, 1) + 1)):

@@ -78,8 +78,8 @@ class Peers:
     stop: Array = field(default_factory=lambda: np.zeros(1, np.int64))
     member: int = 0
     size: int = 1
-    #: Memory that all members share, and that outlasts an epoch: `Kernel.ledger_size` int64, zeros at first.
-    ledger: Array = field(default_factory=lambda: np.zeros(0, np.int64))
+    #: Memory that all members share, and that outlasts an epoch: `Kernel.counter_count` int64, zeros at first.
+    counters: Array = field(default_factory=lambda: np.zeros(0, np.int64))
     #: Whether the kernel has its process to itself, and so may change process-wide settings.
     own_process: bool = False
 
@@ -141,8 +141,8 @@ class Kernel(Protocol):
         """How it will train, for the log."""
 
     @staticmethod
-    def ledger_size(settings: Settings) -> int:
-        """The length of `Peers.ledger`."""
+    def counter_count(settings: Settings) -> int:
+        """The length of `Peers.counters`."""
 
     @staticmethod
     def private_bytes(settings: Settings) -> int:

@@ -3,9 +3,8 @@
 A guide table (Chen and Asau 1974) finds the word at a point. A call too small to repay making one searches `cum_table`.
 
 Draws are independent, as in gensim, or else *quasi-random*: point `n` is `n` golden ratios from a random start, so a
-word comes up at nearly regular intervals. Reuse gives a row several updates at once, which costs PV-DM up to five
-points, and even spacing undoes that. Elsewhere it does harm: it slows the start of PV-DBOW by a point, and
-quasi-random draws that are used once cost skip-gram two at a large alpha.
+word comes up at nearly regular intervals. Reuse gives a row several updates at once, which PV-DM bears only if
+those are evenly spaced. Elsewhere even spacing slows the start of learning.
 """
 
 from __future__ import annotations

@@ -19,7 +19,7 @@ def row_of(table: Any, index: Any, size: int) -> Row:
 
 @inline
 def prefetch_row(row: Row, size: int, write: bool) -> None:
-    """Without a loop, which would cost a thirtieth of a step."""
+    """Without a loop, whose branches would cost more than the prefetches."""
     for line in range(4):
         prefetch(row, LINE * line, write)
     if size > 4 * LINE:

@@ -351,30 +351,37 @@ def keep_rolled(code: _Code) -> None:
     code.ir.asm(ir.FunctionType(ir.VoidType(), []), "", "", [], side_effect=True)
 
 
-def _sweep(typing: Any, body: Any, size: Any, start: Any, args: Any) -> Any:
-    """Call `body(at, *args)` along rows of that size. Unless `start` is None, gives it plus all that the body gave."""
-    widths = 32 if start == types.none else WIDE, 4, 1  # sums need registers of their own
-    calls = {width: typing.resolve_function_type(body, (Lanes(width), *args), {}) for width in widths}
+def _sweeping(widest: int) -> Any:
+    def _sweep(typing: Any, body: Any, size: Any, start: Any, args: Any) -> Any:
+        """Call `body(at, *args)` along rows of that size. Unless `start` is None, gives it plus all that it gave."""
+        widths = [widest >> k for k in range(widest.bit_length())]
+        calls = {width: typing.resolve_function_type(body, (Lanes(width), *args), {}) for width in widths}
 
-    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        code, found, first = _Code(context, builder, signature), cgutils.alloca_once_value(builder, values[2]), _I64(0)
-        for width, call in calls.items():
-            stop = builder.and_(values[1], _I64(-width))
-            with cgutils.for_range_slice(builder, first, stop, _I64(width)) as (at, _):
-                casts = zip(code.parts(values[3]), args, call.args[1:], strict=True)
-                given = [context.cast(builder, *each) for each in casts]
-                term = context.get_function(body, call)(builder, [at, *given])
+        def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+            code, found = _Code(context, builder, signature), cgutils.alloca_once_value(builder, values[2])
+
+            def once(width: int, at: Any) -> None:
+                call, casts = calls[width], zip(code.parts(values[3]), args, calls[width].args[1:], strict=True)
+                term = context.get_function(body, call)(builder, [at, *(context.cast(builder, *c) for c in casts)])
                 if start != types.none:
                     adding = _Code(context, builder, start(start, call.return_type))
                     builder.store(_arithmetic("fadd", adding, builder.load(found), term), found)
                 keep_rolled(code)
-            first = stop
-        return builder.load(found)
 
-    return start(body, types.int64, start, args), emit
+            with cgutils.for_range_slice(builder, _I64(0), builder.and_(values[1], _I64(-widest)), _I64(widest)) as at:
+                once(widest, at[0])
+            for width in widths[1:]:
+                with builder.if_then(builder.icmp_unsigned("!=", builder.and_(values[1], _I64(width)), _I64(0))):
+                    once(width, builder.and_(values[1], _I64(-2 * width)))
+            return builder.load(found)
+
+        return start(body, types.int64, start, args), emit
+
+    return intrinsic(_sweep)
 
 
-sweep: Any = intrinsic(_sweep)
+#: The second is for a body that loops over rows, and so should take several registers of each at a time.
+sweep, wide_sweep = _sweeping(WIDE), _sweeping(32)
 
 
 # Other cores, and the cache. `items` may be an array too.

@@ -30,7 +30,7 @@ def _start_of(array: Array) -> int:
 class Struct:
     """A subclass lists its fields by annotations: `int`, `float`, `bool`, `Float32`, spans, and other structs.
 
-    All are zero or empty at first. A struct keeps alive what it is given. One that is given to another is copied.
+    All are zero or empty at first. A struct keeps alive what it is given. One that is given to another moves into it.
     """
 
     dtype: ClassVar[np.dtype[Any]]
@@ -68,6 +68,14 @@ class Struct:
         elif isinstance(value, Struct):
             vars(self)[name], value = value, value._record
         self._record[name] = value
+        if isinstance(part := vars(self).get(name), Struct):
+            part._move_to(self._record[name])
+
+    def _move_to(self, record: Any) -> None:
+        vars(self)["_record"] = record
+        for name, part in vars(self).items():
+            if isinstance(part, Struct):
+                part._move_to(record[name])
 
     def __getattr__(self, name: str) -> Any:
         return np.zeros(0, self._items[name]) if name in self._items else self._record[name].item()
@@ -84,3 +92,4 @@ Float32s = Annotated[Any, span_of(np.float32)]
 Int32s = Annotated[Any, span_of(np.int32)]
 Int64s = Annotated[Any, span_of(np.int64)]
 Uint32s = Annotated[Any, span_of(np.uint32)]
+Uint64s = Annotated[Any, span_of(np.uint64)]

@@ -138,7 +138,7 @@ def test_a_graph_whose_rows_are_all_young(monkeypatch):
     row, start = ROWS["graph_small"]._replace(settings={"sg": 1, "nodes": 2000}), CompiledKernel.__init__
 
     def all_rows_seem_old(self, settings, tables, team):
-        team.ledger[:] |= 1 << 50
+        team.counters[:] |= 1 << 50
         start(self, settings, tables, team)
 
     def mean_score(options):

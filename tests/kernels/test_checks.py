@@ -63,7 +63,7 @@ def test_a_bad_job_is_refused(job):
         lambda t: with_weights(t, docs=t.weights.docs.astype(np.float16)),
         lambda t: t._replace(locks=Locks(words=np.zeros(0, np.float32))),
         lambda t: t._replace(guide=guide_table(np.ones(WORDS + 1))),
-        lambda t: t._replace(guide=GuideTable(t.wheel.runs + 1)),
+        lambda t: t._replace(guide=GuideTable(t.guide.runs + 1)),
         lambda t: t._replace(cumulative=np.arange(WORDS + 1, dtype=np.uint32)),
         lambda t: t._replace(cumulative=t.cumulative[:0]),
         lambda t: t._replace(paths=Lists(np.array([0, 2]), np.zeros(1, np.uint32))),

@@ -101,8 +101,8 @@ def test_strands_that_overlap_too_much_run_in_gensims_order(smooth, monkeypatch,
 def test_a_worker_sees_its_own_updates_of_private_rows(smooth, case):
     settings = settings_for(case, 7, 2, True, private_rows=True)
     alpha = 0.025 if settings.traits.pairs else 0.1  # more would leave skip-gram's output rows common
-    state = compare(settings, job_with([90] * 25, len(ALL[case][1]), alpha), smooth, peers=2).state
-    assert (state.words if case == "subword_skipgram" else state.outputs).notes["merges"].sum() > 4
+    state = compare(settings, job_with([90] * 25, len(ALL[case][1]), alpha), smooth, peers=2).worker.model
+    assert (state.words if case == "subword_skipgram" else state.outputs).reviews["merges"].sum() > 4
 
 
 @pytest.mark.parametrize("case", ["skipgram", "cbow", "subword_cbow", "subword_skipgram"])

@@ -14,7 +14,7 @@ from kernel_helpers import WORDS, job_of, tables_for, team_of, with_weights
 
 from gensim_torchwild.kernels.compiled import hot_rows
 from gensim_torchwild.kernels.compiled.kernel import CompiledKernel
-from gensim_torchwild.kernels.compiled.state import STRETCH
+from gensim_torchwild.kernels.compiled.loops import INTERVAL
 from gensim_torchwild.kernels.interface import Peers, Settings
 from gensim_torchwild.kernels.negatives import guide_table
 from gensim_torchwild.kernels.tables import Lists, Locks
@@ -62,8 +62,8 @@ def test_of_an_input_row_the_whole_team_holds_back_little(workers, alpha, bound)
     team = team_of(settings, tables_for(settings), workers, OLD)
     for kernel in team * 12:
         kernel.train(job_of([3, 4], alpha=alpha))
-    tables = [kernel.state.words for kernel in team]
-    assert bound / 2 < sum(table.notes["start"][3] for table in tables if table.places["offset"][3]) <= bound
+    tables = [kernel.worker.model.words for kernel in team]
+    assert bound / 2 < sum(table.reviews["start"][3] for table in tables if table.places["offset"][3]) <= bound
 
 
 @pytest.mark.parametrize(("window", "allowance"), [(5, 128), (11, 128), (47, 32), (191, 8)])
@@ -72,8 +72,8 @@ def test_a_wide_window_lowers_the_allowance_of_an_output_row(window, allowance):
     kernel = team_of(settings, tables_for(settings), 2, OLD)[0]
     for turn in range(12):
         kernel.train(job_of([3, 4], seed=turn, alpha=0.02))
-    table = kernel.state.outputs
-    assert table.places["offset"][3] and table.notes["start"][3] == allowance
+    table = kernel.worker.model.outputs
+    assert table.places["offset"][3] and table.reviews["start"][3] == allowance
 
 
 @pytest.mark.parametrize(("mode", "private"), [("subword_skipgram", False), ("subword_cbow", True)])
@@ -85,7 +85,7 @@ def test_the_output_rows_of_fasttexts_skipgram_are_common(mode, private):
     kernel = team_of(settings, tables._replace(locks=Locks(*np.ones((3, 1), np.float32))), 2, OLD)[0]
     for turn in range(12):
         kernel.train(job_of([3, 4], seed=turn, alpha=0.02))
-    assert kernel.state.outputs.places["offset"].any() == private
+    assert kernel.worker.model.outputs.places["offset"].any() == private
 
 
 def test_workers_that_all_correct_one_error_do_so_at_most_twice():
@@ -112,7 +112,7 @@ def test_a_row_that_is_rarely_updated_now_is_common_however_old():
     tables = counting_tables()
     kernel = team_of(SETTINGS, tables, 2, OLD)[0]
     for turn in range(12):
-        kernel.train(job_of([3] + [4] * 2 * STRETCH * hot_rows.CONTENDED_WITHIN, [0]))
+        kernel.train(job_of([3] + [4] * 2 * INTERVAL * hot_rows.CONTENDED_WITHIN, [0]))
         assert updates(tables)[3] == turn + 1
 
 
@@ -124,7 +124,7 @@ def test_skipgram_holds_back_no_output_row_above_the_default_alpha(table, alpha,
     tables = with_weights(tables, nodes=np.zeros((1, 4), np.float32))
     kernel = team_of(settings, tables, 2, OLD)[0]
     kernel.train(job_of([3, 4, 5, 6] * 500, [], alpha))
-    assert getattr(kernel.state, table).notes["merges"].any() == private
+    assert getattr(kernel.worker.model, table).reviews["merges"].any() == private
 
 
 def test_the_option_turns_them_off():
@@ -134,20 +134,20 @@ def test_the_option_turns_them_off():
 
 
 def test_a_merge_never_overlaps_another_and_never_waits_for_it():
-    tables, ledger = counting_tables(), np.full(CompiledKernel.ledger_size(SETTINGS), OLD << 20)
-    kernel = CompiledKernel(SETTINGS, tables, Peers(size=2, ledger=ledger))
+    tables, counters = counting_tables(), np.full(CompiledKernel.counter_count(SETTINGS), OLD << 20)
+    kernel = CompiledKernel(SETTINGS, tables, Peers(size=2, counters=counters))
     kernel.train(job_of([3] * 100, [0]))
     held = 100 - updates(tables)[3]
-    ledger[3] += 1  # another worker is in the middle of a merge, and has been stopped
+    counters[3] += 1  # another worker is in the middle of a merge, and has been stopped
     kernel.train(job_of([3] * 1000, [0]))
     assert held > 0 and 1100 - updates(tables)[3] == pytest.approx(held + 1000, abs=0.5)
     ending = threading.Thread(target=kernel.end)
     ending.start()
     ending.join(0.1)
     assert ending.is_alive()
-    ledger[3] -= 1
+    counters[3] -= 1
     ending.join(60)
-    assert updates(tables)[3] == pytest.approx(1100, abs=0.5) and ledger[3] == (OLD + 1100) << 20
+    assert updates(tables)[3] == pytest.approx(1100, abs=0.5) and counters[3] == (OLD + 1100) << 20
 
 
 def test_simultaneous_merges_lose_nothing():
@@ -158,7 +158,7 @@ def test_simultaneous_merges_lose_nothing():
     rows[:] = 0
 
     def work(kernel):
-        table = kernel.state.outputs
+        table = kernel.worker.model.outputs
         for _ in range(rounds):
             table.places["offset"][:4] = 1
             table.copies.reshape(2, 4, -1)[0] += 1

@@ -11,7 +11,7 @@ from scipy import stats
 
 import gensim_torchwild
 from gensim_torchwild.kernels.compiled.kernel import CompiledKernel
-from gensim_torchwild.kernels.compiled.state import STRANDS
+from gensim_torchwild.kernels.compiled.strands import STRANDS
 from gensim_torchwild.kernels.interface import Job, Peers, Settings
 from gensim_torchwild.kernels.negatives import guide_table
 from gensim_torchwild.kernels.tables import Locks

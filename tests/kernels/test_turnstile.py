@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 from kernel_helpers import WORDS, job_of, tables_for, team_of, with_weights
 
-from gensim_torchwild.kernels.compiled.state import STRETCH
+from gensim_torchwild.kernels.compiled.loops import INTERVAL
 from gensim_torchwild.kernels.interface import Settings
 from gensim_torchwild.kernels.tables import Lists, Locks
 
@@ -23,19 +23,19 @@ def team(settings=SETTINGS, size=2, age=OLD):
     tables = with_weights(tables, nodes=np.zeros((WORDS, settings.size), np.float32))
     tables.weights.docs[:] = 2.0**-20
     kernels = team_of(settings, tables, size, age)
-    return kernels, tables.weights.nodes[-1], kernels[0]._peers.ledger
+    return kernels, tables.weights.nodes[-1], kernels[0]._peers.counters
 
 
 def turns(alpha, tags=(0,), **options):
-    kernels, _, ledger = team(**options)
+    kernels, _, counters = team(**options)
     kernels[0].train(job_of([3] * 1000, tags, alpha))
-    return ledger[COUNTER] / 2
+    return counters[COUNTER] / 2
 
 
 def test_steps_take_turns_only_while_the_root_is_common():
     assert turns(0.1) == turns(0.025, age=0) == 1000
     assert turns(0.025, settings=dataclasses.replace(SETTINGS, private_rows=False)) == 1000
-    assert turns(0.025) == STRETCH  # until its first review
+    assert turns(0.025) == INTERVAL  # until its first review
 
 
 def test_a_lone_worker_and_the_steps_of_a_window_take_none():
@@ -46,11 +46,11 @@ def test_a_lone_worker_and_the_steps_of_a_window_take_none():
 @pytest.mark.timeout(120)
 def test_a_worker_that_died_inside_stops_nobody():
     (usual, _), expected, _ = team()
-    (kernel, _), root, ledger = team()
-    ledger[COUNTER] = 7
+    (kernel, _), root, counters = team()
+    counters[COUNTER] = 7
     for each in (usual, kernel):
         each.train(job_of([3] * 100, [0], 0.1))
-    assert (root == expected).all() and root.all() and ledger[COUNTER] == 8 + 200
+    assert (root == expected).all() and root.all() and counters[COUNTER] == 8 + 200
 
 
 @pytest.mark.timeout(120)
@@ -72,8 +72,8 @@ def test_two_workers_lose_no_update_of_the_root():
 
 @pytest.mark.timeout(120)
 def test_patience_is_counted_by_the_clock():
-    (kernel, _), _, ledger = team()
+    (kernel, _), _, counters = team()
     kernel.train(job_of([3], [0], 0.1))
-    ledger[COUNTER], started = 7, time.process_time()
+    counters[COUNTER], started = 7, time.process_time()
     kernel.train(job_of([3], [0], 0.1))
     assert time.process_time() - started >= 0.001

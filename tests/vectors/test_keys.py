@@ -5,12 +5,12 @@ import copy
 import pickle
 
 import gensim
+import hypothesis
 import joblib
 import numpy as np
 import pytest
 from gensim.models.doc2vec import TaggedDocument
 from helpers import lee, make, tagged, train, warnings_in
-from hypothesis import given
 from hypothesis import strategies as st
 
 import gensim_torchwild
@@ -203,7 +203,7 @@ EDITS = st.sampled_from([
 KEYS = ["a", "b", "7", 0, 1, 1.0, None, ("a",)]
 
 
-@given(st.lists(st.tuples(EDITS, st.sampled_from(KEYS)), max_size=12))
+@hypothesis.given(st.lists(st.tuples(EDITS, st.sampled_from(KEYS)), max_size=12))
 def test_the_list_of_keys_answers_as_a_plain_one_after_any_edit(edits):
     (wv := KeyedVectors(1)).add_vectors(["a", "b"], [[1], [2]])
     expected = ["a", "b"]

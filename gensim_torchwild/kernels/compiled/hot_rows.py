@@ -5,9 +5,9 @@ copy for a number of updates, its *allowance*, and then merge the copy into the 
 
     common += believed * (private - base);  private = base = common
 
-Nothing is taken from the vocabulary's counts. A worker counts each update as it makes it. At the end of the stretch
+Nothing is taken from the vocabulary's counts. A worker counts each update as it makes it. At the end of the interval
 in which a row's allowance is spent, a *review* merges the row, and decides on a new allowance from what really
-happened to it. A row is in one place for a whole stretch, so a worker always sees its own updates.
+happened to it. A row is in one place for a whole interval, so a worker always sees its own updates.
 
 - A row's *age* is the updates that all workers have made to it. Together they hold back only a small share of that,
   since learning takes off by feedback between young rows, and any delay slows it.
@@ -15,9 +15,9 @@ happened to it. A row is in one place for a whole stretch, so a worker always se
   row's merge is damped by `kernels.damping`, for as many workers as really changed it meanwhile. Damping costs
   input rows accuracy, so of those the whole team holds back no more than `MOST_HELD_BACK`.
 - A row that this worker updates rarely is not contended. It trains in the common table, and so does one that a
-  single stretch would take past its allowance.
+  single interval would take past its allowance.
 
-The team's ledger has an int64 for each row: its age, and below that a count of the workers that are reviewing it.
+The team shares a counter for each row: its age, and below that a count of the workers that are reviewing it.
 Only a worker that finds the count at zero merges, so that merges never overlap. Nobody waits: the others try later.
 """
 
@@ -41,37 +41,28 @@ PRIVATE_BYTES = 640 << 10
 AGE_PER_HELD_UPDATE = 256
 #: A smaller allowance saves nothing. When there is not that much for everyone, only some workers get any.
 LEAST_ALLOWANCE = 4
-#: Of one input row, by the whole team. Sixteen workers that hold back 256 cost skip-gram five points on analogies.
+#: Of one input row, by the whole team. Its merges are not damped, so more would overshoot.
 MOST_HELD_BACK = 96
-#: Of an output row. It is more than a stretch gives the root of the tree.
+#: Of an output row. It is more than an interval gives the root of the tree.
 MOST_ALLOWANCE = 128
-#: The steps of one word all push its output rows one way. With more steps than this, the allowance falls in proportion:
-#: in full, it made the rows of a window of 200 a fifth too long, and cost one of 30 over a point.
-_USUAL_BUNCH = 12
-#: A row that is updated less often than once in this many stretches has left other cores' caches anyway.
+#: The steps of one word all push its output rows one way. With more steps than this, the allowance falls in proportion.
+_USUAL_STEPS = 12
+#: A row that is updated less often than once in this many intervals has left other cores' caches anyway.
 CONTENDED_WITHIN = 32
 #: A row in the common table is reviewed after a quarter as many updates again as its age, within these limits.
 _FIRST_REVIEW, _SOONEST_REVIEW, _LATEST_REVIEW = 4, 256, 1024
-#: The alpha that the allowances are for. Larger steps are held back in smaller numbers: those of an output
-#: row by the square, since at an alpha of 0.1 a quarter of the usual number can cost three points. Skip-gram's
-#: output rows then hold back none: they would end a tenth too short, and on busy cores its tree would lose a point.
+#: The alpha that the allowances are for. Larger steps are held back in smaller numbers: those of an output row by the
+#: square, and of skip-gram's output rows none, as those would end too short.
 _USUAL_ALPHA = 0.025
-
 #: A merge may correct an error up to twice, which is stable. The curvature is the largest that there could be, in
-#: any direction, so damping by it in full slows the others: it cost PV-DBOW 0.4 points with two workers.
+#: any direction, so damping by it in full would slow the others.
 _OVERSHOOT = 2.0
-#: The curvature is nearer the largest for a node of the tree, which sees both labels about as often, and for the rows
-#: of skip-gram. With 2.0, the tree loses three points at an alpha of 0.15, and two workers move lengths by a tenth.
+#: The curvature is nearer the largest for a node of the tree, which sees both labels about as often, and in skip-gram.
 _STIFF_OVERSHOOT = 1.3
 _AGE_SHIFT = 20
 _REVIEWERS, _AGES = (1 << _AGE_SHIFT) - 1, (1 << 64 - _AGE_SHIFT) - 1
 #: Added to a countdown that has run out, so that it does so only once.
 _LISTED = 1 << 48
-
-
-def most_of_output_row(workers: int, bunch: int) -> int:
-    """The same for an output row, whose updates come `bunch` at a time."""
-    return workers * MOST_ALLOWANCE * _USUAL_BUNCH // max(bunch, _USUAL_BUNCH)
 
 
 def most_slots(width: int) -> int:
@@ -82,16 +73,16 @@ def _stride(width: int) -> int:
     return max(width + -width % LINE, LINE)
 
 
-class Place(Struct):
+class Slot(Struct):
     countdown: int  # the updates until the row's review
     offset: int  # the distance from the common row to its private copy, or 0 if that is not in use
 
 
-class Note(Struct):
-    """From a row's last review."""
+class Review(Struct):
+    """What a row's last review found."""
 
     start: int  # its countdown
-    since: int  # the stretch
+    since: int  # the interval
     age: int
     merges: int  # so far
 
@@ -106,40 +97,40 @@ class Table(Struct):
     slots: int
     copies: Float32s  # the private copies, and then their bases
     stride: int
-    ledger: Int64s
+    counters: Int64s
     member: int
     workers: int
     most: int  # that the team holds back of a row
     damped: bool
     overshoot: float
     most_alpha: float  # at which a row may be private
-    places: Annotated[Any, span_of(Place)]  # one a slot, and a last that all other rows share
-    notes: Annotated[Any, span_of(Note)]
+    places: Annotated[Any, span_of(Slot)]  # one a slot, and a last that all other rows share
+    reviews: Annotated[Any, span_of(Review)]
     due: Int64s  # the slots that await review
     due_count: int
 
 
 def table_of(
-    weights: Array, locks: Array, ledger: Array, peers: Peers, bunch: int = 0, tree: bool = False, stiff: bool = False
+    weights: Array, locks: Array, counters: Array, peers: Peers, steps: int = 0, tree: bool = False, stiff: bool = False
 ) -> Table:
-    """With an empty `ledger`, every row is common. An output table has a `bunch`: the steps of one word.
+    """Without `counters`, every row is common. An output table has the `steps` of one word.
 
     Sorted vocabularies begin with their busiest rows, and the nodes of a `tree` end with them.
     """
     rows, size = weights.shape
-    slots, stride = min(rows, len(ledger)), _stride(size)
-    table = Table(floats=weights, locks=locks, size=size, places=Place.array(slots + 1))
+    slots, stride = min(rows, len(counters)), _stride(size)
+    table = Table(floats=weights, locks=locks, size=size, places=Slot.array(slots + 1))
     table.places["countdown"][-1] = 1 << 62
     if slots:
         table.update(
-            first=rows - slots if tree else 0, slots=slots, stride=stride, ledger=ledger,
-            copies=aligned(2 * slots * stride, np.float32, HUGE_PAGE), notes=Note.array(slots),
+            first=rows - slots if tree else 0, slots=slots, stride=stride, counters=counters,
+            copies=aligned(2 * slots * stride, np.float32, HUGE_PAGE), reviews=Review.array(slots),
             due=np.zeros(slots, np.int64), member=peers.member, workers=peers.size,
-            damped=bunch > 0, overshoot=_STIFF_OVERSHOOT if tree or stiff else _OVERSHOOT,
-            most_alpha=np.float32(_USUAL_ALPHA if stiff and bunch else np.inf),
-            most=most_of_output_row(peers.size, bunch) if bunch else MOST_HELD_BACK,
+            damped=steps > 0, overshoot=_STIFF_OVERSHOOT if tree or stiff else _OVERSHOOT,
+            most_alpha=np.float32(_USUAL_ALPHA if stiff and steps else np.inf),
+            most=peers.size * MOST_ALLOWANCE * _USUAL_STEPS // max(steps, _USUAL_STEPS) if steps else MOST_HELD_BACK,
         )  # fmt: skip
-        table.places["countdown"][:-1] = table.notes["start"] = _FIRST_REVIEW
+        table.places["countdown"][:-1] = table.reviews["start"] = _FIRST_REVIEW
     return table
 
 
@@ -172,13 +163,13 @@ def is_private(table: Table, index: int) -> Any:
 
 @inline
 def peek_row(table: Table, index: int) -> Row:
-    """Where a row is in this stretch."""
+    """Where a row is in this interval."""
     return moved(common_row(table, index), table.places[_slot_of(table, index)].offset)
 
 
 @inline
 def claim_row(table: Table, index: int, updates: int) -> Row:
-    """Count some updates of a row, and give the place at which to make them in this stretch."""
+    """Count some updates of a row, and give the place at which to make them in this interval."""
     row, slot = peek_row(table, index), _slot_of(table, index)
     place = table.places[slot]
     place.countdown -= updates
@@ -200,18 +191,18 @@ def _report(table: Table, slot: int, stiffness: float) -> tuple[int, bool]:
 
     Gives their number, and whether they are held no longer.
     """
-    place, note = table.places[slot], table.notes[slot]
-    updates, holding = note.start - place.countdown & _LISTED - 1, place.offset != 0
-    found = fetch_add(table.ledger, slot, (updates << _AGE_SHIFT) + holding)
+    place, last = table.places[slot], table.reviews[slot]
+    updates, holding = last.start - place.countdown & _LISTED - 1, place.offset != 0
+    found = fetch_add(table.counters, slot, (updates << _AGE_SHIFT) + holding)
     age, merges = (found >> _AGE_SHIFT & _AGES) + updates, holding and found & _REVIEWERS == 0
     if merges:
-        trainers = max(min(age - note.age, updates * table.workers), updates, 1) / max(updates, 1)
+        trainers = max(min(age - last.age, updates * table.workers), updates, 1) / max(updates, 1)
         believed = table.overshoot * believed_share(np.float32(updates * stiffness), np.float32(trainers))
         rows = common_row(table, table.first + slot), _copy_of(table, slot), _copy_of(table, table.slots + slot)
         sweep(_merge, table.size, None, (rows[0], rows[1], rows[2], believed if believed < 1 else 1.0))
     if holding:
-        fetch_add(table.ledger, slot, -1)
-    note.age, note.merges = age, note.merges + merges
+        fetch_add(table.counters, slot, -1)
+    last.age, last.merges = age, last.merges + merges
     return updates, merges or not holding
 
 
@@ -227,40 +218,40 @@ def _allowance(table: Table, slot: int, age: int, alpha: float) -> int:
 
 
 @subroutine
-def review(table: Table, stretch: int, alpha: float, curvature: float) -> None:
-    """Review the rows that have come due. `stretch` counts those of this worker."""
+def review(table: Table, interval: int, alpha: float, curvature: float) -> None:
+    """Review the rows that have come due. `interval` counts those of this worker."""
     for k in range(table.due_count):  # so that the waits for other cores overlap
         slot = table.due[k]
-        prefetch(table.ledger, slot, True)
+        prefetch(table.counters, slot, True)
         if table.places[slot].offset:
             prefetch_row(common_row(table, table.first + slot), table.size, True)
             prefetch_row(_copy_of(table, table.slots + slot), table.size, True)
     for k in range(table.due_count):
         slot = table.due[k]
-        place, note = table.places[slot], table.notes[slot]
+        place, last = table.places[slot], table.reviews[slot]
         updates, free = _report(table, slot, alpha * curvature)
-        countdown, stretches = _allowance(table, slot, note.age, alpha), stretch - note.since
+        countdown, intervals = _allowance(table, slot, last.age, alpha), interval - last.since
         if not free:  # another worker is merging it
             countdown = 1
-        elif stretches > updates * CONTENDED_WITHIN or updates > countdown * stretches:
-            countdown, place.offset = min(max(note.age // (4 * table.workers), _SOONEST_REVIEW), _LATEST_REVIEW), 0
+        elif intervals > updates * CONTENDED_WITHIN or updates > countdown * intervals:
+            countdown, place.offset = min(max(last.age // (4 * table.workers), _SOONEST_REVIEW), _LATEST_REVIEW), 0
         elif not place.offset:
             copy(_copy_of(table, slot), common_row(table, table.first + slot), table.size)
             copy(_copy_of(table, table.slots + slot), _copy_of(table, slot), table.size)
             place.offset = distance(common_row(table, table.first + slot), _copy_of(table, slot))
-        place.countdown = note.start = countdown
-        note.since = stretch
+        place.countdown = last.start = countdown
+        last.since = interval
     table.due_count = 0
 
 
 @subroutine
-def hand_in(table: Table, stiffness: float) -> int:
+def flush(table: Table, stiffness: float) -> int:
     """Merge all that is held back. Gives the number of rows that are still held, as another worker was in the way."""
     held = table.due_count = 0
     for slot in range(table.slots):
         place = table.places[slot]
         if _report(table, slot, stiffness)[1]:
             place.offset = 0
-        place.countdown = table.notes[slot].start = _FIRST_REVIEW
+        place.countdown = table.reviews[slot].start = _FIRST_REVIEW
         held += place.offset != 0
     return held

@@ -1,4 +1,4 @@
-"""The modes of word2vec and doc2vec: what predicts each word. Each takes one turn of a strand."""
+"""The modes of word2vec and doc2vec: what predicts each word. Each takes a strand's turn, or gives False at its end."""
 
 from __future__ import annotations
 
@@ -7,52 +7,64 @@ from typing import Any
 import numpy as np
 
 from ...native.jit import inline, subroutine
-from ...native.primitives import keep_rolled, part, sweep
-from ...native.structs import Row, Rows
+from ...native.primitives import keep_rolled, part, wide_sweep
+from ...native.structs import Float32s, Row, Rows, Struct
 from ..rows import copy, row_of
 from .hot_rows import Table, claim_row, lock_of
-from .state import State, Strand
-from .steps import begin, climb, find_path, sample
-from .strands import move_on, neighbour
+from .lookahead import look_ahead
+from .model import Model
+from .steps import Step, Steps, climb, find_path, sample
+from .strands import Strand, Strands, move_on, neighbour
 
 _F = np.float32
 
 
+class Inputs(Struct):
+    """The rows that make one hidden vector."""
+
+    rows: Rows
+    locks: Float32s
+    size: int
+    zeros: Row
+    error: Row
+    hidden: Row  # room for this hidden vector and the last
+    next_hidden: Row
+
+
 @inline
-def pairs(state: State, strand: Strand) -> bool:
+def pairs(model: Model, steps: Steps, strands: Strands, strand: Strand) -> bool:
     """Skip-gram and PV-DBOW: each word of the window, and then each tag, predicts the centre.
 
     Where there are several strands, a turn is one step. A lone strand's turn is all the steps of a centre.
     """
     while strand.step == strand.steps:
-        if not move_on(state, strand):
+        if not move_on(model, strands, strand):
             return False
-        strand.step, strand.steps = 0, strand.words + len(state.texts[strand.text].tags)
-    text, target, alone = state.texts[strand.text], state.kept[strand.centre], state.strand_count == 1
-    first, strand.step, state.alpha = strand.step, strand.steps if alone else strand.step + 1, text.alpha
-    if state.hs:
-        find_path(state, target, strand.step - first)
+        look_ahead(model, strands, strand.centre)
+        strand.step, strand.steps = 0, strand.words + len(strands.texts[strand.text].tags)
+    text, target, alone = strands.texts[strand.text], strands.kept[strand.centre], strands.count == 1
+    first, strand.step = strand.step, strand.steps if alone else strand.step + 1
+    path = find_path(model, steps, target, strand.step - first) if model.hs else steps.path
     for k in range(first, strand.step):
         if k < strand.words:
-            table, index = state.words, state.kept[neighbour(strand, k)]
+            table, index = model.words, strands.kept[neighbour(strand, k)]
         else:
-            table, index = state.docs, text.tags[k - strand.words]
-        row, lock = claim_row(table, index, 1), lock_of(table, index)
-        if state.hs:
-            begin(state, row, row, row, lock)
-            climb(state)
-        if state.negative:
-            begin(state, row, row, row, lock)
-            sample(state, target)
-        if state.share_negatives and alone and k + 1 < strand.words:
-            state.stale = False
-    state.predictions += strand.step - first
+            table, index = model.docs, text.tags[k - strand.words]
+        row = claim_row(table, index, 1)
+        step = Step(row, text.alpha, row, row, lock_of(table, index))
+        if model.hs:
+            climb(model, steps, step, path)
+        if model.negative:
+            sample(model, steps, step, target)
+        if model.share_negatives and alone and k + 1 < strand.words:
+            steps.draws.stale = False
+    steps.predictions += strand.step - first
     return True
 
 
 @inline
-def list_input(state: State, place: int, table: Table, index: int) -> None:
-    state.inputs[place], state.locks[place] = claim_row(table, index, 1), lock_of(table, index)
+def list_input(inputs: Inputs, place: int, table: Table, index: int) -> None:
+    inputs.rows[place], inputs.locks[place] = claim_row(table, index, 1), lock_of(table, index)
 
 
 @inline
@@ -65,13 +77,13 @@ def _add_up(at: Any, result: Row, zeros: Row, rows: Rows, factor: Any) -> None:
 
 
 @subroutine
-def add_up(state: State, result: Row, first: int, count: int, factor: Any) -> None:
-    """`result = factor * the sum of those listed inputs`"""
-    sweep(_add_up, state.size, None, (result, state.zeros, part(state.inputs, first, count), factor))
+def add_up(inputs: Inputs, first: int, count: int, result: Row, factor: Any) -> None:
+    """`result = factor * the sum of those listed rows`"""
+    wide_sweep(_add_up, inputs.size, None, (result, inputs.zeros, part(inputs.rows, first, count), factor))
 
 
 @inline
-def _hand_out(at: Any, rows: Rows, locks: Any, error: Row, factor: Any) -> None:
+def _scatter(at: Any, rows: Rows, locks: Any, error: Row, factor: Any) -> None:
     change, k = factor * error[at], 0
     while k < len(rows):
         row, lock, k = rows[k], locks[k], k + 1
@@ -80,69 +92,62 @@ def _hand_out(at: Any, rows: Rows, locks: Any, error: Row, factor: Any) -> None:
 
 
 @subroutine
-def hand_out(state: State, first: int, count: int, error: Row, factor: Any) -> None:
-    """Each of those listed inputs takes `factor * its lock * error`."""
-    sweep(
-        _hand_out, state.size, None, (part(state.inputs, first, count), part(state.locks, first, count), error, factor)
-    )
+def scatter(inputs: Inputs, first: int, count: int, error: Row, factor: Any) -> None:
+    """Each of those listed rows takes `factor * its lock * error`."""
+    rows, locks = part(inputs.rows, first, count), part(inputs.locks, first, count)
+    wide_sweep(_scatter, inputs.size, None, (rows, locks, error, factor))
 
 
 @inline
-def predict_centre(state: State, strand: Strand, listed: int, learners: int, count: int) -> None:
-    """That many listed inputs make the hidden vector, and the first `learners` take its error.
+def predict(model: Model, steps: Steps, inputs: Inputs, word: int, alpha: Any, counts: tuple[int, int, int]) -> None:
+    """Some listed inputs make the hidden vector, and the first of them, the learners, take its error.
 
-    They stand for `count` rows, whose mean or sum it is. Or else each of them is a slice of it.
+    They stand for a number of rows, whose mean or sum it is. Or else each of them is a slice of it.
     """
-    word, fraction, size = state.kept[strand.centre], _F(1) / _F(max(count, 1)), state.size
-    forward, backward = (fraction, _F(1)) if state.mean else (_F(1), fraction)
-    state.alpha, state.predictions = state.texts[strand.text].alpha, state.predictions + 1
-    climbs = state.hs
+    listed, learners, rows = counts
+    fraction, size, climbs = _F(1) / _F(max(rows, 1)), model.size, model.hs
+    forward, backward = (fraction, _F(1)) if model.mean else (_F(1), fraction)
+    steps.predictions += 1
     while True:  # twice, if each of two losses has an error of its own
-        hidden, state.next_pooled = state.next_pooled, state.pooled
-        state.pooled = hidden
-        if state.concatenates:
+        hidden, inputs.next_hidden = inputs.next_hidden, inputs.hidden
+        inputs.hidden = hidden
+        if model.concatenates:
             for k in range(listed):
-                copy(row_of(hidden, k, size), state.inputs[k], size)
+                copy(row_of(hidden, k, size), inputs.rows[k], size)
         else:
-            add_up(state, hidden, 0, listed, forward)
-        begin(state, hidden, state.error, state.zeros, _F(1))
-        samples = state.negative > 0 and (state.one_error or not climbs)
+            add_up(inputs, 0, listed, hidden, forward)
+        samples, error, zeros = model.negative > 0 and (model.one_error or not climbs), inputs.error, inputs.zeros
         if climbs:
-            find_path(state, word, 1)
-            climb(state)
+            climb(model, steps, Step(hidden, alpha, error, zeros, _F(1)), find_path(model, steps, word, 1))
         if samples:
-            sample(state, word)
-        if state.concatenates:
+            sample(model, steps, Step(hidden, alpha, error, error if climbs else zeros, _F(1)), word)
+        if model.concatenates:
             for k in range(learners):
-                hand_out(state, k, 1, row_of(state.error, k, size), backward)
+                scatter(inputs, k, 1, row_of(error, k, size), backward)
         else:
-            hand_out(state, 0, learners, state.error, backward)
-        if samples or not state.negative:
+            scatter(inputs, 0, learners, error, backward)
+        if samples or not model.negative:
             return
         climbs = False
 
 
 @inline
-def pooled(state: State, strand: Strand) -> bool:
+def pooled(model: Model, steps: Steps, inputs: Inputs, strands: Strands, strand: Strand) -> bool:
     """CBOW and PV-DM: the tags and the window together predict the centre. For `dm_concat` the window is padded."""
-    if not move_on(state, strand):
+    if not move_on(model, strands, strand):
         return False
-    text = state.texts[strand.text]
+    look_ahead(model, strands, strand.centre)
+    text = strands.texts[strand.text]
     tagged = len(text.tags)
     for k in range(tagged):
-        list_input(state, k, state.docs, text.tags[k])
-    if state.concatenates:
-        strand.start, strand.words = strand.centre - state.window, 2 * state.window
+        list_input(inputs, k, model.docs, text.tags[k])
+    if model.concatenates:
+        strand.start, strand.words = strand.centre - model.window, 2 * model.window
     for k in range(strand.words):
         position = neighbour(strand, k)
-        word = state.kept[position] if text.begin <= position < text.end else state.null_word
-        list_input(state, tagged + k, state.words, word)
+        word = strands.kept[position] if text.begin <= position < text.end else model.null_word
+        list_input(inputs, tagged + k, model.words, word)
     listed = tagged + strand.words
-    predict_centre(state, strand, listed, listed if state.learns else tagged, 1 if state.concatenates else listed)
+    counts = listed, listed if model.learns else tagged, 1 if model.concatenates else listed
+    predict(model, steps, inputs, strands.kept[strand.centre], text.alpha, counts)
     return True
-
-
-@inline
-def turn(state: State, strand: Strand) -> bool:
-    """Gives False if the strand has ended."""
-    return pooled(state, strand) if state.pools else pairs(state, strand)

@@ -1,4 +1,4 @@
-"""gensim's sigmoids are tables, and equal results need the same steps. Here they are, and the loss."""
+"""gensim's sigmoids are tables, and equal results need the same entries. Here they are, and the loss."""
 
 from __future__ import annotations
 
@@ -18,13 +18,13 @@ NO_LABEL = 2
 
 class Sigmoid(NamedTuple):
     limit: int  # a row whose score is this far from zero is left alone
-    steps_a_unit: int  # at which the table is read
-    steps: int  # at which it was filled
+    entries_a_unit: int  # at which the table is read
+    entries: int  # at which it was filled
 
     @property
     def last(self) -> int:
         """The entry of `misses` for a score above the limit. That for one below it is the first."""
-        return 2 * self.limit * self.steps_a_unit + 1
+        return 2 * self.limit * self.entries_a_unit + 1
 
 
 #: Read more coarsely than it was filled, so it is slightly biased: s(0) is 0.494.
@@ -38,8 +38,8 @@ LOSSES = np.logaddexp(0, -np.arange(_LOSS_LIMIT * _LOSSES_A_UNIT + 2) / _LOSSES_
 
 @functools.cache
 def misses(sigmoid: Sigmoid, clips: bool) -> Array:
-    """`label - sigmoid(score)` at `[label, step]`. With `clips`, a score past the limit counts as certain."""
-    scores = (2 * np.arange(sigmoid.last - 1) / sigmoid.steps - 1) * sigmoid.limit
+    """`label - sigmoid(score)` at `[label, entry]`. With `clips`, a score past the limit counts as certain."""
+    scores = (2 * np.arange(sigmoid.last - 1) / sigmoid.entries - 1) * sigmoid.limit
     table = np.zeros((NO_LABEL + 1, sigmoid.last + 1), _F)
     table[:NO_LABEL] = np.arange(2)[:, None] - np.r_[0, 1 / (1 + np.exp(-scores)), 1]
     table[:, [0, -1]] *= clips

@@ -3,13 +3,13 @@
     for each of the word's output rows, which has a label:
         gain = alpha * (label - sigmoid(hidden . row));  error += gain * row;  row += gain * hidden
 
-The two losses, `sample` and `climb`, differ only in those rows. A mode calls `begin`, and then a loss.
-Rows are scored in groups of six, so each list is followed by spare rows with no label.
+The two losses, `sample` and `climb`, differ only in those rows. They go through the registers in groups of six, so
+each list of them is followed by rows of zeros with no label.
 """
 
 from __future__ import annotations
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -17,7 +17,6 @@ from ...native.jit import inline, subroutine
 from ...native.primitives import (
     GROUP,
     distance,
-    keep_rolled,
     look_up,
     numbers,
     part,
@@ -28,131 +27,190 @@ from ...native.primitives import (
     total_size,
     zeros_for,
 )
-from ...native.structs import Float32s, Int32s, Row, Rows
+from ...native.structs import Float32, Float32s, Int32s, Int64s, Row, Rows, Struct
 from ..rows import products
 from . import turnstile
-from .draws import LONGEST, may_repeat, next_draw
+from .draws import LONGEST, Draws, may_repeat, next_draw, prefetch_negatives
 from .hot_rows import claim_row
-from .lookahead import look_ahead
+from .model import Model
 from .sigmoid import NO_LABEL, loss_of
-from .state import State
 
 _F = np.float32
 
 
-#: The most rows in a part of a step, where each is compared with all before it.
-PART = 4 * GROUP
+class Step(NamedTuple):
+    """A loss scores the hidden vector, and then sets `result = base + factor * error`."""
+
+    hidden: Row
+    alpha: Any
+    result: Row
+    base: Row
+    factor: Any
 
 
-@inline
-def begin(state: State, hidden: Row, result: Row, base: Row, factor: Any) -> None:
-    """The next loss sets `result = base + factor * error`."""
-    state.previous, state.hidden, state.result, state.base, state.factor = state.hidden, hidden, result, base, factor
-    state.so_far = state.zeros
+class Steps(Struct):
+    """What steps work with, beside the model, and what they add up."""
+
+    draws: Draws
+    width: int  # of the hidden vector, and of output rows
+    # See `sigmoid`.
+    tree_misses: Row
+    sampling_misses: Row
+    losses: Float32s  # empty unless the loss is wanted
+    entries_a_unit: Float32
+    middle_entry: Float32
+    entries: int
+    # Scratch.
+    zeros: Row
+    partial: Row  # the error of the groups so far
+    gains: Float32s
+    labels: Int32s  # of a whole draw
+    path: Rows
+    turns: Int32s
+    group: Rows  # of a draw with repeats
+    group_labels: Int32s
+    turnstile: Int64s  # empty if steps never take turns
+    takes_turns: bool
+    # The last step's alpha, and the last two hidden vectors.
+    alpha: Float32
+    hidden: Row
+    previous: Row
+    # See `Tally`.
+    predictions: int
+    loss: float
+    score_sizes: float
+    scores: int
 
 
 @subroutine
-def _add_loss(state: State, scores: Any, labels: Int32s) -> None:
+def _add_loss(steps: Steps, scores: Any, labels: Int32s) -> None:
     for k in range(GROUP):
-        state.loss += loss_of(state.losses, scores[k], labels[k]) * (labels[k] != NO_LABEL)
+        steps.loss += loss_of(steps.losses, scores[k], labels[k]) * (labels[k] != NO_LABEL)
 
 
 @inline
-def _find_gains(state: State, rows: Rows, labels: Int32s, misses: Row) -> None:
+def _find_gains(steps: Steps, step: Step, rows: Rows, labels: Int32s, misses: Row) -> None:
     first = 0
     while first < len(rows):
         group = take(rows, first)
-        scores = sums_across(sweep(products, state.width, zeros_for(group), (group, state.hidden)))
-        steps = state.middle_step + state.steps_a_unit * scores
-        put(state.gains, first, look_up(misses, state.steps, take(labels, first), steps, state.alpha))
-        state.score_sizes += total_size(scores)
-        if state.compute_loss:
-            _add_loss(state, numbers(scores), part(labels, first, GROUP))
+        scores = sums_across(sweep(products, steps.width, zeros_for(group), (group, step.hidden)))
+        entries = steps.middle_entry + steps.entries_a_unit * scores
+        put(steps.gains, first, look_up(misses, steps.entries, take(labels, first), entries, step.alpha))
+        steps.score_sizes += total_size(scores)
+        if len(steps.losses):
+            _add_loss(steps, numbers(scores), part(labels, first, GROUP))
         first += GROUP
 
 
 @inline
-def _update(at: Any, rows: Rows, gains: Float32s, vectors: tuple[Row, ...], factor: Any, learns: bool) -> None:
-    hidden, so_far, result, base = vectors
-    towards, error, k = hidden[at], so_far[at], 0
-    while k < len(rows):
-        row, gain, k = rows[k], gains[k], k + 1
-        before = row[at]
-        error = error + gain * before
-        if learns:
-            row[at] = before + gain * towards
-        keep_rolled()
-    result[at] = base[at] + factor * error
-
-
-@subroutine
-def _descend(state: State, rows: Rows, labels: Int32s, misses: Row, ends_step: bool, in_turn: bool) -> None:
-    """All these rows are scored before any is updated, so they must differ."""
-    _find_gains(state, rows, labels, misses)
-    look_ahead(state)  # there is time for it while the gains are awaited
-    result, base, factor = (state.result, state.base, state.factor) if ends_step else (state.error, state.zeros, _F(1))
-    vectors, state.so_far = (state.hidden, state.so_far, result, base), state.error
-    ticket = turnstile.enter(state.turnstile) if in_turn else 0
-    if state.learns:  # as a constant, which leaves no test in the loop
-        sweep(_update, state.width, None, (rows, state.gains, vectors, factor, True))
-    else:
-        sweep(_update, state.width, None, (rows, state.gains, vectors, factor, False))
-    if in_turn:
-        turnstile.leave(state.turnstile, ticket)
+def _meet(at: Any, row: Row, gain: Any, learns: bool, hidden: Any, error: Any) -> Any:
+    before = row[at]
+    if learns:
+        row[at] = before + gain * hidden
+    return error + gain * before
 
 
 @inline
-def sample(state: State, word: int) -> None:
+def _update_group(at: Any, rows: Any, gains: Any, learners: int, step: Step, so_far: Row) -> None:
+    """Only the first `learners` of the rows change."""
+    hidden, base, error = step.hidden[at], step.base[at], so_far[at]
+    error = _meet(at, rows[0], gains[0], learners > 0, hidden, error)
+    error = _meet(at, rows[1], gains[1], learners > 1, hidden, error)
+    error = _meet(at, rows[2], gains[2], learners > 2, hidden, error)
+    error = _meet(at, rows[3], gains[3], learners > 3, hidden, error)
+    error = _meet(at, rows[4], gains[4], learners > 4, hidden, error)
+    error = _meet(at, rows[5], gains[5], learners > 5, hidden, error)
+    step.result[at] = base + step.factor * error
+
+
+@inline
+def _unfinished(steps: Steps, step: Step) -> Step:
+    """For rows that are not a step's last: their error waits in `partial`."""
+    return Step(step.hidden, step.alpha, steps.partial, steps.zeros, _F(1))
+
+
+@subroutine
+def _descend(model: Model, steps: Steps, step: Step, rows: Rows, labels: Int32s, climbs: bool, so_far: Row) -> None:
+    """All these rows are scored before any is updated, so they must differ. Their error adds to that `so_far`."""
+    _find_gains(steps, step, rows, labels, steps.tree_misses if climbs else steps.sampling_misses)
+    if not climbs:  # there is time for it while the gains are awaited
+        prefetch_negatives(steps.draws, model.outputs, model.negative, model.learns)
+    in_turn, first = climbs and steps.takes_turns, 0
+    ticket = turnstile.enter(steps.turnstile) if in_turn else 0
+    while True:
+        group, gains, left = take(rows, first), take(steps.gains, first), len(rows) - first
+        own, learners = step if left <= GROUP else _unfinished(steps, step), left * model.learns
+        if learners >= GROUP:  # as a constant, which leaves no test in the loop
+            sweep(_update_group, steps.width, None, (group, gains, GROUP, own, so_far))
+        else:
+            sweep(_update_group, steps.width, None, (group, gains, learners, own, so_far))
+        if left <= GROUP:
+            break
+        first, so_far = first + GROUP, steps.partial
+    if in_turn:
+        turnstile.leave(steps.turnstile, ticket)
+
+
+@inline
+def _note(steps: Steps, step: Step, scores: int) -> None:
+    steps.previous, steps.hidden, steps.alpha = steps.hidden, step.hidden, step.alpha
+    steps.scores += scores
+
+
+@inline
+def sample(model: Model, steps: Steps, step: Step, word: int) -> None:
     """Negative sampling: the word's own row has the label 1, and the draw's negatives 0, unless they are it."""
-    target = claim_row(state.outputs, word, 1)
-    rows = next_draw(state, min(state.negative, LONGEST))
-    if may_repeat(state, word) or state.negative > LONGEST:
-        _sample_in_parts(state, target, rows)
+    target = claim_row(model.outputs, word, 1)
+    rows = next_draw(steps.draws, model.outputs, min(model.negative, LONGEST))
+    _note(steps, step, 1 + model.negative)
+    if may_repeat(steps.draws, word) or model.negative > LONGEST:
+        _sample_with_repeats(model, steps, step, target, rows)
     else:
         rows[0] = target
-        _descend(state, rows, state.labels, state.sampling_misses, True, False)
-    state.scores += 1 + state.negative
+        _descend(model, steps, step, rows, steps.labels, False, steps.zeros)
 
 
 @subroutine
-def _sample_in_parts(state: State, target: Row, drawn: Rows) -> None:
-    """A repeated negative must meet its row as the first has left it, so it begins a new part."""
-    rows, labels, count = state.part, state.part_labels, 1
+def _sample_with_repeats(model: Model, steps: Steps, step: Step, target: Row, drawn: Rows) -> None:
+    """A repeated negative must meet its row as the first has left it, so it begins a new group."""
+    rows, labels, count, so_far = steps.group, steps.group_labels, 1, steps.zeros
     rows[0], labels[0] = target, 1
-    for number in range(state.negative):
+    for number in range(model.negative):
         if number and number % LONGEST == 0:
-            drawn = next_draw(state, min(state.negative - number, LONGEST))
-        row, ends_part = drawn[1 + number % LONGEST], count == PART
+            drawn = next_draw(steps.draws, model.outputs, min(model.negative - number, LONGEST))
+        row, ends_group = drawn[1 + number % LONGEST], count == GROUP
         if distance(row, target):
             for k in range(count):
-                ends_part |= not distance(rows[k], row)
-            if ends_part:
-                _descend(state, _filled(state, rows, labels, count), labels, state.sampling_misses, False, False)
-                count = 0
+                ends_group |= not distance(rows[k], row)
+            if ends_group:
+                _descend(
+                    model, steps, _unfinished(steps, step), _padded(steps, rows, labels, count), labels, False, so_far
+                )
+                count, so_far = 0, steps.partial
             rows[count], labels[count], count = row, 0, count + 1
-    _descend(state, _filled(state, rows, labels, count), labels, state.sampling_misses, True, False)
+    _descend(model, steps, step, _padded(steps, rows, labels, count), labels, False, so_far)
 
 
 @inline
-def _filled(state: State, rows: Rows, labels: Int32s, count: int) -> Rows:
-    """That many rows, with spare ones after them."""
+def _padded(steps: Steps, rows: Rows, labels: Int32s, count: int) -> Rows:
+    """That many rows, with a group of zeros after them."""
     for k in range(GROUP):
-        rows[count + k], labels[count + k] = state.spare, NO_LABEL
+        rows[count + k], labels[count + k] = steps.zeros, NO_LABEL
     return part(rows, 0, count)
 
 
 @subroutine
-def find_path(state: State, word: int, steps: int) -> None:
-    """List the nodes on the way from the root to a word, for that many calls of `climb`."""
-    start, count = state.path_ends[word], state.path_ends[word + 1] - state.path_ends[word]
+def find_path(model: Model, steps: Steps, word: int, uses: int) -> Rows:
+    """The nodes on the way from the root to a word, for that many calls of `climb`."""
+    start, count = model.path_ends[word], model.path_ends[word + 1] - model.path_ends[word]
     for k in range(count):
-        turn = state.paths[start + k]
-        state.room_for_path[k], state.turns[k] = claim_row(state.nodes, turn >> 1, steps), turn & 1
-    state.path = _filled(state, state.room_for_path, state.turns, count)
-    state.scores += count * steps
+        turn = model.paths[start + k]
+        steps.path[k], steps.turns[k] = claim_row(model.nodes, turn >> 1, uses), turn & 1
+    return _padded(steps, steps.path, steps.turns, count)
 
 
 @inline
-def climb(state: State) -> None:
+def climb(model: Model, steps: Steps, step: Step, path: Rows) -> None:
     """Hierarchical softmax: each node of the path has the turn that is taken there as its label."""
-    _descend(state, state.path, state.turns, state.tree_misses, True, state.takes_turns)
+    _note(steps, step, len(path))
+    _descend(model, steps, step, path, steps.turns, True, steps.zeros)

@@ -13,30 +13,84 @@ what predicts, no strand is shorter than the words of the job's busiest tag.
 
 Reuse also pushes a negative several times in whichever direction hidden vectors have in common. A worker measures
 that as their *overlap*, `alpha * |hidden . other|`, which is how far one strand's step can move the next one's score.
-While it is large, the strands run one after another, in gensim's order and on fresh draws. Concatenations always do:
-they lose up to three points by turns alone.
+While it is large, the strands run one after another, in gensim's order and on fresh draws. Concatenations always do,
+as taking turns costs them accuracy even on fresh draws.
 """
 
 from __future__ import annotations
 
-from typing import Any
+from typing import Annotated, Any
+
+import numpy as np
 
 from ...native.jit import inline, subroutine
 from ...native.primitives import part
+from ...native.structs import Float32, Int32s, Int64s, Struct, Uint64s, span_of
 from ..interface import Settings
 from ..sampling import SUBSAMPLING_STREAM, WINDOW_STREAM, advance, draw_radius, high_half, next_bits
-from .state import STRANDS, State, Strand
+from .model import Model
 
-#: Of `State.tag_words`.
+#: The most strands of a job, and so the steps that one draw of negatives serves.
+STRANDS = 8
+#: Of `Strands.tag_words`.
 TAG_SLOTS = 1024
 #: The fewest positions in a strand, beyond a window's, so that strands meet different contexts.
 _SHORTEST = 100
-#: The most that the steps of a round meet in all. With 512, `benchmarks.sweep` loses five points at a large alpha.
+#: The most that the steps of a round meet in all. More push a row too far at a large alpha.
 _NEGATIVES_A_ROUND = 64
-#: Text at the defaults has about 0.1. From 0.3, reuse can cost any number of points, and blow the weights up.
+#: Text at the defaults has about 0.1. From 0.3, reuse can blow the weights up.
 MOST_OVERLAP = 0.25
 #: With `share_negatives`, the rounds of several strands that one draw serves. On a lone strand it serves a window.
 SHARED_ROUNDS = 3
+
+
+class JobArrays(Struct):
+    """A `Job`; in inference, its epochs and how far alpha falls over them; and two counts for the `Tally`."""
+
+    words: Int32s
+    word_ends: Int64s
+    tags: Int64s
+    tag_ends: Int64s
+    alphas: Annotated[Any, span_of(np.float64)]
+    lead: int
+    trail: int
+    seed: int
+    epochs: int
+    fall: float
+    effective_words: int
+    skipped_texts: int
+
+
+class Text(Struct):
+    begin: int  # in `Strands.kept`
+    end: int
+    tags: Int64s
+    alpha: Float32
+
+
+class Strand(Struct):
+    text: int
+    centre: int
+    stop: int  # the position before which it ends
+    first: int  # the positions of this text that it trains
+    last: int
+    start: int  # of the centre's window
+    words: int  # in that window, beside the centre
+    step: int  # the next of the centre's steps in `modes.pairs`
+    steps: int
+
+
+class Strands(Struct):
+    streams: Uint64s
+    kept: Int32s  # the words that survive subsampling
+    kept_count: int
+    texts: Annotated[Any, span_of(Text)]
+    each: Annotated[Any, span_of(Strand)]
+    count: int
+    most: int
+    leader: int  # the strand that goes first in this round
+    rounds: int  # so far
+    tag_words: Int32s  # how many words each tag has, by a hash of it; empty unless tags are what predicts
 
 
 def draws_evenly(settings: Settings) -> bool:
@@ -46,95 +100,97 @@ def draws_evenly(settings: Settings) -> bool:
 
 
 def most_overlap(settings: Settings) -> float:
-    """A document's vector is a small part of a pooled one, and loses a point at the full limit."""
+    """A document's vector is a small part of a pooled one, and so suffers sooner."""
     return MOST_OVERLAP / 2 if settings.traits.pools and settings.traits.reads_tags else MOST_OVERLAP
 
 
 def most_strands(settings: Settings) -> int:
     traits = settings.traits
-    few = settings.negative < 2  # a lone negative takes the whole push, and reusing it costs a point
+    few = settings.negative < 2  # a lone negative takes the whole push
     if settings.hs or traits.subwords or traits.concatenates or few or not settings.reuse_negatives:
         return 1
     return max(min(STRANDS, _NEGATIVES_A_ROUND // settings.negative), 1)
 
 
 @inline
-def keep_words(state: State, first_text: int, texts: int, fall: float) -> tuple[int, int]:
-    """Subsample texts into `state.kept`. Gives the positions that train; any others are the context of a piece."""
+def keep_words(
+    model: Model, job: JobArrays, strands: Strands, first_text: int, texts: int, fall: float
+) -> tuple[int, int]:
+    """Subsample texts into `strands.kept`. Gives the first and the last position that trains; others are context."""
     count = first = context = 0
     for index in range(first_text, first_text + texts):
-        start, stop = state.word_ends[index - 1] if index else 0, state.word_ends[index]
-        text, first_tag = state.texts[index - first_text], state.tag_ends[index - 1] if index else 0
-        text.begin, text.alpha = count, state.alphas[index] - fall
-        text.tags = part(state.tags, first_tag, state.tag_ends[index] - first_tag)
-        if 0 <= state.tag_count != len(text.tags):
-            state.skipped_texts += state.lead == 0
+        start, stop = job.word_ends[index - 1] if index else 0, job.word_ends[index]
+        text, first_tag = strands.texts[index - first_text], job.tag_ends[index - 1] if index else 0
+        text.begin, text.alpha = count, job.alphas[index] - fall
+        text.tags = part(job.tags, first_tag, job.tag_ends[index] - first_tag)
+        if 0 <= model.tag_count != len(text.tags):
+            job.skipped_texts += job.lead == 0
         else:
-            first = _keep(state, start, start + state.lead, 0)
-            last = _keep(state, start + state.lead, stop - state.trail, count + first)
-            count = _keep(state, stop - state.trail, stop, last)
+            first = _keep(model, job, strands, start, start + job.lead, 0)
+            last = _keep(model, job, strands, start + job.lead, stop - job.trail, count + first)
+            count = _keep(model, job, strands, stop - job.trail, stop, last)
             context = count - last
-            state.effective_words += last - first - text.begin + (len(text.tags) if state.lead == 0 else 0)
+            job.effective_words += last - first - text.begin + (len(text.tags) if job.lead == 0 else 0)
         text.end = count
-    state.kept_count, state.marked = count, 0
-    next_bits(state.streams, WINDOW_STREAM)
+    strands.kept_count = count
+    next_bits(strands.streams, WINDOW_STREAM)
     return first, count - context
 
 
 @subroutine
-def _keep(state: State, start: int, stop: int, count: int) -> int:
+def _keep(model: Model, job: JobArrays, strands: Strands, start: int, stop: int, count: int) -> int:
     """Append those of the job's words that are known and survive to `kept[:count]`, without a branch."""
-    bits, words, keep, kept = state.streams[SUBSAMPLING_STREAM], state.job_words, state.keep, state.kept
+    bits, words, keep, kept = strands.streams[SUBSAMPLING_STREAM], job.words, model.keep, strands.kept
     for at in range(start, stop):
         word = kept[count] = words[at]
         bits = advance(bits)
         count += (word >= 0) & (keep[max(word, 0)] >= high_half(bits))
-    state.streams[SUBSAMPLING_STREAM] = bits
+    strands.streams[SUBSAMPLING_STREAM] = bits
     return count
 
 
 @inline
-def count_strands(state: State, texts: int, positions: int) -> int:
-    count = min(state.most_strands, positions // (_SHORTEST + 2 * state.window))
-    if count > 1 and state.tags_apart:
+def count_strands(model: Model, strands: Strands, texts: int, positions: int) -> int:
+    count = min(strands.most, positions // (_SHORTEST + 2 * model.window))
+    if count > 1 and len(strands.tag_words):
         busiest = 1  # the most words that one tag has in the job, or a few more
         for slot in range(TAG_SLOTS):
-            state.tag_words[slot] = 0
+            strands.tag_words[slot] = 0
         for index in range(texts):
-            text = state.texts[index]
+            text = strands.texts[index]
             for k in range(len(text.tags)):
                 slot = text.tags[k] & TAG_SLOTS - 1
-                state.tag_words[slot] += text.end - text.begin
-                busiest = max(busiest, state.tag_words[slot])
+                strands.tag_words[slot] += text.end - text.begin
+                busiest = max(busiest, strands.tag_words[slot])
         count = min(count, positions // busiest)
     return max(count, 1)
 
 
 @inline
-def cut(state: State, first: int, last: int, count: int) -> None:
+def cut(strands: Strands, first: int, last: int, count: int) -> None:
     """Put each of that many strands before its part of these positions."""
-    state.strand_count, state.leader, state.rounds = count, 0, 0
+    strands.count, strands.leader, strands.rounds = count, 0, 0
     for number in range(count):
-        strand = state.strands[number]
+        strand = strands.each[number]
         strand.last = first + (last - first) * number // count
         strand.centre, strand.stop = strand.last - 1, first + (last - first) * (number + 1) // count
         strand.text, strand.step, strand.steps, strand.words = -1, 0, 0, 0
 
 
 @inline
-def move_on(state: State, strand: Strand) -> bool:
+def move_on(model: Model, strands: Strands, strand: Strand) -> bool:
     """Go to the next position, if there is one, and draw its window."""
     centre = strand.centre + 1
     if centre >= strand.stop:
         return False
     if centre == strand.last:
         strand.text += 1
-        while state.texts[strand.text].end <= centre:
+        while strands.texts[strand.text].end <= centre:
             strand.text += 1
-        strand.first, strand.last = centre, min(state.texts[strand.text].end, strand.stop)
-    strand.centre, state.arrived, text = centre, centre, state.texts[strand.text]
-    if state.window:
-        radius = draw_radius(state.streams, centre, state.window) if state.shrink_windows else state.window
+        strand.first, strand.last = centre, min(strands.texts[strand.text].end, strand.stop)
+    strand.centre, text = centre, strands.texts[strand.text]
+    if model.window:
+        radius = draw_radius(strands.streams, centre, model.window) if model.shrink_windows else model.window
         strand.start = max(centre - radius, text.begin)
         strand.words = min(centre + radius + 1, text.end) - strand.start - 1
     return True
@@ -147,6 +203,6 @@ def neighbour(strand: Strand, k: int) -> int:
 
 
 @inline
-def word_at(state: State, position: int) -> Any:
+def word_at(strands: Strands, position: int) -> Any:
     """In whichever text. Past the end of them all, the last word."""
-    return state.kept[min(position, state.kept_count - 1)]
+    return strands.kept[min(position, strands.kept_count - 1)]

@@ -7,196 +7,200 @@ and so a job is one strand.
 
 from __future__ import annotations
 
-from typing import Any
+from typing import Annotated, Any
 
 import numpy as np
 
 from ...native.jit import inline, subroutine
 from ...native.primitives import part, prefetch, row_at
-from ...native.structs import Row, Uint32s
+from ...native.structs import Float32, Float32s, Int32s, Int64s, Row, Struct, Uint32s, span_of
 from ..rows import LINE, add_scaled, copy, prefetch_row
 from .hot_rows import claim_row, common_row, lock_of, peek_row
-from .lookahead import AHEAD
-from .modes import add_up, hand_out, list_input, predict_centre
-from .state import State, Strand
-from .steps import begin, climb, find_path, sample
-from .strands import move_on, neighbour, word_at
+from .lookahead import AHEAD, look_ahead
+from .model import Model
+from .modes import Inputs, add_up, list_input, predict, scatter
+from .steps import Step, Steps, climb, find_path, sample
+from .strands import Strand, Strands, move_on, neighbour, word_at
 
 _F = np.float32
-#: Of `State.last_seen`.
+#: Of `Sums.last_seen`.
 SLOTS = 4096
 
 
+class Summed(Struct):
+    """A word near the centre, in CBOW."""
+
+    gain: Float32  # by which its sum moves for each unit of error
+    start: int  # in `Inputs.rows`, the first of its rows that are in the sum
+    shared: int  # the first of its n-grams that are not
+    end: int
+
+
+class Sums(Struct):
+    ngram_ends: Int64s
+    ngrams: Uint32s
+    most_rows: int  # of a word
+    words: Annotated[Any, span_of(Summed)]  # a ring, by position
+    floats: Float32s
+    marks: Int32s
+    last_seen: Int64s
+    marked: int  # the position that `_mark` has reached
+
+
 @inline
-def _ngrams_of(state: State, word: int) -> Uint32s:
-    return part(state.subwords, state.subword_ends[word], state.subword_ends[word + 1] - state.subword_ends[word])
+def _ngrams_of(sums: Sums, word: int) -> Uint32s:
+    return part(sums.ngrams, sums.ngram_ends[word], sums.ngram_ends[word + 1] - sums.ngram_ends[word])
 
 
 @subroutine
-def _prefetch_inputs(state: State, position: int) -> None:
+def _prefetch_inputs(model: Model, sums: Sums, strands: Strands, position: int) -> None:
     """Those of the word at a position, and what it takes to find those of later ones."""
-    prefetch(state.subword_ends, word_at(state, position + 2 * AHEAD), False)
-    later = _ngrams_of(state, word_at(state, position + AHEAD))
+    prefetch(sums.ngram_ends, word_at(strands, position + 2 * AHEAD), False)
+    later = _ngrams_of(sums, word_at(strands, position + AHEAD))
     prefetch(later, 0, False)
     prefetch(later, LINE, False)
-    word = word_at(state, position)
-    ngrams = _ngrams_of(state, word)
-    prefetch_row(peek_row(state.words, word), state.size, True)
+    word = word_at(strands, position)
+    ngrams = _ngrams_of(sums, word)
+    prefetch_row(peek_row(model.words, word), model.size, True)
     for k in range(len(ngrams)):
-        prefetch_row(common_row(state.ngrams, ngrams[k]), state.size, True)
-
-
-@inline
-def _list_word(state: State, place: int, word: int, updates: int) -> int:
-    """List a word's rows as inputs from that place on, and give their number."""
-    ngrams = _ngrams_of(state, word)
-    state.inputs[place], state.locks[place] = claim_row(state.words, word, updates), lock_of(state.words, word)
-    for k in range(len(ngrams)):
-        state.inputs[place + 1 + k] = common_row(state.ngrams, ngrams[k])
-        state.locks[place + 1 + k] = lock_of(state.ngrams, ngrams[k])
-    return 1 + len(ngrams)
+        prefetch_row(common_row(model.ngrams, ngrams[k]), model.size, True)
 
 
 @subroutine
-def _settle(state: State, place: int, count: int, now: Row, before: Row, gain: Any) -> None:
+def _settle(inputs: Inputs, place: int, count: int, now: Row, before: Row, gain: Any) -> None:
     """Give listed rows the error that their sum has taken. The sum moved by `gain` for each unit of it."""
     if gain:
-        add_scaled(before, _F(-1), now, state.size)
-        hand_out(state, place, count, before, _F(-1) / gain)
+        add_scaled(before, _F(-1), now, inputs.size)
+        scatter(inputs, place, count, before, _F(-1) / gain)
 
 
 @inline
-def skipgram(state: State, strand: Strand) -> bool:
+def skipgram(model: Model, steps: Steps, inputs: Inputs, sums: Sums, strands: Strands, strand: Strand) -> bool:
     """The centre predicts each word of the window. As in gensim, its rows' sum is divided by its n-grams' number."""
-    if not move_on(state, strand):
+    if not move_on(model, strands, strand):
         return False
-    _prefetch_inputs(state, strand.centre + 1)
-    state.arrived += state.window  # its targets are that far ahead
-    word, state.alpha = state.kept[strand.centre], state.texts[strand.text].alpha
-    count, ngrams = _list_word(state, 0, word, strand.words), _ngrams_of(state, word)
-    gain, repeats, fraction = state.locks[0], _F(1), _F(1) / _F(max(len(ngrams), 1))
+    _prefetch_inputs(model, sums, strands, strand.centre + 1)
+    look_ahead(model, strands, strand.centre + model.window)  # its targets are that far ahead
+    word, alpha = strands.kept[strand.centre], strands.texts[strand.text].alpha
+    inputs.rows[0], inputs.locks[0] = claim_row(model.words, word, strand.words), lock_of(model.words, word)
+    ngrams, gain, repeats = _ngrams_of(sums, word), inputs.locks[0], _F(1)
     for k in range(len(ngrams)):
+        inputs.rows[1 + k], inputs.locks[1 + k] = common_row(model.ngrams, ngrams[k]), lock_of(model.ngrams, ngrams[k])
         # They are sorted. One that the word has r times takes the error r times, and is in the sum r times.
         repeats = repeats + _F(2) if k and ngrams[k] == ngrams[k - 1] else _F(1)
-        gain += repeats * state.locks[1 + k]
-    hidden, before = state.pooled, row_at(state.sums, 0, state.size)
-    add_up(state, hidden, 0, count, fraction)
-    copy(before, hidden, state.size)
+        gain += repeats * inputs.locks[1 + k]
+    hidden, before, fraction = inputs.hidden, row_at(sums.floats, 0, model.size), _F(1) / _F(max(len(ngrams), 1))
+    add_up(inputs, 0, 1 + len(ngrams), hidden, fraction)
+    copy(before, hidden, model.size)
+    step = Step(hidden, alpha, hidden, hidden, gain * fraction)
     for k in range(strand.words):
-        target = state.kept[neighbour(strand, k)]
-        if state.hs:
-            begin(state, hidden, hidden, hidden, gain * fraction)
-            find_path(state, target, 1)
-            climb(state)
-        if state.negative:
-            begin(state, hidden, hidden, hidden, gain * fraction)
-            sample(state, target)
-    _settle(state, 0, count, hidden, before, gain * fraction)
-    state.predictions += strand.words
+        target = strands.kept[neighbour(strand, k)]
+        if model.hs:
+            climb(model, steps, step, find_path(model, steps, target, 1))
+        if model.negative:
+            sample(model, steps, step, target)
+    _settle(inputs, 0, 1 + len(ngrams), hidden, before, gain * fraction)
+    steps.predictions += strand.words
     return True
 
 
 @inline
-def _slot(state: State, position: int) -> int:
-    return position & len(state.summed) - 1
+def _slot(sums: Sums, position: int) -> int:
+    return position & len(sums.words) - 1
 
 
 @inline
-def _sum_at(state: State, position: int, which: int) -> Row:
+def _sum_at(model: Model, sums: Sums, position: int, which: int) -> Row:
     """The sum of the word at a position (0), or what that was at first (1)."""
-    return row_at(state.sums, (2 * _slot(state, position) + which) * (state.size + -state.size % LINE), state.size)
+    return row_at(sums.floats, (2 * _slot(sums, position) + which) * (model.size + -model.size % LINE), model.size)
 
 
 @inline
-def _first_row(state: State, position: int) -> int:
-    """Where the rows of the word at a position are in `marks` and `inputs`. The rows of a step come before all."""
-    return (len(state.summed) + _slot(state, position)) * state.most_rows
+def _first_row(sums: Sums, position: int) -> int:
+    """Where the rows of the word at a position are in `marks` and `Inputs`. The rows of a step come before all."""
+    return (len(sums.words) + _slot(sums, position)) * sums.most_rows
 
 
 @inline
-def _mark(state: State, position: int) -> None:
+def _mark(model: Model, sums: Sums, position: int, word: int) -> None:
     """Mark the rows that a word shares with itself or with one of the `2 * window` words before, on both sides.
 
     `last_seen` has the position and the place at which a row last occurred, by a hash. A clash marks too many.
     """
-    word, first = state.kept[position], _first_row(state, position)
-    ngrams, oldest = _ngrams_of(state, word), max(position - 2 * state.window, 0) << 32
+    first = _first_row(sums, position)
+    ngrams, oldest = _ngrams_of(sums, word), max(position - 2 * model.window, 0) << 32
     for k in range(1 + len(ngrams)):
         home, here = (ngrams[k - 1] if k else ~word) & SLOTS - 1, position << 32 | k
-        seen, state.last_seen[home] = state.last_seen[home], here
+        seen, sums.last_seen[home] = sums.last_seen[home], here
         shared = seen >= oldest
         other = seen if shared else here
-        state.marks[first + k] = state.marks[_first_row(state, other >> 32) + (other & 0xFFFFFFFF)] = shared
+        sums.marks[first + k] = sums.marks[_first_row(sums, other >> 32) + (other & 0xFFFFFFFF)] = shared
 
 
 @inline
-def _enter(state: State, position: int) -> None:
+def _enter(model: Model, inputs: Inputs, sums: Sums, strands: Strands, position: int) -> None:
     """Sum the rows of a word that no other shares. After its own they are listed first, and the shared ones last."""
-    while state.marked < min(position + 2 * state.window + 1, state.kept_count):
-        prefetch(state.subword_ends, word_at(state, state.marked + 2 * AHEAD), False)
-        prefetch(_ngrams_of(state, word_at(state, state.marked + AHEAD)), 0, False)
-        _mark(state, state.marked)
-        state.marked += 1
-    _prefetch_inputs(state, position + AHEAD)
-    word, first, summed = state.kept[position], _first_row(state, position), state.summed[_slot(state, position)]
-    ngrams, own = _ngrams_of(state, word), 1 - state.marks[first]
-    state.inputs[first], state.locks[first] = peek_row(state.words, word), lock_of(state.words, word)
-    low, high, gain = first + 1, first + len(ngrams), state.locks[first] * _F(own)
+    while sums.marked < min(position + 2 * model.window + 1, strands.kept_count):
+        prefetch(sums.ngram_ends, word_at(strands, sums.marked + 2 * AHEAD), False)
+        prefetch(_ngrams_of(sums, word_at(strands, sums.marked + AHEAD)), 0, False)
+        _mark(model, sums, sums.marked, strands.kept[sums.marked])
+        sums.marked += 1
+    _prefetch_inputs(model, sums, strands, position + AHEAD)
+    word, first, summed = strands.kept[position], _first_row(sums, position), sums.words[_slot(sums, position)]
+    ngrams, own = _ngrams_of(sums, word), 1 - sums.marks[first]
+    inputs.rows[first], inputs.locks[first] = peek_row(model.words, word), lock_of(model.words, word)
+    low, high, gain = first + 1, first + len(ngrams), inputs.locks[first] * _F(own)
     for k in range(len(ngrams)):
-        shared, lock = state.marks[first + 1 + k], lock_of(state.ngrams, ngrams[k])
+        shared, lock = sums.marks[first + 1 + k], lock_of(model.ngrams, ngrams[k])
         place = high if shared else low
-        state.inputs[place], state.locks[place] = common_row(state.ngrams, ngrams[k]), lock
+        inputs.rows[place], inputs.locks[place] = common_row(model.ngrams, ngrams[k]), lock
         low, high, gain = low + 1 - shared, high - shared, gain + lock * _F(1 - shared)
     summed.gain, summed.start, summed.shared, summed.end = gain, first + 1 - own, low, first + 1 + len(ngrams)
-    add_up(state, _sum_at(state, position, 0), summed.start, low - summed.start, _F(1))
-    copy(_sum_at(state, position, 1), _sum_at(state, position, 0), state.size)
+    now = _sum_at(model, sums, position, 0)
+    add_up(inputs, summed.start, low - summed.start, now, _F(1))
+    copy(_sum_at(model, sums, position, 1), now, model.size)
 
 
 @inline
-def _leave(state: State, position: int) -> None:
-    first, summed = _first_row(state, position), state.summed[_slot(state, position)]
+def _leave(model: Model, inputs: Inputs, sums: Sums, position: int, word: int) -> None:
+    first, summed = _first_row(sums, position), sums.words[_slot(sums, position)]
     if summed.start == first:  # it may have become private, or common, in a review since it entered
-        state.inputs[first] = claim_row(state.words, state.kept[position], state.window + 1)
-    now, before = _sum_at(state, position, 0), _sum_at(state, position, 1)
-    _settle(state, summed.start, summed.shared - summed.start, now, before, summed.gain)
+        inputs.rows[first] = claim_row(model.words, word, model.window + 1)
+    now, before = _sum_at(model, sums, position, 0), _sum_at(model, sums, position, 1)
+    _settle(inputs, summed.start, summed.shared - summed.start, now, before, summed.gain)
 
 
 @inline
-def cbow(state: State, strand: Strand) -> bool:
+def cbow(model: Model, steps: Steps, inputs: Inputs, sums: Sums, strands: Strands, strand: Strand) -> bool:
     """All the rows of all the words of the window predict the centre.
 
     A word's rows are summed as it enters the widest window, and settled as it leaves. Any that another word could
     touch in that time is left out of the sum, and takes part in each step itself.
     """
-    if not move_on(state, strand):
+    if not move_on(model, strands, strand):
         return False
-    text, oldest, newest = state.texts[strand.text], strand.centre - state.window, strand.centre + state.window
+    look_ahead(model, strands, strand.centre)
+    text, oldest, newest = strands.texts[strand.text], strand.centre - model.window, strand.centre + model.window
     start, past = max(oldest, text.begin), min(newest + 1, text.end)
-    if not state.marked:
-        state.marked = start
+    if not sums.marked:
+        sums.marked = start
         for home in range(SLOTS):
-            state.last_seen[home] = -1
+            sums.last_seen[home] = -1
     for position in range(start if strand.centre == strand.first else newest, past):
-        _enter(state, position)
+        _enter(model, inputs, sums, strands, position)
     listed = count = 0
     for k in range(strand.words):
         position = neighbour(strand, k)
-        first, summed = _first_row(state, position), state.summed[_slot(state, position)]
-        state.inputs[listed], state.locks[listed] = _sum_at(state, position, 0), summed.gain
+        first, summed = _first_row(sums, position), sums.words[_slot(sums, position)]
+        inputs.rows[listed], inputs.locks[listed] = _sum_at(model, sums, position, 0), summed.gain
         listed, count = listed + 1, count + summed.end - first
         if summed.start > first:
-            list_input(state, listed, state.words, state.kept[position])
+            list_input(inputs, listed, model.words, strands.kept[position])
             listed += 1
         for place in range(summed.shared, summed.end):
-            state.inputs[listed], state.locks[listed] = state.inputs[place], state.locks[place]
+            inputs.rows[listed], inputs.locks[listed] = inputs.rows[place], inputs.locks[place]
             listed += 1
-    predict_centre(state, strand, listed, listed, count)
+    predict(model, steps, inputs, strands.kept[strand.centre], text.alpha, (listed, listed, count))
     for position in range(start, past if strand.centre == strand.last - 1 else oldest + 1):
-        _leave(state, position)
+        _leave(model, inputs, sums, position, strands.kept[position])
     return True
-
-
-@inline
-def turn(state: State, strand: Strand) -> bool:
-    """Gives False if the strand has ended."""
-    return cbow(state, strand) if state.pools else skipgram(state, strand)

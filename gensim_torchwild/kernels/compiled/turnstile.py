@@ -2,7 +2,7 @@
 
 Every step writes the root. Where two cores update it at once, each loses its change to some of the row's cache lines.
 What is left of an update then points in a direction that no later step corrects, and at a large alpha that noise costs
-FastText's CBOW three points. A private root needs no turns, and that is where it mostly is.
+accuracy. A private root needs no turns, and that is where it mostly is.
 
 The turnstile is a counter that is odd while a worker is inside. One that stays there too long has been stopped, or has
 died, so the next goes in regardless. That risks one collision, and nobody can be kept waiting.

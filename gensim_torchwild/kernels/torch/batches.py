@@ -77,11 +77,7 @@ class ExampleMaker:
         self._seen = np.zeros(max(*map(len, tables.weights), 1), np.int32)
 
     def make(self, job: Job) -> Examples:
-        """The predictions come shuffled, so that a batch is not all of one text, which can cost ten points.
-
-        Strands in gensim's order, one for each place in a batch, gain a point on one row of the sweep and lose four on
-        another.
-        """
+        """The predictions come shuffled, so that a batch is not all of one text."""
         settings, random = self._settings, np.random.default_rng(job.seed)
         lucky = self._tables.keep[job.words] >= random.integers(2**32, size=len(job.words), dtype=np.uint32)
         places = np.flatnonzero((job.words >= 0) & lucky)

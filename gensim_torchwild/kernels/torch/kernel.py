@@ -113,7 +113,7 @@ class TorchKernel:
         return f"batches of {settings.batch_size or f'up to {LARGEST_DEFAULT_BATCH}'} predictions"
 
     @staticmethod
-    def ledger_size(settings: Settings) -> int:
+    def counter_count(settings: Settings) -> int:
         return 0
 
     @staticmethod
