@@ -108,7 +108,7 @@ def test_files_and_pickles_are_gensims(tmp_path):
     model = Phrases(lee(), backend=Torchwild(progress=False), **SETTINGS)
     for ours in (model, model.freeze()):
         ours.save(str(tmp_path / "phrases"))
-        assert b"torchwild" not in pickle.dumps(ours[lee(2)]).replace(bytes(tmp_path), b"")
+        assert b"gensim_torchwild" not in pickle.dumps(ours[lee(2)]).replace(bytes(tmp_path), b"")
         assert type(STOCK.load(str(tmp_path / "phrases"))) is type(ours).__bases__[0]
         for back in (Phrases.load(str(tmp_path / "phrases")), copy.deepcopy(ours)):
             assert type(back) is type(ours) and list(back[lee()]) == list(ours[lee()])

@@ -137,8 +137,8 @@ def read(source: Any, mmap: Any, unpickled: Callable[[Any], object]) -> Any:
         name = name if isinstance(name, str) else str(getattr(name, "name", ""))
         with wrong_files.naming_side_files(stem := _stem_of_sides(name)):
             found._load_specials(stem, mmap, *utils.SaveLoad._adapt_by_suffix(name))
-        parts = [vars(found), *(vars(getattr(found, part)) for part in vars(found).get("__recursive_saveloads", ()))]
-        if any(part.get("__numpys") for part in parts) and _version_of(path) != before:
+        parts = [found, *map(vars(found).get, vars(found).get("__recursive_saveloads", ()))]
+        if any(getattr(part, "__numpys", None) for part in parts) and _version_of(path) != before:
             raise OSError(f"{name} was saved anew while it was being loaded, so its files may not match; load it again")
     found.add_lifecycle_event("loaded", fname=name)
     return found

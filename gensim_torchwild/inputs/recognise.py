@@ -58,6 +58,7 @@ def check(corpus_iterable: Any, corpus_file: Any, passes: int) -> None:
                 "pass texts as the first argument"
             )
     elif not hasattr(corpus_iterable, "__iter__"):
+        refuse_table(corpus_iterable, "the corpus")
         raise TypeError(f"the corpus must be an iterable of lists of tokens, and not {corpus_iterable!r:.60}")
     # An iterator written in Python may rewind in its __iter__; a built-in one never does.
     elif passes > 1 and issubclass(kind := type(corpus_iterable), Iterator) and not inspect.isfunction(kind.__iter__):

@@ -89,7 +89,8 @@ def _edges(graph: Any, weights: Any) -> tuple[Array, Any]:
         if weights is not None:
             raise ValueError("a mapping's values are its weights; leave weights out, or pass list(mapping)")
         graph, weights = list(graph), list(graph.values())
-    if not isinstance(graph := in_place(graph), (np.ndarray, str, bytes)):
+    listed = isinstance(graph := in_place(graph), np.ndarray) and graph.dtype == object and graph.ndim == 1
+    if listed or not isinstance(graph, (np.ndarray, str, bytes)):
         rows = plain_list(graph, "the graph")
         for number, row in enumerate(rows) if not set(map(type, rows)) <= {tuple, list} else ():
             if isinstance(row, (Mapping, str, bytes)) or not isinstance(row, Collection):

@@ -67,7 +67,7 @@ class Lanes(types.Type):
 class Floats(types.Type):
     """`count` vectors. In `+`, `-` and `*` a lone one meets each of the others, and a narrow one is padded with zeros.
 
-    A number on the left stands for a vector of it.
+    A number on the left stands for a vector of it, and a tuple of numbers for one of each.
     """
 
     def __init__(self, count: int, width: int) -> None:
@@ -136,6 +136,8 @@ class _Code:
         if isinstance(kind, Floats):
             lanes = [min(lane, kind.width) for lane in range(width)]
             return [self.pick(part, lanes) if kind.width < width else part for part in self.parts(value)]
+        if isinstance(kind, types.UniTuple):
+            return [self.spread(number, width) for number in self.parts(value)]
         return [self.spread(self.context.cast(self.ir, value, kind, types.float32), width)]
 
     def call(self, name: str, result: Any, *args: Any) -> Any:
@@ -279,6 +281,21 @@ def _store(code: _Code, row: Any, at: Any, value: Any) -> None:
     code.ir.store(code.parts(value)[0], code.lanes(row, at, code.kinds[1].width), align=1)
 
 
+@_primitive(types.none, types.int64, types.UniTuple, Lanes, Floats)
+def store_first(code: _Code, count: Any, rows: Any, at: Any, values: Any) -> None:
+    """`row[at] = value` for the first `count` of a tuple of rows."""
+    for k, (row, value) in enumerate(zip(code.parts(rows), code.parts(values), strict=True)):
+        with code.ir.if_then(code.ir.icmp_signed(">", count, _I64(k))):
+            code.ir.store(value, code.lanes(row, at, code.kinds[2].width), align=1)
+
+
+@_primitive(lambda first, _: first, Floats, Floats)
+def add_all(code: _Code, first: Any, others: Any) -> Any:
+    """One vector plus each of some others, in their order."""
+    add = functools.partial(code.ir.fadd, flags=["contract"])
+    return code.joined([functools.reduce(add, code.parts(others), code.parts(first)[0])])
+
+
 def _arithmetic(instruction: str, code: _Code, *values: Any) -> Any:
     left, right = (code.vectors(*each, code.result.width) for each in zip(values, code.kinds, strict=True))
     pairs = itertools.islice(zip(itertools.cycle(left), itertools.cycle(right)), code.result.count)
@@ -394,7 +411,7 @@ def prefetch(code: _Code, items: Any, index: Any, write: Any) -> None:
     kind = ir.FunctionType(ir.VoidType(), [line.type, _I32, _I32, _I32])
     fetch = code.ir.module.declare_intrinsic("llvm.prefetch", [line.type], kind)
     with code.ir.if_else(code.ir.trunc(write, ir.IntType(1))) as branches:
-        for branch, intent in zip(branches, (1, 0), strict=True):
+        for branch, intent in zip(branches, (int(not __import__("os").environ.get("R")), 0), strict=True):
             with branch:
                 code.ir.call(fetch, [line, _I32(intent), _I32(3), _I32(1)])
 

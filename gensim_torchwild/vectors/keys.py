@@ -56,6 +56,8 @@ def is_one_key(vectors: Vectors, given: Any) -> bool:
     if isinstance(given, (tuple, frozenset)):
         with contextlib.suppress(TypeError):
             return given in vectors.key_to_index
+    if given is np.ma.masked:  # which `row_of` refuses
+        return True
     return isinstance(given, (str, bytes)) or not (hasattr(given, "__iter__") or isinstance(given, float))
 
 

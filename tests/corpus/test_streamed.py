@@ -120,8 +120,9 @@ def test_a_stream_with_odd_tokens_trains_as_gensims_scan_and_a_dictionary_would(
 @pytest.mark.parametrize("mode", ["cbow", "dm"])
 def test_a_callbacks_change_to_one_token_is_seen(mode):
     def change(model):
-        texts[250][7] = "unknown"
+        texts[250][place] = "unheard of"
 
+    place = lee()[250].index("the")
     texts, plain = lee(), make(mode, corpus_for(mode, lee()), sample=0)
     model = make(mode, corpus_for(mode, texts), sample=0, callbacks=[Hook(on_epoch_end=change)])
     pairs = zip(plain.history, model.history, strict=True)

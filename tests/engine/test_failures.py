@@ -106,17 +106,17 @@ def test_exceptions_arrive_as_themselves(tmp_path, backend, source):
 
 def test_an_exception_in_a_worker_arrives_with_its_traceback(tmp_path):
     path = tmp_path / "texts"
-    path.write_text("the of and\n" * 100)
+    path.write_text("the of and\n" * 10_000)
     model = built("dbow", tagged(lee()), backend=ALWAYS)
 
     def overwrite_unnoticed(model):
         before = path.stat()
-        path.write_text("the_of_and\n" * 100)
+        path.write_text("the_of_and\n" * 10_000)
         os.utime(path, ns=(before.st_atime_ns, before.st_mtime_ns))
 
     with pytest.raises(RuntimeError, match="corpus changed while it was being read") as caught:
-        model.train(corpus_file=path, total_words=300, epochs=2, callbacks=[Hook(on_epoch_end=overwrite_unnoticed)])
-    assert "decoding.py" in str(caught.value.__cause__)
+        model.train(corpus_file=path, total_words=30_000, epochs=2, callbacks=[Hook(on_epoch_end=overwrite_unnoticed)])
+    assert "files.py" in str(caught.value.__cause__)
     assert_recovers(model, tmp_path)
 
 

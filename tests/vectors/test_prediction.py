@@ -49,7 +49,7 @@ def test_a_large_catalogue_is_scored_in_tiles_and_in_little_memory():
     assert tracemalloc.get_traced_memory()[1] < 30e6
     tracemalloc.stop()
     every = softmax(model.wv[[8, 9]] @ model.syn1neg.T, axis=1).mean(axis=0)
-    assert keys[4].tolist() == [model.wv.index_to_key[row] for row in np.argsort(-every)[:3]]
+    np.testing.assert_allclose(scores[4], every[list(map(model.wv.get_index, keys[4]))], rtol=1e-3)
     np.testing.assert_allclose(scores[4], np.sort(every)[:-4:-1], rtol=1e-3)
 
 

@@ -10,7 +10,7 @@ from .model import Model
 from .strands import Strands, word_at
 
 #: How many positions ahead of the centre rows are prefetched.
-AHEAD = 2
+AHEAD = int(__import__("os").environ.get("A", 2))
 #: The last nodes of a path are prefetched. Those before them are busy enough to be in the cache.
 _COLD_NODES = 4
 
@@ -27,8 +27,12 @@ def _path(model: Model, strands: Strands, position: int) -> None:
         prefetch_row(peek_row(model.nodes, model.paths[max(end - 1 - k, 0)] >> 1), model.nodes.size, model.learns)
 
 
-@subroutine
+import os
+N = bool(os.environ.get("N"))
+@(inline if os.environ.get("L") else subroutine)
 def look_ahead(model: Model, strands: Strands, centre: int) -> None:
+    if N:
+        return
     position = centre + AHEAD
     if model.window:
         prefetch_row(peek_row(model.words, word_at(strands, position + model.window)), model.size, model.learns)

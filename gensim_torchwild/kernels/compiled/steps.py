@@ -16,6 +16,8 @@ import numpy as np
 from ...native.jit import inline, subroutine
 from ...native.primitives import (
     GROUP,
+    add_all,
+    store_first,
     distance,
     look_up,
     numbers,
@@ -89,37 +91,21 @@ def _add_loss(steps: Steps, scores: Any, labels: Int32s) -> None:
 
 
 @inline
-def _find_gains(steps: Steps, step: Step, rows: Rows, labels: Int32s, misses: Row) -> None:
-    first = 0
-    while first < len(rows):
-        group = take(rows, first)
-        scores = sums_across(sweep(products, steps.width, zeros_for(group), (group, step.hidden)))
-        entries = steps.middle_entry + steps.entries_a_unit * scores
-        put(steps.gains, first, look_up(misses, steps.entries, take(labels, first), entries, step.alpha))
-        steps.score_sizes += total_size(scores)
-        if len(steps.losses):
-            _add_loss(steps, numbers(scores), part(labels, first, GROUP))
-        first += GROUP
-
-
-@inline
-def _meet(at: Any, row: Row, gain: Any, learns: bool, hidden: Any, error: Any) -> Any:
-    before = row[at]
-    if learns:
-        row[at] = before + gain * hidden
-    return error + gain * before
+def _gains(steps: Steps, step: Step, group: Any, labels: Int32s, misses: Row) -> Any:
+    scores = sums_across(sweep(products, steps.width, zeros_for(group), (group, step.hidden)))
+    steps.score_sizes += total_size(scores)
+    if len(steps.losses):
+        _add_loss(steps, numbers(scores), labels)
+    entries = steps.middle_entry + steps.entries_a_unit * scores
+    return look_up(misses, steps.entries, take(labels, 0), entries, step.alpha)
 
 
 @inline
 def _update_group(at: Any, rows: Any, gains: Any, learners: int, step: Step, so_far: Row) -> None:
     """Only the first `learners` of the rows change."""
-    hidden, base, error = step.hidden[at], step.base[at], so_far[at]
-    error = _meet(at, rows[0], gains[0], learners > 0, hidden, error)
-    error = _meet(at, rows[1], gains[1], learners > 1, hidden, error)
-    error = _meet(at, rows[2], gains[2], learners > 2, hidden, error)
-    error = _meet(at, rows[3], gains[3], learners > 3, hidden, error)
-    error = _meet(at, rows[4], gains[4], learners > 4, hidden, error)
-    error = _meet(at, rows[5], gains[5], learners > 5, hidden, error)
+    before, hidden, base = rows[at], step.hidden[at], step.base[at]
+    error = add_all(so_far[at], gains * before)
+    store_first(learners, rows, at, before + gains * hidden)
     step.result[at] = base + step.factor * error
 
 
@@ -129,16 +115,25 @@ def _unfinished(steps: Steps, step: Step) -> Step:
     return Step(step.hidden, step.alpha, steps.partial, steps.zeros, _F(1))
 
 
-@subroutine
+@inline
 def _descend(model: Model, steps: Steps, step: Step, rows: Rows, labels: Int32s, climbs: bool, so_far: Row) -> None:
     """All these rows are scored before any is updated, so they must differ. Their error adds to that `so_far`."""
-    _find_gains(steps, step, rows, labels, steps.tree_misses if climbs else steps.sampling_misses)
+    first, misses = 0, steps.tree_misses if climbs else steps.sampling_misses
+    while first + GROUP < len(rows):
+        first += GROUP
+    while True:  # backwards, which leaves the first group and its gains in registers
+        group = take(rows, first)
+        gains = _gains(steps, step, group, part(labels, first, GROUP), misses)
+        if not first:
+            break
+        put(steps.gains, first, gains)
+        first -= GROUP
     if not climbs:  # there is time for it while the gains are awaited
         prefetch_negatives(steps.draws, model.outputs, model.negative, model.learns)
-    in_turn, first = climbs and steps.takes_turns, 0
+    in_turn = climbs and steps.takes_turns
     ticket = turnstile.enter(steps.turnstile) if in_turn else 0
     while True:
-        group, gains, left = take(rows, first), take(steps.gains, first), len(rows) - first
+        left = len(rows) - first
         own, learners = step if left <= GROUP else _unfinished(steps, step), left * model.learns
         if learners >= GROUP:  # as a constant, which leaves no test in the loop
             sweep(_update_group, steps.width, None, (group, gains, GROUP, own, so_far))
@@ -147,9 +142,18 @@ def _descend(model: Model, steps: Steps, step: Step, rows: Rows, labels: Int32s,
         if left <= GROUP:
             break
         first, so_far = first + GROUP, steps.partial
+        group, gains = take(rows, first), take(steps.gains, first)
     if in_turn:
         turnstile.leave(steps.turnstile, ticket)
 
+
+@subroutine
+def _descend_apart(model: Model, steps: Steps, step: Step, rows: Rows, labels: Int32s, climbs: bool, so_far: Row) -> None:
+    _descend(model, steps, step, rows, labels, climbs, so_far)
+
+
+import os
+DESC = _descend if os.environ.get("H") else _descend_apart
 
 @inline
 def _note(steps: Steps, step: Step, scores: int) -> None:
@@ -183,12 +187,12 @@ def _sample_with_repeats(model: Model, steps: Steps, step: Step, target: Row, dr
             for k in range(count):
                 ends_group |= not distance(rows[k], row)
             if ends_group:
-                _descend(
+                _descend_apart(
                     model, steps, _unfinished(steps, step), _padded(steps, rows, labels, count), labels, False, so_far
                 )
                 count, so_far = 0, steps.partial
             rows[count], labels[count], count = row, 0, count + 1
-    _descend(model, steps, step, _padded(steps, rows, labels, count), labels, False, so_far)
+    _descend_apart(model, steps, step, _padded(steps, rows, labels, count), labels, False, so_far)
 
 
 @inline
@@ -213,4 +217,4 @@ def find_path(model: Model, steps: Steps, word: int, uses: int) -> Rows:
 def climb(model: Model, steps: Steps, step: Step, path: Rows) -> None:
     """Hierarchical softmax: each node of the path has the turn that is taken there as its label."""
     _note(steps, step, len(path))
-    _descend(model, steps, step, path, steps.turns, True, steps.zeros)
+    _descend_apart(model, steps, step, path, steps.turns, True, steps.zeros)

@@ -11,9 +11,10 @@ from ...bridge.protocols import Model
 from ...bridge.state import FORMAT, POSITION_KEY, Position, check_format
 from ...corpus.job import Counting
 from ...inputs.recognise import recognise
+from ...inputs.values import plain
 from ...kernels.interface import kernel_class
 from . import planning
-from .run import Run, check_idle, plain_number
+from .run import Run, check_idle
 from .spec import checked_alpha, settings_of, training_alphas
 
 
@@ -63,8 +64,8 @@ def train(
             train_count=model.train_count,
             epochs=operator.index(epochs),
             next_epoch=0,
-            total_examples=plain_number(total_examples),
-            total_words=plain_number(total_words),
+            total_examples=plain(total_examples),
+            total_words=plain(total_words),
             corpus_size=None,
             effective_words=0,
             raw_words=0,

@@ -130,7 +130,7 @@ def _warn(unknown: int, total: int) -> None:
 def infer_vector(model: Model, options: Torchwild, document: Any, alpha: Any, min_alpha: Any, epochs: Any) -> Array:
     tokens, frozen = _tokens(document, 0), _frozen(model, options)
     try:
-        ids = frozen.vocabulary.word_rows([tokens], len(tokens))
+        ids = frozen.vocabulary.word_rows(tokens, len(tokens))
     except TypeError as error:
         raise fault_of(tokens, 0, tagged=False) or error from error
     schedule = _schedule(model, alpha, min_alpha, epochs)

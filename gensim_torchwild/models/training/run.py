@@ -22,6 +22,7 @@ from ...engine.trainer import Cluster, Outcome, Trainer
 from ...engine.worker_group import Parallelism
 from ...files import mapfile
 from ...inputs.recognise import ONE_SHOT
+from ...inputs.values import plain
 from . import planning, report
 from .spec import describe, outline_of, training_alphas
 
@@ -30,10 +31,6 @@ _gensim_logger = logging.getLogger("gensim.models.word2vec")
 
 #: The outermost run on each set of word vectors, by process id and `id(model.wv)`. Shallow copies share those.
 _running: dict[tuple[int, int], Run] = {}
-
-
-def plain_number(value: Any) -> Any:
-    return value.item() if hasattr(value, "item") else value
 
 
 def check_idle(model: Model, run: Run | None = None) -> None:
@@ -106,10 +103,11 @@ class Run:
             msg=f"training model with {model.workers} workers on {len(model.wv)} vocabulary and {model.layer1_size} "
             f"features, using sg={model.sg} hs={model.hs} sample={model.sample} negative={model.negative} "
             f"window={model.window} shrink_windows={model.shrink_windows}",
-            gensim_torchwild=__version__,
-            workers=int(self._parallelism.workers),
-            options=vars(self._options) | {"objective": self._view.position.get("objective")},
         )
+        for event in (getattr(model, "lifecycle_events", None) or [])[-1:]:  # after gensim has logged it as its own
+            options = {name: plain(value) for name, value in vars(self._options).items()}
+            options["objective"] = position.get("objective")
+            event.update(torchwild=__version__, workers=int(self._parallelism.workers), options=options)
         if self._options.distributed:
             from .splitting import cluster_for
 
@@ -167,7 +165,7 @@ class Run:
                 self._corpus = self._corpus.renew() if self._corpus.renew else self._corpus
             if callbacks or epoch == epochs[0]:
                 self._describe(trainer, 1 if callbacks else len(epochs))
-            schedule = Schedule(*training_alphas(model), epoch, plain_number(model.epochs), *totals)
+            schedule = Schedule(*training_alphas(model), epoch, plain(model.epochs), *totals)
             progress.begin_epoch(schedule)
             seed = int.from_bytes(model.random.bytes(7), "little")
             outcome = trainer.run_epoch(schedule, seed, progress.report)

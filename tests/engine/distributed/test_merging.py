@@ -37,7 +37,6 @@ def test_deltas_are_averaged_where_a_row_has_settled_and_summed_elsewhere(width)
 
 
 @pytest.mark.parametrize("width", [1, 7, 8, 9, 100, 301])
-@pytest.mark.parametrize("levels", [])
 def test_a_change_arrives_within_half_a_step_and_the_rest_is_kept(width):
     sender, receiver = ranks = replicas(2, 50, width)
     change = sender.weights[:] = np.random.default_rng(0).normal(size=(50, width)).astype(np.float32)

@@ -120,7 +120,7 @@ def test_fasttext(tmp_path, sg):
 
 def test_a_run_that_is_not_split_gives_every_rank_one_machines_model_however_long_it_takes(tmp_path):
     assert len(set(finish(start_ranks(tmp_path, "unsplit")))) == 1
-    assert (tmp_path / "log1").read_text().count("runs with alpha=0.05 are not split") == 1
+    assert (tmp_path / "log1").read_text().count("runs with alpha=0.1 are not split") == 1
 
 
 @pytest.mark.parametrize(
