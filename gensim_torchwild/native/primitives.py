@@ -5,8 +5,9 @@
 
     sweep(scale, size, None, (row, factor))
 
-`at` is the lanes of one or more registers of AVX-512, AVX2 or NEON, then 4 lanes, then 1. So nothing past the end of a
-row is touched, and one piece of code serves rows of any length.
+`at` is the lanes of a register of AVX-512, AVX2 or NEON. What is left of a row takes one narrower pass for each binary
+digit of its length, which is quicker than one masked pass. So nothing past the end of a row is touched, and one piece
+of code serves rows of any length.
 """
 
 from __future__ import annotations
@@ -411,7 +412,7 @@ def prefetch(code: _Code, items: Any, index: Any, write: Any) -> None:
     kind = ir.FunctionType(ir.VoidType(), [line.type, _I32, _I32, _I32])
     fetch = code.ir.module.declare_intrinsic("llvm.prefetch", [line.type], kind)
     with code.ir.if_else(code.ir.trunc(write, ir.IntType(1))) as branches:
-        for branch, intent in zip(branches, (int(not __import__("os").environ.get("R")), 0), strict=True):
+        for branch, intent in zip(branches, (1, 0), strict=True):
             with branch:
                 code.ir.call(fetch, [line, _I32(intent), _I32(3), _I32(1)])
 

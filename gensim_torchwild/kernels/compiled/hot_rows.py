@@ -167,6 +167,18 @@ def peek_row(table: Table, index: int) -> Row:
     return moved(common_row(table, index), table.places[_slot_of(table, index)].offset)
 
 
+@subroutine
+def _list_for_review(table: Table, slot: int) -> None:
+    """What the review needs is fetched from other cores meanwhile."""
+    table.places[slot].countdown += _LISTED
+    table.due[table.due_count] = slot
+    table.due_count += 1
+    prefetch(table.counters, slot, True)
+    if table.places[slot].offset:
+        prefetch_row(common_row(table, table.first + slot), table.size, True)
+        prefetch_row(_copy_of(table, table.slots + slot), table.size, True)
+
+
 @inline
 def claim_row(table: Table, index: int, updates: int) -> Row:
     """Count some updates of a row, and give the place at which to make them in this interval."""
@@ -174,9 +186,7 @@ def claim_row(table: Table, index: int, updates: int) -> Row:
     place = table.places[slot]
     place.countdown -= updates
     if place.countdown <= 0:
-        place.countdown += _LISTED
-        table.due[table.due_count] = slot
-        table.due_count += 1
+        _list_for_review(table, slot)
     return row
 
 
@@ -220,12 +230,6 @@ def _allowance(table: Table, slot: int, age: int, alpha: float) -> int:
 @subroutine
 def review(table: Table, interval: int, alpha: float, curvature: float) -> None:
     """Review the rows that have come due. `interval` counts those of this worker."""
-    for k in range(table.due_count):  # so that the waits for other cores overlap
-        slot = table.due[k]
-        prefetch(table.counters, slot, True)
-        if table.places[slot].offset:
-            prefetch_row(common_row(table, table.first + slot), table.size, True)
-            prefetch_row(_copy_of(table, table.slots + slot), table.size, True)
     for k in range(table.due_count):
         slot = table.due[k]
         place, last = table.places[slot], table.reviews[slot]

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from ...native.jit import inline, subroutine
+from ...native.jit import inline
 from ...native.primitives import prefetch
 from ..rows import LINE, prefetch_row
 from .hot_rows import peek_row
@@ -10,9 +10,9 @@ from .model import Model
 from .strands import Strands, word_at
 
 #: How many positions ahead of the centre rows are prefetched.
-AHEAD = int(__import__("os").environ.get("A", 2))
+AHEAD = 2
 #: The last nodes of a path are prefetched. Those before them are busy enough to be in the cache.
-_COLD_NODES = 4
+_COLD_NODES = 6
 
 
 @inline
@@ -27,12 +27,8 @@ def _path(model: Model, strands: Strands, position: int) -> None:
         prefetch_row(peek_row(model.nodes, model.paths[max(end - 1 - k, 0)] >> 1), model.nodes.size, model.learns)
 
 
-import os
-N = bool(os.environ.get("N"))
-@(inline if os.environ.get("L") else subroutine)
+@inline
 def look_ahead(model: Model, strands: Strands, centre: int) -> None:
-    if N:
-        return
     position = centre + AHEAD
     if model.window:
         prefetch_row(peek_row(model.words, word_at(strands, position + model.window)), model.size, model.learns)

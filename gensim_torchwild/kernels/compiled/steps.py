@@ -17,12 +17,12 @@ from ...native.jit import inline, subroutine
 from ...native.primitives import (
     GROUP,
     add_all,
-    store_first,
     distance,
     look_up,
     numbers,
     part,
     put,
+    store_first,
     sums_across,
     sweep,
     take,
@@ -148,12 +148,10 @@ def _descend(model: Model, steps: Steps, step: Step, rows: Rows, labels: Int32s,
 
 
 @subroutine
-def _descend_apart(model: Model, steps: Steps, step: Step, rows: Rows, labels: Int32s, climbs: bool, so_far: Row) -> None:
-    _descend(model, steps, step, rows, labels, climbs, so_far)
+def _descend_group(model: Model, steps: Steps, step: Step, count: int, so_far: Row) -> None:
+    rows = _padded(steps, steps.group, steps.group_labels, count)
+    _descend(model, steps, step, rows, steps.group_labels, False, so_far)
 
-
-import os
-DESC = _descend if os.environ.get("H") else _descend_apart
 
 @inline
 def _note(steps: Steps, step: Step, scores: int) -> None:
@@ -187,12 +185,10 @@ def _sample_with_repeats(model: Model, steps: Steps, step: Step, target: Row, dr
             for k in range(count):
                 ends_group |= not distance(rows[k], row)
             if ends_group:
-                _descend_apart(
-                    model, steps, _unfinished(steps, step), _padded(steps, rows, labels, count), labels, False, so_far
-                )
+                _descend_group(model, steps, _unfinished(steps, step), count, so_far)
                 count, so_far = 0, steps.partial
             rows[count], labels[count], count = row, 0, count + 1
-    _descend_apart(model, steps, step, _padded(steps, rows, labels, count), labels, False, so_far)
+    _descend_group(model, steps, step, count, so_far)
 
 
 @inline
@@ -213,8 +209,8 @@ def find_path(model: Model, steps: Steps, word: int, uses: int) -> Rows:
     return _padded(steps, steps.path, steps.turns, count)
 
 
-@inline
+@subroutine
 def climb(model: Model, steps: Steps, step: Step, path: Rows) -> None:
     """Hierarchical softmax: each node of the path has the turn that is taken there as its label."""
     _note(steps, step, len(path))
-    _descend_apart(model, steps, step, path, steps.turns, True, steps.zeros)
+    _descend(model, steps, step, path, steps.turns, True, steps.zeros)
