@@ -337,6 +337,12 @@ def numbers(code: _Code, vector: Any) -> Any:
     return code.joined([code.ir.extract_element(code.parts(vector)[0], _I32(k)) for k in range(GROUP)])
 
 
+@_primitive(lambda vector: vector, Floats)
+def floor(code: _Code, vector: Any) -> Any:
+    (found,) = code.parts(vector)
+    return code.joined([code.call(f"llvm.floor.v{found.type.count}f32", found.type, found)])
+
+
 @_primitive(types.float32, Floats)
 def total_size(code: _Code, vector: Any) -> Any:
     """The sum of the absolute values of a vector's lanes."""

@@ -173,3 +173,8 @@ def test_under_the_patch(patched):
     model = fasttext(texts(), library=gensim.models, backend=ALWAYS, compute_loss=True)
     assert model.history[1]["loss"] and fasttext(texts(), library=gensim.models, backend="gensim").history == []
     assert_same(tables(model), tables(fasttext(texts())))
+
+
+@pytest.mark.parametrize("size", [100, 1000])
+def test_a_tiny_score_falls_on_gensims_side_of_the_sigmoids_middle(size):
+    assert both(vector_size=size) < 1e-4

@@ -18,6 +18,7 @@ from ...native.primitives import (
     GROUP,
     add_all,
     distance,
+    floor,
     look_up,
     numbers,
     part,
@@ -96,7 +97,7 @@ def _gains(steps: Steps, step: Step, group: Any, labels: Int32s, misses: Row) ->
     steps.score_sizes += total_size(scores)
     if len(steps.losses):
         _add_loss(steps, numbers(scores), labels)
-    entries = steps.middle_entry + steps.entries_a_unit * scores
+    entries = steps.middle_entry + floor(steps.entries_a_unit * scores)  # a sum would round a tiny score to zero
     return look_up(misses, steps.entries, take(labels, 0), entries, step.alpha)
 
 
@@ -209,7 +210,7 @@ def find_path(model: Model, steps: Steps, word: int, uses: int) -> Rows:
     return _padded(steps, steps.path, steps.turns, count)
 
 
-@subroutine
+@inline
 def climb(model: Model, steps: Steps, step: Step, path: Rows) -> None:
     """Hierarchical softmax: each node of the path has the turn that is taken there as its label."""
     _note(steps, step, len(path))
