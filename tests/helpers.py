@@ -208,4 +208,4 @@ def split_however_short(solo_uses=130):
     from gensim_torchwild.models.training import splitting
 
     splitting.LEAST_WORDS, splitting._MOST_SOLO, splitting._SOLO_USES = 0, np.inf, solo_uses
-    splitting.ends_sooner = lambda *_: True
+    splitting.ends_sooner, splitting._MERGING_A_FLOAT = lambda *_: True, 0

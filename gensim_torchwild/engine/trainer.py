@@ -81,8 +81,8 @@ class Cluster:
         """This machine's jobs. It may meet the others between any two."""
         return jobs
 
-    def end_epoch(self, totals: Totals) -> Totals:
-        """Workers are at rest: make the models equal, and add up everyone's totals."""
+    def end_epoch(self, totals: Totals, unseen: bool) -> Totals:
+        """Add up everyone's totals, and make the models equal: unless they go on, `unseen`, to the same jobs."""
         return totals
 
     def wait_for_all(self) -> None:
@@ -151,7 +151,9 @@ class Trainer:
         busy = min(totals.busy_seconds / (seconds * self._workers), 1.0)
         if jit.compilations == compilations and not cluster.splits:  # either looks like a slow corpus
             self._advise(seconds, busy, reading_seconds)
-        return Outcome(cluster.end_epoch(totals), perf_counter() - started, busy), tables.weights
+        self._epochs -= 1
+        totals = cluster.end_epoch(totals, unseen=self._epochs > 0 and self._texts.rereadable)
+        return Outcome(totals, perf_counter() - started, busy), tables.weights
 
     def _feed(self, ring: Ring, jobs: Iterator[Job | None], report: Callable[[Totals, int], None]) -> float:
         """Run the epoch to its end. Gives the seconds spent reading the corpus."""

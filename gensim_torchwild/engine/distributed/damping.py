@@ -25,8 +25,10 @@ from ...system.arrays import Array
 _SLOPE = 0.75
 #: Measured corrections to the curvature of input and of output rows. Without them inputs grow at the outputs' cost,
 #: and similarities suffer.
-_OF_INPUTS, _OF_OUTPUTS = 1.8, 0.8
+_OF_INPUTS, _OF_OUTPUTS = 1.8, 0.3
 _SAMPLE_FLOATS = 150_000
+#: A share that is as good as all, within the formula's own error.
+_ALL = 0.99
 #: The stiffest directions, which are scaled apart.
 STIFF = 15
 
@@ -40,6 +42,8 @@ class Curvature(NamedTuple):
 def damp(total: Float32s, curvature: Curvature, ranks: Any, steps: Any, along: Array) -> None:
     """Scale a sum of deltas, given how many ranks changed the row and `updates * alpha` on each."""
     (stiff, size), directions = curvature.directions.shape, as_floats(curvature.directions)
+    if believed_share(curvature.values[0] * steps, ranks) > _ALL:  # as for most rows
+        return
     others, vector = believed_share(curvature.values[stiff] * steps, ranks), row_of(total, 0, size)
     for k in range(stiff):
         extra = believed_share(curvature.values[k] * steps, ranks) - others

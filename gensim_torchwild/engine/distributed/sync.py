@@ -12,8 +12,8 @@ import numpy as np
 from ...corpus.job import Decoder, Limits, Mapper
 from ...corpus.text.ranges import TextFiles
 from ...corpus.vocabulary import Vocabulary
-from ...kernels.interface import Job
-from ...system.arrays import NOTHING, Array
+from ...kernels.interface import Job, Settings
+from ...system.arrays import NOTHING, Array, bounds_of
 from ..epoch import EpochConfig
 from ..ring import Ring, Totals
 from ..trainer import Cluster
@@ -24,14 +24,20 @@ from .ranks import Ranks
 
 logger = logging.getLogger("gensim_torchwild")
 
-#: A round is this part of what the ranks have shared so far, as young rows move fast; and at most this part of the run.
-GROWTH, LONGEST_ROUND = 0.3, 1 / 16
 #: Every rank decodes one job in this many, whoever trains it. Those tell the uses of rows, and corpora that differ.
 _SAMPLED = 16
 #: Rows that are drawn to tell the curvature.
 _ROWS_DRAWN = 1500
 _CHUNK_BYTES = 32 << 20
 _UNSEEN, _SHARED = -1, -2
+
+
+def round_shares(settings: Settings) -> tuple[float, float]:
+    """A round is the first part of all that has been trained so far, and at most the second part of the run.
+
+    Young rows move fast, and the more so where ranks share the input rows too.
+    """
+    return (0.1, 1 / 16) if settings.traits.reads_words else (0.5, 1 / 8)
 
 
 class Split(Cluster):
@@ -46,6 +52,8 @@ class Split(Cluster):
         self._workers, self._run_words, self._solo_words, self._done = map(max, zip(*everyone, strict=True))
         self._random = np.random.default_rng(0)
         self._vocabulary: Vocabulary | None = None
+        self._settled = True
+        self._tagged: list[tuple[Array, Array, Array, int]] = []
 
     def before_reading(self, files: TextFiles | None, limits: Limits, mapper: Mapper) -> Mapper:
         agreement.check(self._ranks, {"batch_words": limits, **agreement.file_facts(files)})
@@ -59,35 +67,37 @@ class Split(Cluster):
         if touched:
             self._replicas = {name: Replica(table) for name, table in config.tables.weights.in_use().items()}
         self._vocabulary, self._config, self._decoder = vocabulary, config, decoder
-        #: Which rank trains each tag. Those that several do are merged in every round.
-        self._owners = np.full(len(config.tables.weights.docs), _UNSEEN, np.int32)
+        if self._settled:
+            #: Which rank trains each tag. Those that several do are merged in every round.
+            self._owners = np.full(len(config.tables.weights.docs), _UNSEEN, np.int32)
+            self._uses, self._jobs, self._sampled = np.zeros(len(config.tables.keep)), 0, 0
+            self._begin_round(self._done)
         #: The job, the words before it and a checksum so far, by which ranks know that they are at the same place.
         self._place, self._alpha = (0, 0, 0), config.schedule.alpha
-        self._uses, self._jobs, self._sampled = np.zeros(len(config.tables.keep)), 0, 0
         self._ranks.bytes_sent, self._merger = 0, Merger(self._ranks, self._trainers, self._workers)
         self._merges, self._seconds = 0, 0.0
 
-    def _round_words(self, done: float) -> float:
+    def _begin_round(self, done: float) -> None:
         shortest = self._config.limits.job * self._workers * self._trainers
-        growing = min(GROWTH * (done - self._solo_words), LONGEST_ROUND * self._run_words)
-        return max(growing, shortest, self._solo_words - done)
+        growth, longest = round_shares(self._config.settings)
+        self._round_words = max(min(growth * done, longest * self._run_words), shortest, self._solo_words - done)
+        self._round_end = done + self._round_words
 
     def share(self, jobs: Iterator[Job | None], ring: Ring) -> Iterator[Job | None]:
-        start, length, schedule = 0, self._round_words(self._done), self._config.schedule
+        schedule, all_ranks = self._config.schedule, self._trainers * self._config.limits.job
         for job in jobs:
             if job is None:
                 yield None
                 continue
-            if job.words_before >= start + length:
+            if (done := self._done + job.words_before) >= self._round_end:
                 self._merge(last=False)
-                start, length = job.words_before, self._round_words(self._done + job.words_before)
-            alone = self._done + job.words_before < self._solo_words
-            owner = 0 if alone else job.number % self._trainers
+                self._begin_round(done)
+            owner = 0 if (alone := done < self._solo_words) else job.number % self._trainers
             self._note(job, owner)
             self._alpha = float(schedule.at(schedule.progress(job.texts_before, job.words_before)))
             if owner == self.rank:
                 # Workers must have enough to do during a merge, but not the jobs of several rounds.
-                while ring.waiting() > (self._workers if alone else length / self._trainers / self._config.limits.job):
+                while ring.waiting() > (self._workers if alone else self._round_words / all_ranks):
                     time.sleep(ring.slack())
                     yield None
                 yield job
@@ -95,17 +105,27 @@ class Split(Cluster):
     def _note(self, job: Job, owner: int) -> None:
         """Of every job of every rank."""
         rows = next(self._decoder([job])).words if self._jobs % _SAMPLED == 0 else NOTHING
-        np.add.at(self._uses, rows[(rows >= 0) & (rows < len(self._uses))], 1.0)
+        if len(rows):
+            np.add.at(self._uses, rows[(rows >= 0) & (rows < len(self._uses))], 1.0)
         self._jobs, self._sampled, checksum = self._jobs + 1, self._sampled + bool(len(rows)), self._place[-1]
         for part in (job.word_ends, job.tags, rows):
             checksum = zlib.crc32(np.ascontiguousarray(part).data, checksum)
         self._place = job.number, job.words_before, checksum
         if len(job.tags):
-            before = self._owners[job.tags]
-            self._owners[job.tags] = np.where((before != _UNSEEN) & (before != owner), _SHARED, owner)
-            if owner == self.rank:
-                words = np.diff(job.word_ends, prepend=0).repeat(np.diff(job.tag_ends, prepend=0))
-                np.add.at(self._replicas["docs"].updates, job.tags, words.astype(np.float32))
+            self._tagged.append((job.tags, job.tag_ends, job.word_ends, owner))
+
+    def _count_tags(self, docs: Replica) -> None:
+        """Note who has trained the tags of this round's jobs, and how many words this rank gave each."""
+        for owner in range(self._trainers):
+            if jobs := [job for *job, rank in self._tagged if rank == owner]:
+                tags, tag_ends, word_ends = map(np.concatenate, zip(*jobs, strict=True))
+                self._owners[tags] = np.where(np.isin(self._owners[tags], (_UNSEEN, owner)), owner, _SHARED)
+                if owner == self.rank:
+                    firsts = bounds_of([len(ends) for _, ends, _ in jobs])[:-1]
+                    counts, words = (np.diff(ends, prepend=0) for ends in (tag_ends, word_ends))
+                    counts[firsts], words[firsts] = tag_ends[firsts], word_ends[firsts]
+                    np.add.at(docs.updates, tags, words.repeat(counts).astype(np.float32))
+        self._tagged.clear()
 
     def _estimate(self) -> None:
         """Each table's curvature, and the updates that a rank has made to each word's rows in this round."""
@@ -125,11 +145,13 @@ class Split(Cluster):
         self._uses[:], self._jobs, self._sampled = 0, 0, 0
 
     def _merge(self, last: bool) -> None:
-        """Every row that has changed. A document's waits for the epoch's end, unless several ranks train it."""
+        """Every row that has changed. That of a document which only one rank trains waits for the `last`."""
         started = time.perf_counter()
         self._estimate()
         due: dict[Replica, Array] = {replica: np.arange(len(replica.base)) for replica in self._replicas.values()}
-        if (docs := self._replicas.get("docs")) and not last:
+        if docs := self._replicas.get("docs"):
+            self._count_tags(docs)
+        if docs and not last:
             due[docs] = np.flatnonzero(self._owners == _SHARED)
         elif docs:  # workers find a file's tags themselves; one that several ranks trained filled their jobs
             docs.updates[self._owners == _UNSEEN] = self._config.limits.job
@@ -141,8 +163,12 @@ class Split(Cluster):
             docs.updates[due[docs]] = 0
         self._merges, self._seconds = self._merges + 1, self._seconds + time.perf_counter() - started
 
-    def end_epoch(self, totals: Totals) -> Totals:
-        self._merge(last=True)
+    def end_epoch(self, totals: Totals, unseen: bool) -> Totals:
+        self._settled = (
+            not all(self._ranks.gather(unseen)) or self._done < self._solo_words
+        )  # after which its documents change hands
+        if self._settled:
+            self._merge(last=True)
         sent, everyone = zip(*self._ranks.gather((self._ranks.bytes_sent, totals)), strict=True)
         totals = Totals.of(everyone)
         self._done += totals.raw_words

@@ -55,7 +55,7 @@ class Unsplit(Cluster):
         self._tables = config.tables.weights.in_use()
         self._work()
 
-    def end_epoch(self, totals: Totals) -> Totals:
+    def end_epoch(self, totals: Totals, unseen: bool) -> Totals:
         self._meet()
         for table in self._tables.values():
             self._ranks.from_first(table)

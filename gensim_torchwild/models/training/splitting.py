@@ -8,12 +8,11 @@ import numpy as np
 
 from ..._options import Torchwild
 from ...bridge.protocols import Model
-from ...corpus.job import LARGE_CHUNKS
 from ...engine.distributed.ranks import Ranks
-from ...engine.distributed.sync import GROWTH, LONGEST_ROUND, Split
+from ...engine.distributed.sync import Split, round_shares
 from ...engine.distributed.unsplit import Unsplit
 from ...engine.trainer import Cluster
-from .planning import core_seconds, thread_count, worker_count
+from .planning import thread_count, worker_count
 from .spec import DEFAULT_ALPHA, outline_of
 
 logger = logging.getLogger("gensim_torchwild")
@@ -28,29 +27,44 @@ _ADMITTED = {
 }  # fmt: skip
 #: Words over all epochs. No shorter run has been measured.
 LEAST_WORDS = 40_000_000
-#: What a merge costs a rank for each float of the tables, and the share of words that the default `sample` keeps.
-_SECONDS_A_FLOAT, _USUALLY_KEPT = 5e-9, 0.75
+#: A merge takes as long for each float of the tables as a core takes to train this many floats.
+_MERGING_A_FLOAT = 30
 #: The most ranks that train; any others only follow. With more, the rows of words end over a tenth too short.
 _MOST_FOR_WORDS, _MOST_FOR_DOCUMENTS = 4, 8
 
 
 def _uses(model: Model) -> tuple[float, float]:
-    """The words that rank 0 trains alone, and the share of words that subsampling keeps."""
+    """The words after which a typical one has had `_SOLO_USES`, and the share that subsampling keeps."""
     counts = np.asarray(model.wv.expandos.get("count", np.ones(len(model.wv))), np.float64)
     kept = model.wv.expandos.get("sample_int", ()) if model.sample else ()
     uses = np.sort(counts * (np.asarray(kept) / 2**32 if len(kept) == len(counts) else 1))
     typical = max(uses[uses.cumsum().searchsorted(uses.sum() / 2)], 1e-9)
-    return float(_SOLO_USES * counts.sum() / typical), float(uses.sum() / max(counts.sum(), 1))
+    return float(_SOLO_USES * counts.sum() / typical), float(uses.sum() / max(counts.sum(), 1)) or 1.0
+
+
+def _merge_words(model: Model, options: Torchwild, rows: int) -> float:
+    """The words that a machine trains in the time that it takes to merge that many rows."""
+    settings = outline_of(model, options)
+    return rows * settings.size * _MERGING_A_FLOAT * thread_count(model) / settings.floats_per_word / _uses(model)[1]
+
+
+def _round_rows(model: Model) -> int:
+    return len(model.wv) * (1 if hasattr(model, "dv") else 2)
+
+
+def solo_words(model: Model, options: Torchwild, trained: float, count: int) -> float:
+    """Rank 0 trains alone until words have their directions, and until a round saves more than its merge costs."""
+    growth, _ = round_shares(outline_of(model, options))
+    repays = _merge_words(model, options, _round_rows(model)) / (growth * (1 - 1 / count))
+    return max(_uses(model)[0] - trained, repays)
 
 
 def ends_sooner(model: Model, options: Torchwild, words: float, solo: float, epochs: int, count: int) -> bool:
-    """By an estimate, for that many ranks that train. Rounds grow from one job a worker to their longest."""
-    settings, workers = outline_of(model, options), thread_count(model)
-    alone = core_seconds(settings, words) * _uses(model)[1] / _USUALLY_KEPT / workers
-    growing = np.log(max(LONGEST_ROUND * words / (count * workers * LARGE_CHUNKS.job), 1)) / np.log1p(GROWTH)
-    rows = (growing + 1 / LONGEST_ROUND + epochs) * len(model.wv) * (1 + settings.traits.reads_words)
-    merging = (rows + epochs * len(getattr(model, "dv", ()))) * settings.size * _SECONDS_A_FLOAT
-    return bool(merging < alone * (1 - solo / words) * (1 - 1 / count))
+    """By an estimate, for that many ranks that train, and with a merge of all rows after each epoch."""
+    growth, longest = round_shares(outline_of(model, options))
+    growing = np.log(max(longest * words / (growth * max(solo, 1)), 1)) / np.log1p(growth)
+    rows = (growing + 1 / longest + epochs) * _round_rows(model) + epochs * len(getattr(model, "dv", ()))
+    return bool(_merge_words(model, options, rows) < (words - solo) * (1 - 1 / count))
 
 
 def trainers(model: Model, ranks: int) -> int:
@@ -68,7 +82,7 @@ def obstacle(model: Model, options: Torchwild, words: float, solo: float, epochs
         "the torch kernel": settings.kernel != "compiled",
         **{f"{name}={getattr(model, name)}": not a <= getattr(model, name) <= b for name, (a, b) in _ADMITTED.items()},
         f"under {LEAST_WORDS:,} words": words < LEAST_WORDS,
-        "so few uses of each word": solo > _MOST_SOLO * words,
+        "so few words for the size of the vocabulary": solo > _MOST_SOLO * words,
     }
     if reason := next((name for name, applies in obstacles.items() if applies), None):
         return reason
@@ -78,11 +92,11 @@ def obstacle(model: Model, options: Torchwild, words: float, solo: float, epochs
 
 def cluster_for(model: Model, options: Torchwild, words: float, epochs: int, done: int) -> Cluster:
     """For a run of `epochs` of this many words, of which `done` are over. Rank 0 decides."""
-    solo, ranks = max(_uses(model)[0] - model.train_count * words, 0), Ranks()
+    count = trainers(model, (ranks := Ranks()).size)
+    solo = solo_words(model, options, model.train_count * words, max(count, 2))
     reason = "one rank" if ranks.size == 1 else obstacle(model, options, words * epochs, solo, epochs, ranks.size)
     if reason := ranks.gather(reason)[0]:
         logger.info("rank 0 trains this run alone, and the others get its model: runs with %s are not split", reason)
         return Unsplit(ranks)
-    count = trainers(model, ranks.size)
     logger.info("%i of %i ranks split this run, as it then ends sooner and loses no accuracy", count, ranks.size)
     return Split(ranks, count, worker_count(model.workers), (words * epochs, solo, words * done))

@@ -131,7 +131,7 @@ def test_a_run_that_is_not_split_gives_every_rank_one_machines_model_however_lon
         ("dbow", {"window": 10, "vector_size": 300}, 4e7, 0, None),
         ("dbow_words", {}, 1e9, 0, "dbow_words"),
         ("skipgram", {}, 4e7 - 1, 0, "40,000,000 words"),
-        ("skipgram", {}, 4e7, 1e7 + 1, "few uses"),
+        ("skipgram", {}, 4e7, 1e7 + 1, "so few words"),
         ("concat", {}, 1e9, 0, "PV-DM"),
         ("cbow", {}, 1e9, 0, "CBOW"),
         *(("skipgram", {name: value}, 1e9, 0, name) for name, value in {"hs": 1, "alpha": 0.03, "sample": 0}.items()),
