@@ -46,22 +46,25 @@ compat: kernels .envs/oldest/ready .envs/newest/ready .envs/clients/ready
 	    compat/test_campaign.py compat/test_facebook.py compat/test_image.py
 	.envs/oldest/bin/python -m pytest -q -n 2 $(CORE)
 	.envs/newest/bin/python -m pytest -q -n 2 $(CORE)
-	.envs/clients/bin/python -m pytest -q -rP -n 2 compat/test_clients.py
+	.envs/clients/bin/python -m pytest -q -rP -n 2 compat/test_clients.py compat/test_dask.py
 
 # Every table of docs/performance.md. DATA holds the corpora, and RIVALS is a Python with the other node2vec programs.
 # A suite with a row that does not pass has still printed its table, so the other goes on.
 BENCH = $(BIN)/python -m benchmarks
 figures: kernels
 	$(BENCH).scripts $(DATA)
+	$(BENCH).forms $(DATA)
 	$(BENCH).calls $(DATA)
 	$(BENCH).graphs $(DATA) --rivals "$(RIVALS)"
-	$(BENCH).baskets $(DATA) --rounds 15
+	$(BENCH).graph_recipes $(DATA)
+	$(BENCH).baskets $(DATA)
 	$(BENCH).methods $(DATA)
-	$(BENCH).compare $(DATA) --scale 0.1 --sample
-	$(BENCH).executors $(DATA)
+	$(BENCH).compare $(DATA) --cases dbow dm concat cbow cbow_300 cbow_hs skipgram fasttext
+	$(BENCH).options $(DATA)
+	$(BENCH).distributed $(DATA)
 	$(BENCH).scale $(DATA)
-	-$(BENCH).sweep --draw 1233
-	-$(BENCH).accuracy $(DATA) --draw 1233
+	-$(BENCH).sweep --draw 2612
+	-$(BENCH).accuracy $(DATA) --draw 2612
 
 docs/speed.svg: docs/performance.md
 	$(BENCH).chart

@@ -1,4 +1,4 @@
-"""Recommendations on real baskets: recall at 20 of one item left out of each later basket, and a month of updates."""
+"""Recommendations on real baskets and lists of friends: recall at 20 of one key left out of each held-out list."""
 
 from __future__ import annotations
 
@@ -8,14 +8,19 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+from implicit.cpu.als import AlternatingLeastSquares
 from scipy import sparse
+from threadpoolctl import threadpool_limits
 
 from gensim_torchwild import Word2Vec
 
 from .common import alternate, cpu_name, parser, row, timed
+from .corpora import item_sessions
+from .tasks import blogcatalog_table
 
 TOP, SETTINGS = 20, {"sg": 1, "vector_size": 64, "workers": 1}
 OLD, FIRST, MONTH_BEFORE, LAST = "2011-05-01", "2011-06-01", "2011-10-25", "2011-11-25"
+Lists = list[list[str]]
 
 
 def _baskets(data: Any) -> list[tuple[str, list[str]]]:
@@ -25,7 +30,16 @@ def _baskets(data: Any) -> list[tuple[str, list[str]]]:
         return [(line[:10], random.permutation(line[10:].split()).tolist()) for line in lines]
 
 
-def updated(old: Any, baskets: list[list[str]]) -> Any:
+def _friends(data: Any) -> tuple[Lists, Lists]:
+    """Up to 100 friends of each blogger. One list in seven is held out."""
+    edges, random = blogcatalog_table(data, "edges"), np.random.default_rng(0)
+    matrix = sparse.csr_matrix((np.ones(2 * len(edges)), np.vstack([edges, edges[:, ::-1]]).T))
+    lists = [list(map(str, random.permutation(each)[:100])) for each in matrix.tolil().rows if len(each) > 1]
+    random.shuffle(lists)
+    return lists[len(lists) // 7 :], lists[: len(lists) // 7]
+
+
+def updated(old: Any, baskets: Lists) -> Any:
     model = Word2Vec(alpha=0.01, **SETTINGS)
     model.build_vocab(baskets)
     model.warm_start(old)
@@ -33,58 +47,90 @@ def updated(old: Any, baskets: list[list[str]]) -> Any:
     return model
 
 
-def _by_counts(baskets: list[list[str]], keys: list[str], contexts: list[list[str]]) -> dict[str, Any]:
-    """Best-sellers; and the sum, over a context's items, of the share of their baskets that hold each other item."""
+def _rivals(lists: Lists, keys: list[str], contexts: Lists) -> dict[str, Any]:
+    """Co-occurrence is the sum, over a context's keys, of the share of their lists that hold each other key."""
     index = {key: number for number, key in enumerate(keys)}
 
-    def table(lists: list[list[str]]) -> Any:
+    def table(lists: Lists) -> Any:
         pairs = np.array([(n, index[key]) for n, each in enumerate(lists) for key in set(each) if key in index])
-        return sparse.csr_matrix((np.ones(len(pairs)), pairs.T), (len(lists), len(keys)))
+        return sparse.csr_matrix((np.ones(len(pairs), np.float32), pairs.T), (len(lists), len(keys)))
 
-    bought, asked = table(baskets), table(contexts).toarray()
-    together = (bought.T @ bought).toarray()
-    scores = {"best-sellers": together.diagonal()[None], "co-occurrence counts": asked / together.diagonal() @ together}
-    return {name: np.array(keys)[np.argsort(np.where(asked, np.inf, -each))[:, :TOP]] for name, each in scores.items()}
+    known, asked = table(lists), table(contexts)
+    together = (known.T @ known).toarray()
+    with threadpool_limits(1, "blas"):
+        (als := AlternatingLeastSquares(SETTINGS["vector_size"], random_state=0)).fit(known, show_progress=False)
+    scores = {
+        "the commonest keys": together.diagonal()[None],
+        "co-occurrence counts": asked @ (together / together.diagonal()[:, None]),
+        "the ALS of `implicit`": als.recalculate_user(np.arange(len(contexts)), asked) @ als.item_factors.T,
+    }
+    seen = asked.toarray() > 0
+    return {name: np.array(keys)[np.argsort(np.where(seen, np.inf, -each))[:, :TOP]] for name, each in scores.items()}
+
+
+def _recall(found: Any, later: Lists) -> float:
+    return 100 * float((found == np.array([each[:1] for each in later])).any(axis=1).mean())
+
+
+def _recalls(known: Lists, later: Lists, seeds: int) -> dict[str, float]:
+    contexts, found = [each[1:] for each in later], []
+    for seed in range(1, seeds + 1):
+        model, cbow = (Word2Vec(known, seed=seed, **SETTINGS | own) for own in ({"epochs": 10}, {"epochs": 20, "sg": 0}))
+        usable = [[key for key in context if key in model.wv] or model.wv.index_to_key[:1] for context in contexts]
+        answers = {"skip-gram": model.predict_output_batch(contexts, TOP)[0]}
+        for prior in (0, 0.25, 0.75):
+            answers[f"skip-gram, `prior={prior}`"] = model.predict_output_batch(contexts, TOP, prior=prior)[0]
+        answers["skip-gram, by `most_similar_batch`"] = model.wv.most_similar_batch(usable, TOP)[0]
+        answers["CBOW"] = cbow.predict_output_batch(contexts, TOP)[0]
+        found.append({name: _recall(each, later) for name, each in answers.items()})
+    rivals = {name: _recall(each, later) for name, each in _rivals(known, model.wv.index_to_key, contexts).items()}
+    return rivals | {name: np.mean([each[name] for each in found]) for name in found[0]}
+
+
+def _speed(title: str, model: Any, contexts: list[Any], rounds: int) -> None:
+    plain = model.to_gensim()
+    loop, batch = alternate(
+        rounds,
+        loop=partial(timed, lambda: [plain.predict_output_word(context, TOP) for context in contexts]),
+        batch=partial(timed, model.predict_output_batch, contexts, TOP),
+    ).values()
+    sizes = f"{len(model.wv):,}", f"{len(contexts):,}"
+    row(title, *sizes, f"{loop:.2f} s", f"{batch:.2f} s", f"**{loop / batch:.1f}x**")
 
 
 def main() -> None:
     arguments = parser(__doc__).parse_args()
     logging.disable(logging.WARNING)
-    dated = _baskets(arguments.data)
+    dated, rounds = _baskets(arguments.data), arguments.rounds
 
-    def between(first: str, last: str) -> list[list[str]]:
+    def between(first: str, last: str) -> Lists:
         return [basket for day, basket in dated if first <= day <= last]
 
-    later, known = [basket for day, basket in dated if day > LAST], between(FIRST, LAST)
-    contexts, wanted = [basket[1:] for basket in later], np.array([basket[:1] for basket in later])
-    anew, old = (Word2Vec(baskets, epochs=10, **SETTINGS) for baskets in (known, between(OLD, MONTH_BEFORE)))
-    model = old
+    known, later, friends = between(FIRST, LAST), [each for day, each in dated if day > LAST], _friends(arguments.data)
+    print(cpu_name())
+    row("ranked by", "baskets", "friends", head=True)
+    recalls = _recalls(known, later, rounds), _recalls(*friends, rounds)
+    for name in recalls[0]:
+        row(name, *(f"{each[name]:.1f}" for each in recalls))
+
+    model = old = Word2Vec(between(OLD, MONTH_BEFORE), epochs=10, **SETTINGS)
     for day in np.arange(np.datetime64(LAST), np.datetime64(MONTH_BEFORE), -3)[::-1]:
         model = updated(model, between(FIRST, str(day)))
-    usable = [[key for key in context if key in anew.wv] or anew.wv.index_to_key[:1] for context in contexts]
-    answers = _by_counts(known, anew.wv.index_to_key, contexts) | {
-        "a model trained anew, by cosine": anew.wv.most_similar_batch(usable, TOP)[0],
-        "the same, by `predict_output_batch`": anew.predict_output_batch(contexts, TOP)[0],
-        "the same, with `prior=0`": anew.predict_output_batch(contexts, TOP, prior=0)[0],
-        "a model that is a month old": old.predict_output_batch(contexts, TOP)[0],
-        "that model after a month of warm starts": model.predict_output_batch(contexts, TOP)[0],
-    }
-    print(cpu_name())
-    row("ranked by", f"recall at {TOP}", head=True)
-    for name, found in answers.items():
-        row(name, f"{100 * (found == wanted).any(axis=1).mean():.1f}")
-    common, plain = [key for key in old.wv.index_to_key if key in model.wv][:1000], anew.to_gensim()
-    seconds = alternate(
-        arguments.rounds,
-        anew=partial(timed, Word2Vec, known, epochs=10, **SETTINGS),
-        update=partial(timed, updated, model, known),
-        loop=partial(timed, lambda: [plain.predict_output_word(context, TOP) for context in contexts * 5]),
-        batch=partial(timed, anew.predict_output_batch, contexts * 5, TOP),
-    )
+    contexts, common = [each[1:] for each in later], [key for key in old.wv.index_to_key if key in model.wv][:1000]
+    before, after = (_recall(each.predict_output_batch(contexts, TOP)[0], later) for each in (old, model))
     cosine = np.mean([model.wv.get_vector(key, True) @ old.wv.get_vector(key, True) for key in common])
-    print(f"\nThe updated model has {len(model.wv.key_to_index.keys() & anew.wv.key_to_index)} of {len(anew.wv)} items")
-    print(f"An update costs {seconds['update'] / seconds['anew']:.2f} of a new model; the mean cosine is {cosine:.2f}")
-    print(f"predict_output_batch is {seconds['loop'] / seconds['batch']:.1f} times as fast as gensim's loop")
+    anew = partial(timed, Word2Vec, known, epochs=10, **SETTINGS)
+    whole, update = alternate(rounds, anew=anew, update=partial(timed, updated, model, known)).values()
+    print(f"\nA model that is a month old scores {before:.1f}, and {after:.1f} after a month of updates.")
+    print(f"An update costs {update / whole:.2f} of a new model; the mean cosine is {cosine:.2f}")
+
+    row("contexts", "keys", "in a batch", "gensim's loop", "`predict_output_batch`", "ratio", head=True)
+    _speed("baskets", model, contexts, 3 * rounds)
+    _speed("friends", Word2Vec(friends[0], **SETTINGS), [each[1:] for each in friends[1]], 3 * rounds)
+    items = 20 * max(int(10_000 * arguments.scale), 5)
+    sessions = np.vstack([np.arange(items).reshape(-1, 20), item_sessions(items, items // 4)]).astype(str)
+    large = Word2Vec(sessions.tolist(), min_count=1, epochs=1, **SETTINGS)
+    _speed("made-up sessions", large, sessions[-4000:, :5].tolist(), rounds)
 
 
 if __name__ == "__main__":

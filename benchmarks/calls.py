@@ -5,12 +5,13 @@ from __future__ import annotations
 import importlib
 import json
 import logging
-import statistics
 import sys
 import tempfile
 from collections.abc import Callable
 from functools import partial
 from typing import Any
+
+import numpy as np
 
 from . import jobs
 from .common import cpu_name, in_process, parser, plain_file, row
@@ -18,7 +19,7 @@ from .common import cpu_name, in_process, parser, plain_file, row
 OURS, GENSIM = "gensim_torchwild", "gensim.models"
 
 
-CALLS: dict[str, tuple[str, Callable[..., float]]] = {
+CALLS: dict[str, tuple[str, Callable[..., Any]]] = {
     "job_phrases": ("phrases, CBOW, neighbours of 5,000 words", jobs.phrases_to_neighbours),
     "job_sessions": ("200,000 sessions, skip-gram, neighbours of all", jobs.sessions_to_neighbours),
     "job_documents": ("PV-DBOW, infer 5,000, their neighbours", jobs.documents_to_neighbours),
@@ -36,7 +37,7 @@ def one_call(spec: dict[str, Any]) -> None:
     logging.disable(logging.WARNING)
     library = importlib.import_module(spec["library"])
     library.FastText, library.Phrases  # noqa: B018 (imports are not timed)
-    print(json.dumps({"seconds": CALLS[spec["call"]][1](library, spec)}))
+    print(json.dumps({"clocks": CALLS[spec["call"]][1](library, spec).tolist()}))
 
 
 def main() -> None:
@@ -44,7 +45,7 @@ def main() -> None:
     options.add_argument("--calls", nargs="+", choices=CALLS, default=list(CALLS))
     arguments = options.parse_args()
     print(cpu_name())
-    row("call", "gensim", "torchwild", "ratio", "peak MB, gensim and torchwild", head=True)
+    row("call", "gensim", "torchwild", "ratio", "cores", "peak MB, gensim and torchwild", head=True)
     with (
         plain_file(arguments.data, "imdb") as imdb,
         plain_file(arguments.data, "mix") as mix,
@@ -57,9 +58,10 @@ def main() -> None:
             specs = [spec | {"call": call, "library": library} for library in (GENSIM, OURS)]
             runs = [[in_process("benchmarks.calls", each, 0.5) for each in specs] for _ in range(arguments.rounds)]
             sides = list(zip(*runs, strict=True))
-            theirs, ours = (statistics.median(run["seconds"] for run in side) for side in sides)
+            (theirs, *_), (ours, caller, everyone) = (np.median([run["clocks"] for run in side], 0) for side in sides)
             peaks = ", ".join(f"{max(run['megabytes'] for run in side):.0f}" for side in sides)
-            row(CALLS[call][0], f"{theirs:.1f} s", f"{ours:.1f} s", f"**{theirs / ours:.1f}x**", peaks)
+            times = f"{theirs:.1f} s", f"{ours:.1f} s", f"**{theirs / ours:.1f}x**"
+            row(CALLS[call][0], *times, f"{everyone / caller:.1f}", peaks)
 
 
 if __name__ == "__main__":

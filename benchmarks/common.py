@@ -10,7 +10,6 @@ import os
 import platform
 import re
 import shutil
-import statistics
 import subprocess
 import sys
 import tempfile
@@ -123,16 +122,28 @@ def in_process(module: str, spec: dict[str, Any], every: float = 1.0, python: st
         return {**json.loads(output.readlines()[-1]), "megabytes": peak, "wall": time.perf_counter() - started}
 
 
-def alternate(rounds: int, **measures: Callable[[], float]) -> dict[str, float]:
+def alternate(rounds: int, **measures: Callable[[], Any]) -> dict[str, Any]:
     """The median of each measure, taken in turn so that a noisy machine treats them alike."""
     values = [{name: measure() for name, measure in measures.items()} for _ in range(rounds)]
-    return {name: statistics.median(each[name] for each in values) for name in measures}
+    return {name: np.median([each[name] for each in values], axis=0) for name in measures}
 
 
 def timed(action: Callable[..., object], *args: Any, **kwargs: Any) -> float:
     started = time.perf_counter()
     action(*args, **kwargs)
     return time.perf_counter() - started
+
+
+def clocks() -> Any:
+    """Seconds of the clock, of this thread's CPU time, and of all threads' and child processes'."""
+    children = sum(sum(child.cpu_times()[:2]) for child in psutil.Process().children())
+    return np.array([time.perf_counter(), time.thread_time(), time.process_time() + children])
+
+
+def clocked(action: Callable[..., object], *args: Any, **kwargs: Any) -> Any:
+    started = clocks()
+    action(*args, **kwargs)
+    return clocks() - started
 
 
 def prepared(path: Path, documents: bool, workers: int = 2, **settings: Any) -> Any:

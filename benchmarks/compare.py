@@ -1,4 +1,4 @@
-"""The time of `train()` in every mode: gensim, the engine, and an earlier commit, in turn.
+"""The time of `train()` in every mode: the engine, and gensim or an earlier commit, in turn.
 
 A short trial chooses the faster of gensim's inputs, a list or a file.
 """
@@ -30,34 +30,32 @@ class Case(NamedTuple):
     settings: dict[str, Any]
     epochs: int
     options: dict[str, Any] = {}
-    form: str = "list"
-    #: The part of the corpus on which gensim takes a few seconds, for `--sample`.
-    sample: float = 0.5
 
 
 _HS, _DBOW, _SG = {"hs": 1, "negative": 0}, {"dm": 0}, {"sg": 1}
 _ITEMS, _WALKS = {"vector_size": 64, "window": 20, "min_count": 1}, {"vector_size": 128, "window": 10, "min_count": 0}
 _LARGE = {"vector_size": 300, "negative": 15}
+_TRIAL = {"epochs": 1, "part": 0.1}
 CASES = {
     "dbow": Case("PV-DBOW", "imdb", "Doc2Vec", _DBOW, 3),
-    "dbow_class": Case("PV-DBOW, streamed by a class of the user's", "imdb", "Doc2Vec", _DBOW, 2, form="class"),
     "dm": Case("PV-DM", "imdb", "Doc2Vec", {}, 2),
-    "dbow_words": Case("PV-DBOW, `dbow_words`", "imdb", "Doc2Vec", _DBOW | {"dbow_words": 1}, 1, sample=0.1),
+    "dbow_words": Case("PV-DBOW, `dbow_words`", "imdb", "Doc2Vec", _DBOW | {"dbow_words": 1}, 1),
     "dbow_hs": Case("PV-DBOW, hierarchical softmax", "imdb", "Doc2Vec", _DBOW | _HS, 2),
     "dbow_300": Case("PV-DBOW, 300 dimensions", "imdb", "Doc2Vec", _DBOW | {"vector_size": 300}, 2),
-    "concat": Case("PV-DM, `dm_concat`", "imdb", "Doc2Vec", {"dm_concat": 1}, 1, sample=0.2),
-    "cbow": Case("CBOW", "mix", "Word2Vec", {}, 2, sample=0.3),
-    "cbow_300": Case("CBOW, 300 dimensions, 15 negatives", "mix", "Word2Vec", _LARGE, 1, sample=0.1),
-    "cbow_hs": Case("CBOW, hierarchical softmax", "mix", "Word2Vec", _HS, 1, sample=0.3),
-    "skipgram": Case("skip-gram", "mix", "Word2Vec", _SG, 1, sample=0.07),
+    "concat": Case("PV-DM, `dm_concat`", "imdb", "Doc2Vec", {"dm_concat": 1}, 1),
+    "cbow": Case("CBOW", "mix", "Word2Vec", {}, 2),
+    "cbow_300": Case("CBOW, 300 dimensions, 15 negatives", "mix", "Word2Vec", _LARGE, 1),
+    "cbow_hs": Case("CBOW, hierarchical softmax", "mix", "Word2Vec", _HS, 1),
+    "skipgram": Case("skip-gram", "mix", "Word2Vec", _SG, 1),
+    "skipgram_50": Case("skip-gram, 50 dimensions", "mix", "Word2Vec", _SG | {"vector_size": 50}, 1),
     "shared": Case(
-        "skip-gram, `share_negatives=True`", "mix", "Word2Vec", _SG, 1, {"share_negatives": True}, sample=0.07
+        "skip-gram, `share_negatives=True`", "mix", "Word2Vec", _SG, 1, {"share_negatives": True}
     ),
-    "skipgram_hs": Case("skip-gram, hierarchical softmax", "mix", "Word2Vec", _SG | _HS, 1, sample=0.07),
-    "fasttext": Case("FastText CBOW", "mix", "FastText", {}, 1, sample=1),
-    "fasttext_sg": Case("FastText skip-gram", "mix", "FastText", _SG, 1, sample=1),
-    "items": Case("skip-gram on sessions, 64 dimensions, window 20", "items", "Word2Vec", _SG | _ITEMS, 1, sample=0.1),
-    "deepwalk": Case("DeepWalk on BlogCatalog", "walks", "Word2Vec", _SG | _WALKS, 1, sample=0.01),
+    "skipgram_hs": Case("skip-gram, hierarchical softmax", "mix", "Word2Vec", _SG | _HS, 1),
+    "fasttext": Case("FastText CBOW", "mix", "FastText", {}, 1),
+    "fasttext_sg": Case("FastText skip-gram", "mix", "FastText", _SG, 1),
+    "items": Case("skip-gram on sessions, 64 dimensions, window 20", "items", "Word2Vec", _SG | _ITEMS, 1),
+    "deepwalk": Case("DeepWalk on BlogCatalog", "walks", "Word2Vec", _SG | _WALKS, 1),
 }
 
 
@@ -78,59 +76,36 @@ def contender(path: Path, documents: bool, checkout: Path | None = None) -> Iter
             yield run
 
 
-def measure(case: Case, path: Path, runs: dict[str, Callable[..., float]], arguments: Any) -> dict[str, Any]:
+def measure(case: Case, path: Path, runs: list[Callable[..., float]], arguments: Any) -> dict[str, Any]:
     epochs = arguments.epochs or case.epochs
     with tempfile.TemporaryDirectory() as folder:
         model = getattr(gensim_torchwild, case.kind)(workers=arguments.workers, **case.settings)
         model.build_vocab(corpus_file=path)
         model.save(f"{folder}/model")
-        shared = {"model": f"{folder}/model", "form": case.form, "options": case.options, "epochs": epochs, "part": 1}
-
-        def gensim(form: str, **less: Any) -> float:
-            order = shared | {"form": form, "options": None} | less
-            return runs["gensim"](**order) * epochs / order["epochs"] / order["part"]
-
-        form = min(("list", "file"), key=partial(gensim, epochs=1, part=min(case.sample, 0.15)))
-        less = {"epochs": 1, "part": case.sample} if arguments.sample else {}
-        engines = {name: partial(run, **shared) for name, run in runs.items() if name != "gensim"}
-        found = alternate(arguments.rounds, gensim=partial(gensim, form, **less), **engines)
-    return found | {"epochs": epochs, "words": model.corpus_total_words * epochs, "form": form}
+        order = {"model": f"{folder}/model", "form": "list", "options": case.options, "epochs": epochs, "part": 1}
+        theirs = order if arguments.baseline else order | {"options": None}
+        if not arguments.baseline:
+            theirs["form"] = min(("list", "file"), key=lambda form: runs[0](**theirs | _TRIAL | {"form": form}))
+        found = alternate(arguments.rounds, theirs=partial(runs[0], **theirs), ours=partial(runs[1], **order))
+    return found | {"epochs": epochs, "words": model.corpus_total_words * epochs}
 
 
 def main() -> None:
     options = parser(__doc__)
     options.add_argument("--cases", nargs="+", choices=CASES, default=list(CASES))
     options.add_argument("--epochs", type=int, help="for every case, in place of its own")
-    options.add_argument("--sample", action="store_true", help="time gensim on a part of one epoch, and scale it up")
-    options.add_argument("--baseline", type=Path, help="a checkout of another commit, to time as well")
+    options.add_argument("--baseline", type=Path, help="a checkout of another commit, to time in the place of gensim")
     arguments = options.parse_args()
     print(cpu_name())
-    row(
-        "mode",
-        "epochs",
-        "gensim",
-        "from a",
-        "torchwild",
-        "M words/s",
-        "ratio",
-        "against the baseline",
-        head=True,
-    )
+    row("mode", "epochs", "the baseline" if arguments.baseline else "gensim", "torchwild", "M words/s", "ratio", head=True)
     for corpus, cases in itertools.groupby(map(CASES.get, arguments.cases), lambda case: case.corpus):
         with contextlib.ExitStack() as stack:
             path = stack.enter_context(corpus_file(arguments.data, corpus, arguments.scale))
-            checkouts = {"gensim": None, "ours": None} | (
-                {"baseline": arguments.baseline} if arguments.baseline else {}
-            )
-            runs = {name: stack.enter_context(contender(path, corpus == "imdb", at)) for name, at in checkouts.items()}
+            runs = [stack.enter_context(contender(path, corpus == "imdb", at)) for at in (arguments.baseline, None)]
             for case in cases:
-                found = measure(case, path, runs, arguments)
-                ours = found["ours"]
-                row(
-                    case.title, found["epochs"], f"{found['gensim']:.1f} s", found["form"], f"{ours:.1f} s",
-                    f"{found['words'] / ours / 1e6:.1f}", f"**{found['gensim'] / ours:.1f}x**",
-                    f"{found['baseline'] / ours:.2f}x" if "baseline" in found else "",
-                )  # fmt: skip
+                theirs, ours, epochs, words = measure(case, path, runs, arguments).values()
+                times = f"{theirs:.1f} s", f"{ours:.1f} s"
+                row(case.title, epochs, *times, f"{words / ours / 1e6:.1f}", f"**{theirs / ours:.2f}x**")
 
 
 if __name__ == "__main__":

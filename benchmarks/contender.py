@@ -18,8 +18,6 @@ import gensim
 from gensim.models.doc2vec import TaggedLineDocument
 from gensim.models.word2vec import LineSentence
 
-from .corpora import Reviews
-
 
 class Contender:
     def __init__(self, path: str, documents: bool, folder: str) -> None:
@@ -31,8 +29,6 @@ class Contender:
         if form == "list":
             self._texts += itertools.islice(self._reader(self._path), len(self._texts), max(texts, len(self._texts)))
             return {"corpus_iterable": self._texts[:texts]}
-        if form == "class":
-            return {"corpus_iterable": Reviews(self._path)}
         if whole:
             return {"corpus_file": self._path}
         with open(self._path, "rb") as lines:

@@ -60,6 +60,14 @@ def _ensmallen(job: Any) -> Found:
     return graph.get_node_names(), model.fit_transform(graph)[0]
 
 
+def _pycleora(job: Any) -> Found:
+    from pycleora import SparseMatrix, embed
+
+    with open(job["edges"]) as lines:
+        graph = SparseMatrix.from_iterator((" ".join(line.split()) for line in lines), "complex::reflexive::node")
+    return graph.entity_ids, embed(graph, feature_dim=job["size"])
+
+
 if __name__ == "__main__":
     spec = json.loads(sys.argv[1])
     nodes, table = globals()[f"_{spec['program'].lower()}"](spec)

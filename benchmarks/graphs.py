@@ -1,6 +1,6 @@
 """From an edge list to node vectors, as whole processes: `Walks` beside other programs for node2vec.
 
-`--rivals` is a Python that has pecanpy, fastnode2vec and ensmallen, which need NumPy 1.
+`--rivals` is a Python that has pecanpy, fastnode2vec, ensmallen and pycleora, which need NumPy 1.
 """
 
 from __future__ import annotations
@@ -16,21 +16,24 @@ from .common import cpu_name, in_process, parser, row
 from .tasks import blogcatalog_table, groups_score
 
 _SETTINGS = {"p": 0.25, "q": 0.25, "length": 40, "per_node": 10, "window": 10, "size": 128}
-_RIVALS = "PecanPy", "fastnode2vec", "Ensmallen"
+_RIVALS = "PecanPy", "fastnode2vec", "Ensmallen", "pycleora"
+_LONG = "torchwild, 80 walks"
 
 
 def main() -> None:
     options = parser(__doc__)
     options.add_argument("--rivals", help="without it, only this package is timed")
     arguments = options.parse_args()
-    pythons = {"torchwild": sys.executable} | dict.fromkeys(_RIVALS if arguments.rivals else (), arguments.rivals)
+    pythons = dict.fromkeys(("torchwild", _LONG), sys.executable)
+    pythons |= dict.fromkeys(_RIVALS if arguments.rivals else (), arguments.rivals)
     print(cpu_name())
     with tempfile.TemporaryDirectory() as folder:
         edges, out = Path(folder, "edges"), Path(folder, "vectors.npy")
         spec = _SETTINGS | {"edges": str(edges), "out": str(out), "workers": arguments.workers}
 
         def run(program: str, **more: float) -> dict[str, float]:
-            return in_process("benchmarks.graph_jobs", spec | {"program": program} | more, 0.5, pythons[program])
+            more |= {"program": "torchwild", "per_node": 80} if program == _LONG else {"program": program}
+            return in_process("benchmarks.graph_jobs", spec | more, 0.5, pythons[program])
 
         np.savetxt(edges, blogcatalog_table(arguments.data, "edges"), "%d", "\t")
         run("torchwild", per_node=1)  # fills the cache

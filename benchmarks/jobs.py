@@ -1,4 +1,4 @@
-"""Whole jobs, and the stages around training, for `benchmarks.calls`. Each gives its seconds.
+"""Whole jobs, and the stages around training, for `benchmarks.calls`. Each gives its `clocks`.
 
 `library` is `gensim.models` or this package. gensim's side is written as its own documentation would have it.
 """
@@ -6,7 +6,6 @@
 from __future__ import annotations
 
 import tempfile
-import time
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +13,7 @@ import gensim
 import numpy as np
 import psutil
 
-from .common import read, timed
+from .common import clocked, clocks, read
 from .corpora import item_sessions
 
 
@@ -28,43 +27,43 @@ def _neighbours(vectors: Any, queries: Any, topn: int) -> Any:
     return [vectors.most_similar([query], topn=topn) for query in queries]
 
 
-def phrases_to_neighbours(library: Any, spec: dict[str, Any]) -> float:
-    texts, started = read(spec["imdb"], False), time.perf_counter()
+def phrases_to_neighbours(library: Any, spec: dict[str, Any]) -> Any:
+    texts, started = read(spec["imdb"], False), clocks()
     wv = library.Word2Vec(library.Phrases(texts).freeze()[texts], workers=spec["workers"]).wv
     _neighbours(wv, wv.index_to_key[:5000], 10)
-    return time.perf_counter() - started
+    return clocks() - started
 
 
-def sessions_to_neighbours(library: Any, spec: dict[str, Any]) -> float:
+def sessions_to_neighbours(library: Any, spec: dict[str, Any]) -> Any:
     """gensim's time includes turning the ids into the strings that it needs."""
     sessions = item_sessions(int(50_000 * spec["scale"]), int(200_000 * spec["scale"]))[:, :12]
-    started = time.perf_counter()
+    started = clocks()
     texts = sessions if _is_ours(library) else [list(map(str, session)) for session in sessions.tolist()]
     wv = library.Word2Vec(texts, sg=1, vector_size=64, min_count=1, workers=spec["workers"]).wv
     _neighbours(wv, wv.index_to_key, 20)
-    return time.perf_counter() - started
+    return clocks() - started
 
 
-def documents_to_neighbours(library: Any, spec: dict[str, Any]) -> float:
+def documents_to_neighbours(library: Any, spec: dict[str, Any]) -> Any:
     documents = read(spec["imdb"], True)
     known, new = documents[: len(documents) * 4 // 5], [each.words for each in documents[len(documents) * 4 // 5 :]]
-    started = time.perf_counter()
+    started = clocks()
     model = library.Doc2Vec(known, dm=0, epochs=10, workers=spec["workers"])
     _neighbours(model.dv, model.infer_vectors(new) if _is_ours(library) else list(map(model.infer_vector, new)), 10)
-    return time.perf_counter() - started
+    return clocks() - started
 
 
-def large_file(library: Any, spec: dict[str, Any]) -> float:
+def large_file(library: Any, spec: dict[str, Any]) -> Any:
     """Two epochs of ten times `mix`. Starting the worker processes is part of it."""
-    seconds = timed(library.Word2Vec, corpus_file=spec["tenfold"], epochs=2, workers=spec["workers"])
+    seconds = clocked(library.Word2Vec, corpus_file=spec["tenfold"], epochs=2, workers=spec["workers"])
     if _is_ours(library) and spec["scale"] == 1 and len(psutil.Process().children()) < spec["workers"]:
         raise SystemExit("this job did not run on worker processes")
     return seconds
 
 
-def phrases(library: Any, spec: dict[str, Any]) -> float:
+def phrases(library: Any, spec: dict[str, Any]) -> Any:
     texts = read(spec["imdb"], False)
-    return timed(lambda: list(library.Phrases(texts).freeze()[texts]))
+    return clocked(lambda: list(library.Phrases(texts).freeze()[texts]))
 
 
 def _vectors(library: Any, count: float) -> Any:
@@ -73,24 +72,24 @@ def _vectors(library: Any, count: float) -> Any:
     return vectors
 
 
-def neighbours(library: Any, spec: dict[str, Any]) -> float:
+def neighbours(library: Any, spec: dict[str, Any]) -> Any:
     vectors = _vectors(library, 200_000 * spec["scale"])
-    return timed(_neighbours, vectors, vectors.index_to_key[:5000], 10)
+    return clocked(_neighbours, vectors, vectors.index_to_key[:5000], 10)
 
 
-def write_text(library: Any, spec: dict[str, Any]) -> float:
+def write_text(library: Any, spec: dict[str, Any]) -> Any:
     with tempfile.TemporaryDirectory() as folder:
-        return timed(_vectors(library, 100_000 * spec["scale"]).save_word2vec_format, f"{folder}/vectors")
+        return clocked(_vectors(library, 100_000 * spec["scale"]).save_word2vec_format, f"{folder}/vectors")
 
 
-def read_text(library: Any, spec: dict[str, Any]) -> float:
-    return timed(library.KeyedVectors.load_word2vec_format, spec["text vectors"])
+def read_text(library: Any, spec: dict[str, Any]) -> Any:
+    return clocked(library.KeyedVectors.load_word2vec_format, spec["text vectors"])
 
 
-def facebook_vectors(library: Any, spec: dict[str, Any], **more: Any) -> float:
+def facebook_vectors(library: Any, spec: dict[str, Any], **more: Any) -> Any:
     if _is_ours(library):
-        return timed(library.load_facebook_vectors, spec["facebook"], **more)
-    return timed(gensim.models.fasttext.load_facebook_vectors, spec["facebook"])
+        return clocked(library.load_facebook_vectors, spec["facebook"], **more)
+    return clocked(gensim.models.fasttext.load_facebook_vectors, spec["facebook"])
 
 
 def write_files(ours: Any, spec: dict[str, Any], calls: list[str]) -> None:

@@ -6,22 +6,31 @@ import os
 import subprocess
 import sys
 import tempfile
+import time
 from functools import partial
 from pathlib import Path
+from typing import Any
 
-from .common import alternate, cpu_name, parser, plain_file, row, timed
+from .common import alternate, cpu_name, parser, plain_file, row
 
 SCRIPTS = {"study": "a study: phrases, CBOW, queries, PV-DBOW", "models": "skip-gram, FastText and PV-DM"}
 
 
-def _seconds(script: str, reviews: Path, *runner: str, empty_cache: bool = False) -> float:
+def _seconds(script: str, reviews: Path, *runner: str, empty_cache: bool = False) -> tuple[float, float]:
+    """Also gives all CPU time over the main thread's, which Linux keeps until the process is waited for."""
     command = [sys.executable, *runner, Path(__file__).with_name(f"script_{script}.py"), reviews]
     with tempfile.TemporaryDirectory() as folder:
-        variables = os.environ | ({"NUMBA_CACHE_DIR": folder} if empty_cache else {})
-        return timed(subprocess.run, command, env=variables, capture_output=True, check=True)
+        variables, started = os.environ | ({"NUMBA_CACHE_DIR": folder} if empty_cache else {}), time.perf_counter()
+        with subprocess.Popen(command, env=variables, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as child:
+            os.waitid(os.P_PID, child.pid, os.WEXITED | os.WNOWAIT)
+            seconds, stats = time.perf_counter() - started, (f"/proc/{child.pid}/{n}stat" for n in ("", f"task/{child.pid}/"))
+            whole, main = (list(map(int, Path(stat).read_text().rpartition(")")[2].split()[11:15])) for stat in stats)
+    if child.returncode:
+        raise SystemExit(f"{command} failed")
+    return seconds, sum(whole) / sum(main[:2])
 
 
-def measure(script: str, data: Path, rounds: int) -> dict[str, float]:
+def measure(script: str, data: Path, rounds: int) -> dict[str, Any]:
     subprocess.run([sys.executable, "-m", "gensim_torchwild", "--compile"], capture_output=True, check=True)
     with plain_file(data, "imdb") as reviews:
         plain, ours = partial(_seconds, script, reviews), partial(_seconds, script, reviews, "-m", "gensim_torchwild")
@@ -33,10 +42,11 @@ def main() -> None:
     options.add_argument("--scripts", nargs="+", choices=SCRIPTS, default=list(SCRIPTS))
     arguments = options.parse_args()
     print(cpu_name())
-    row("script", "gensim", "kernels cached", "first run", head=True)
+    row("script", "gensim", "kernels cached", "first run", "cores", head=True)
     for script in arguments.scripts:
-        theirs, *ours = measure(script, arguments.data, arguments.rounds).values()
-        row(SCRIPTS[script], f"{theirs:.1f} s", *(f"{each:.1f} s, **{theirs / each:.1f}x**" for each in ours))
+        (theirs, _), (cached, cores), (first, _) = measure(script, arguments.data, arguments.rounds).values()
+        ours = (f"{each:.1f} s, **{theirs / each:.1f}x**" for each in (cached, first))
+        row(SCRIPTS[script], f"{theirs:.1f} s", *ours, f"{cores:.1f}")
 
 
 if __name__ == "__main__":

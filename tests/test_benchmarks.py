@@ -16,11 +16,13 @@ from gensim_torchwild.bridge import disguise
 BENCHMARKS = {
     "accuracy": ("--rows dbow blogcatalog --seeds 3", "BlogCatalog"),
     "calls": ("--calls job_phrases", "neighbours"),
-    "compare": ("--cases deepwalk --sample", "DeepWalk"),
+    "compare": ("--cases deepwalk", "DeepWalk"),
     "cores": ("--modes PV-DBOW", "PV-DBOW"),
-    "distributed": ("--ranks 2 --rows 5 --seeds 3", "PV-DBOW, alpha=0.1"),
-    "executors": ("", "torch kernel"),
-    "baskets": ("", "as fast as"),
+    "distributed": ("--ranks 2 --cases dbow", "| dbow | 2 |"),
+    "options": ("", "dv_mapfile"),
+    "forms": ("--forms tagged-stream", "string tags"),
+    "graph_recipes": ("", "weight 100"),
+    "baskets": ("", "made-up sessions"),
     "graphs": ("", "one walk a node"),
     "methods": ("", "FrozenPhrases.load"),
     "scripts": ("--scripts models", "PV-DM"),
@@ -30,9 +32,8 @@ BENCHMARKS = {
 }
 #: Their other cases, each of which takes several more interpreters.
 MORE = {
-    "distributed": ("--ranks 2 --time 40000", "PV-DBOW:"),
     "calls": ("--calls job_sessions job_documents job_large read_text facebook_mapped", "mmap"),
-    "compare": (f"--cases dbow_class items --sample --baseline {ROOT}", "on sessions"),
+    "compare": (f"--cases dbow items --baseline {ROOT}", "on sessions"),
 }
 #: These judge every change to a kernel, so `make test` runs them. The others wait for `make compat`.
 SUITES = "accuracy", "sweep"
@@ -66,7 +67,7 @@ def test_none_is_left_out():
 
 @pytest.mark.parametrize(("name", "arguments", "last"), RUNS)
 def test_it_runs(data, name, arguments, last):
-    common = [] if name in ("sweep", "distributed") else [data, "--rounds=1", "--scale=0.002"]
+    common = [] if name == "sweep" else [data, "--rounds=1", "--scale=0.002"]
     command = [sys.executable, "-m", f"benchmarks.{name}", *common, *arguments.split()]
     done = subprocess.run(command, cwd=ROOT, capture_output=True, text=True, timeout=220)
     # On so little, the accuracy suite's verdict is chance.
@@ -76,7 +77,7 @@ def test_it_runs(data, name, arguments, last):
 def test_the_chart_shows_the_manuals_figures():
     bars = chart.bars((ROOT / "docs/performance.md").read_text())
     drawn = (ROOT / "docs/speed.svg").read_text()
-    assert len(bars) == 9 and all(f"{ours:.1f} s, {theirs / ours:.1f}x" in drawn for _, theirs, ours in bars)
+    assert len(bars) == 11 and all(f"{ours:.1f} s, {theirs / ours:.1f}x{note}" in drawn for _, theirs, ours, note in bars)
 
 
 def test_a_suite_refuses_a_team_that_threads_would_cut_down():

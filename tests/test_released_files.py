@@ -6,12 +6,13 @@ import pickle
 import gensim
 import numpy as np
 import pytest
-from helpers import ROOT, train, weights
-from released.write_format1 import BASKETS, DOCUMENTS, TEXTS
+from helpers import ROOT, assert_same, train, weights
+from released.write_format1 import BASKETS, DOCUMENTS, SETTINGS, TEXTS
 
 from gensim_torchwild import Corpus, Doc2Vec, KeyedVectors, Phrases, Torchwild, Word2Vec
 
 RELEASED = ROOT / "tests/released"
+LATER = ["c36929a", "6f3cc63"]
 
 
 class Release:
@@ -24,7 +25,7 @@ class Release:
         return pickle.loads(path.read_bytes()) if path.suffix == ".pickle" else kind.load(str(path))
 
 
-@pytest.fixture(params=["format1", "dc477c0", "c36929a"])
+@pytest.fixture(params=["format1", "dc477c0", "c36929a", "6f3cc63"])
 def release(request):
     return Release(request.param)
 
@@ -74,7 +75,7 @@ def test_options_and_callbacks(release, tmp_path, monkeypatch):
     assert len(model.history) == len(Word2Vec.load("run.model").history) == 3
 
 
-@pytest.mark.parametrize("name", ["dc477c0", "c36929a"])
+@pytest.mark.parametrize("name", ["dc477c0", "c36929a", "6f3cc63"])
 def test_fasttext_and_corpora(name):
     release = Release(name)
     model = release.open("fasttext.model")
@@ -84,8 +85,8 @@ def test_fasttext_and_corpora(name):
 
 
 @pytest.mark.parametrize("suffix", ["model", "pickle"])
-def test_ids_are_still_keys(suffix):
-    release = Release("c36929a")
+@pytest.mark.parametrize("release", LATER, indirect=True)
+def test_ids_are_still_keys(release, suffix):
     items, expected = release.open(f"items.{suffix}"), np.load(release.folder / "ids.npy")
     for vectors in (items.wv, release.open(f"ids.{suffix}", KeyedVectors)):
         np.testing.assert_array_equal([vectors[key] for key in range(23)], expected)
@@ -94,8 +95,8 @@ def test_ids_are_still_keys(suffix):
 
 
 @pytest.mark.parametrize("name", ["subwords.model", "subwords.pickle", "fasttext.pickle"])
-def test_subwords(name):
-    release = Release("c36929a")
+@pytest.mark.parametrize("release", LATER, indirect=True)
+def test_subwords(release, name):
     found = release.open(name, KeyedVectors)
     np.testing.assert_array_equal(
         getattr(found, "wv", found)[["w1", "unseen"]], np.load(release.folder / "fasttext.npy")
@@ -103,10 +104,19 @@ def test_subwords(name):
 
 
 @pytest.mark.parametrize("suffix", ["model", "pickle"])
-def test_phrases(suffix):
-    release, theirs = Release("c36929a"), gensim.models.Phrases(TEXTS, min_count=1, threshold=0.5)
+@pytest.mark.parametrize("release", LATER, indirect=True)
+def test_phrases(release, suffix):
+    theirs = gensim.models.Phrases(TEXTS, min_count=1, threshold=0.5)
     phrases, frozen = (release.open(f"{name}.{suffix}", Phrases) for name in ("phrases", "frozen"))
     assert list(phrases[TEXTS]) == list(frozen[TEXTS]) == list(theirs[TEXTS]) != TEXTS
     for each in (phrases, theirs):
         each.add_vocab(TEXTS[:9])
     assert dict(phrases.vocab) == theirs.vocab
+
+
+def test_walks():
+    release = Release("6f3cc63")
+    fresh, (counted, expected) = release.open("walks.pickle"), release.open("counted_walks.pickle")
+    assert list(fresh) == list(counted) == expected
+    assert_same(*(Word2Vec(each, **SETTINGS) for each in (fresh, expected)))
+    assert_same(*(Word2Vec(each, **SETTINGS) for each in (counted, expected)))

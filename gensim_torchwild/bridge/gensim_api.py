@@ -2,12 +2,10 @@
 
 from __future__ import annotations
 
-import functools
 import inspect
 from typing import Any
 
 import gensim
-from gensim.models import _fasttext_bin
 from gensim.models.doc2vec import Doc2Vec
 from gensim.models.fasttext import FastText, FastTextKeyedVectors
 from gensim.models.keyedvectors import KeyedVectors
@@ -24,22 +22,29 @@ subword_vectors: dict[str, Any] = dict(vars(FastTextKeyedVectors))
 phrases: dict[str, Any] = dict(vars(Phrases))
 frozen_phrases: dict[str, Any] = dict(vars(FrozenPhrases))
 transformation: dict[str, Any] = dict(vars(Phrases.__base__))
-save_facebook = _fasttext_bin.save
 
-#: The private methods that this package calls or replaces, and their parameters.
-_RELIED_ON = {
-    "_check_corpus_sanity": "corpus_iterable corpus_file passes",
-    "_check_training_sanity": "epochs total_examples total_words kwargs",
-    "_clear_post_train": "",
-    "_log_epoch_end": "cur_epoch example_count total_examples raw_word_count total_words trained_word_count elapsed "
-    "is_corpus_file_mode",
-    "_log_progress": "job_queue progress_queue cur_epoch example_count total_examples raw_word_count total_words "
-    "trained_word_count elapsed",
-    "_log_train_end": "raw_word_count trained_word_count total_elapsed job_tally",
-    "_scan_vocab": "sentences progress_per trim_rule",
-    "_do_train_job": "sentences alpha inits",
+#: The private functions of gensim's that this package calls or replaces, and their parameters.
+RELIED_ON = {
+    "Word2Vec._check_corpus_sanity": "corpus_iterable corpus_file passes",
+    "Word2Vec._check_training_sanity": "epochs total_examples total_words kwargs",
+    "Word2Vec._clear_post_train": "",
+    "Word2Vec._log_epoch_end": "cur_epoch example_count total_examples raw_word_count total_words trained_word_count "
+    "elapsed is_corpus_file_mode",
+    "Word2Vec._log_progress": "job_queue progress_queue cur_epoch example_count total_examples raw_word_count "
+    "total_words trained_word_count elapsed",
+    "Word2Vec._log_train_end": "raw_word_count trained_word_count total_elapsed job_tally",
+    "Word2Vec._scan_vocab": "sentences progress_per trim_rule",
+    "Word2Vec._smart_save": "fname separately sep_limit ignore pickle_protocol",
+    "Doc2Vec._scan_vocab": "corpus_iterable progress_per trim_rule",
+    "FastText._clear_post_train": "",
+    "KeyedVectors._adapt_by_suffix": "fname",
+    "KeyedVectors._load_specials": "args kwargs",
+    "Phrases._apply": "corpus chunksize kwargs",
+    "Phrases._learn_vocab": "sentences max_vocab_size delimiter connector_words progress_per",
+    "Phrases._load_specials": "fname mmap compress subname",
+    "fasttext._load_fasttext_format": "model_file encoding full_model",
+    "_fasttext_bin.save": "model fout fb_fasttext_parameters encoding",
 }
-
 #: The engine stands in for these. A model with its own version of one needs gensim's loop to call it.
 _THE_LOOP = (
     "_do_train_job",
@@ -54,16 +59,21 @@ _THE_LOOP = (
 )
 
 
-@functools.cache
 def check_gensim() -> None:
-    for name, expected in _RELIED_ON.items():
-        found = list(inspect.signature(word2vec[name]).parameters)[1:] if name in word2vec else None
-        if found != expected.split():
+    for name, expected in (dict.fromkeys(f"Word2Vec.{name}" for name in _THE_LOOP) | RELIED_ON).items():
+        owner, attribute = name.split(".")
+        function = getattr(getattr(gensim.models, owner, None), attribute, None)
+        found = function and " ".join(each for each in inspect.signature(function).parameters if each != "self")
+        if found is None or expected not in (None, found):
             raise ImportError(
-                f"gensim_torchwild does not fit gensim {gensim.__version__}: Word2Vec.{name} "
+                f"gensim_torchwild does not fit gensim {gensim.__version__}: {name} "
                 f"{'is missing' if found is None else 'takes other arguments'}. "
                 "Install gensim 4.3.3 or 4.4.0, or a newer gensim_torchwild."
             )
+
+
+check_gensim()
+save_facebook = gensim.models._fasttext_bin.save
 
 
 def kind_of(model: Model) -> type:

@@ -37,8 +37,6 @@ from .vocabulary.scan import Scan
 
 logger = logging.getLogger("gensim_torchwild")
 
-gensim_api.check_gensim()
-
 #: A constructor recognises its corpus once for all of these, unless one is the user's, which must get their own.
 _STAGES = "_check_corpus_sanity", "build_vocab", "scan_vocab", "_scan_vocab", "prepare_vocab", "train"
 _RENAMED = {"size": "vector_size", "iter": "epochs"}

@@ -8,6 +8,7 @@ from __future__ import annotations
 import collections
 import contextlib
 import functools
+import operator
 import pickle
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
@@ -89,6 +90,17 @@ class _Unfinished(JITCodeLibrary):
 
     def _finalize_final_module(self) -> None:
         self._finalized = True
+
+
+def _check_numba() -> None:
+    """A method that numba has renamed would go on being called, and ours never."""
+    overrides = [name for name in vars(_Unfinished) if not name.startswith("__")]
+    with private_numba():
+        operator.attrgetter("_finalized", *overrides)(JITCodeLibrary)
+        operator.attrgetter("_reduce", "_rebuild")(CompileResult)
+
+
+_check_numba()
 
 
 def declare_helper(function: Callable[..., Any], inline: bool) -> None:

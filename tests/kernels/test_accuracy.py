@@ -16,6 +16,7 @@ from benchmarks.accuracy import ROWS
 from gensim_torchwild import Torchwild
 from gensim_torchwild.kernels.compiled.kernel import CompiledKernel
 from gensim_torchwild.kernels.tables import GuideTable, Locks
+from gensim_torchwild.system import machine
 
 HALVES = [text[: len(text) // 2] for text in lee()] + [text[len(text) // 2 :] for text in lee()]
 #: Room for the luck of one seed. The damaged kernels below lose more.
@@ -37,11 +38,37 @@ def bar(mode, **settings):
     return score(mode, "gensim", **settings) - MARGIN
 
 
+@pytest.fixture
+def paths(monkeypatch):
+    """What the kernels of threads really did: their merges of private rows, and their steps on reused negatives."""
+    found, train, end = [], CompiledKernel.train, CompiledKernel.end
+
+    def noting_reuse(self, job):
+        found.extend(["reused"] * bool((tally := train(self, job)).reused))
+        return tally
+
+    def noting_merges(self):
+        tables = (getattr(self.worker.model, name) for name in ("words", "nodes", "outputs"))
+        found.extend("private" for table in tables if table.slots and table.reviews["merges"].any())
+        end(self)
+
+    monkeypatch.setattr(CompiledKernel, "train", noting_reuse)
+    monkeypatch.setattr(CompiledKernel, "end", noting_merges)
+    monkeypatch.setattr(machine, "usable_cpus", lambda: 4)
+    return found
+
+
 @pytest.mark.parametrize("settings", [{}, {"hs": 1, "negative": 0}], ids=["negative sampling", "hierarchical softmax"])
 @pytest.mark.parametrize("mode", MODES)
-def test_level_with_gensim(mode, settings):
-    chance = np.mean(1 / np.arange(1, 301))
-    assert score(mode, Torchwild(processes="always"), workers=2, **settings) > bar(mode, **settings) > 2 * chance
+def test_level_with_gensim_at_the_default_alpha(paths, mode, settings):
+    chance, settings = np.mean(1 / np.arange(1, 301)), settings | {"alpha": 0.025, "epochs": 30}
+    assert score(mode, "torchwild", workers=2, **settings) > bar(mode, **settings) > 2 * chance
+    assert set(paths) == ({"private"} if "hs" in settings or mode == "concat" else {"private", "reused"})
+
+
+@pytest.mark.parametrize("mode", ["skipgram", "cbow", "dbow", "dm"])
+def test_level_with_gensim_in_processes_at_a_larger_alpha(mode):
+    assert score(mode, Torchwild(processes="always"), workers=2) > bar(mode)
 
 
 def test_shared_negatives_and_the_torch_kernel():
@@ -49,20 +76,9 @@ def test_shared_negatives_and_the_torch_kernel():
     assert score("dbow", Torchwild(kernel="torch")) > bar("dbow")
 
 
-def test_private_hot_rows_with_many_workers():
-    many = HALVES * 10  # long enough an epoch for hot rows to be used
-    losses = [
-        make("cbow", many, hs=1, compute_loss=True, workers=workers, backend=Torchwild(processes="always")).history[-1][
-            "loss"
-        ]
-        for workers in (1, 4)
-    ]
-    assert losses[1] == pytest.approx(losses[0], rel=0.05)
-
-
-@pytest.mark.parametrize("mode", ["dbow", "dm"])
-def test_private_hot_rows_in_a_long_run_of_short_epochs(mode):
-    assert score(mode, Torchwild(processes="always"), workers=2, epochs=40) > bar(mode, epochs=40)
+def test_private_hot_rows_with_many_workers(paths):
+    losses = [make("cbow", HALVES * 10, hs=1, compute_loss=True, workers=n).history[-1]["loss"] for n in (1, 4)]
+    assert losses[1] == pytest.approx(losses[0], rel=0.05) and "private" in paths
 
 
 DAMAGE = {
@@ -108,16 +124,16 @@ STEEP = {
 
 
 @pytest.mark.parametrize("name", STEEP)
-def test_large_steps_on_the_default_path(name):
+def test_large_steps_with_the_default_options(name):
     found = judged(verdict.Row(name, latent.meanings, HARSH | STEEP[name], 3, 1))
     assert found.outcome.startswith("passes") and not found.ours[0].warned, found.cells()
 
 
-def test_two_workers_on_skipgrams_tree_at_a_large_alpha():
-    """Private copies of its nodes lose a point here when cores are busy."""
+def test_skipgrams_tree_at_a_large_alpha_when_cores_are_busy():
+    """Private copies of its nodes would lose a point here."""
     settings = STEEP["skip-gram with a tree"] | {"alpha": 0.15, "sample": 1e-4, "window": 10, "vector_size": 100}
     row = verdict.Row("", latent.meanings, settings | {"words": 160_000, "batch_words": 4000, "min_count": 1}, 3, 2)
-    found = judged(row, processes="never")
+    found = judged(row._replace(busy=True), processes="never")
     assert found.outcome.startswith("passes"), found.cells()
 
 

@@ -5,7 +5,14 @@ import inspect
 import os
 import types
 
+import json
+import re
+
 import gensim
+import numpy as np
+from helpers import ROOT
+import gensim_torchwild
+from gensim_torchwild.bridge import gensim_api
 import numpy as np
 import pytest
 from gensim.models.doc2vec import TaggedDocument
@@ -132,6 +139,29 @@ def test_a_subclass_with_its_own_step_stays_on_gensims_loop(caplog):
 
 def test_a_gensim_that_does_not_fit():
     assert "does not fit gensim" in program("with_another_gensim", status=1).stderr
+
+
+def test_every_private_name_of_gensims_that_the_package_uses_is_checked(monkeypatch):
+    owners = gensim.models.Doc2Vec, gensim.models.FastText, gensim.models.KeyedVectors, gensim.models.Phrases
+    private = {name for owner in (*owners, gensim.models.fasttext) for name in dir(owner) if re.match("_[a-z]", name)}
+    source = "".join(path.read_text("utf-8") for path in (ROOT / "gensim_torchwild").rglob("*.py"))
+    used = private.intersection(re.findall(r"""(?:[."]|def )(_\w+)""", source))
+    assert len(used) > 15
+    for name in used:
+        with monkeypatch.context() as patch:
+            for owner in {base for kind in owners for base in kind.__mro__} | {gensim.models.fasttext}:
+                if name in vars(owner):
+                    patch.delattr(owner, name)
+            with pytest.raises(ImportError, match=f"{name} is missing"):
+                gensim_api.check_gensim()
+
+
+def test_a_saved_model_says_what_trained_it(tmp_path):
+    make("cbow", lee(9), backend=gensim_torchwild.Torchwild(cache_corpus=np.True_)).save(str(tmp_path / "model"))
+    events = gensim.models.Word2Vec.load(str(tmp_path / "model")).lifecycle_events
+    (event,) = json.loads(json.dumps([each for each in events if "torchwild" in each]))
+    assert (event["torchwild"], event["workers"]) == (gensim_torchwild.__version__, 1)
+    assert event["options"] == vars(gensim_torchwild.Torchwild(cache_corpus=True))
 
 
 @pytest.mark.parametrize("how", ["subclass", "wrapper"])

@@ -119,8 +119,12 @@ def test_with_numba_switched_off_gensims_loop_trains():
     assert "gensim's own loop: NUMBA_DISABLE_JIT is set" in program("logged_run", 9, NUMBA_DISABLE_JIT="1").stderr
 
 
-def test_a_numba_that_does_not_fit(tmp_path):
-    assert "does not fit numba" in program("with_another_numba", status=1, NUMBA_CACHE_DIR=str(tmp_path)).stderr
+@pytest.mark.parametrize(
+    "lacking",
+    ["compiler.CompileResult _reduce", *(f"codegen.JITCodeLibrary {name}" for name in ("_optimize_functions", "_finalized"))],
+)
+def test_a_numba_that_does_not_fit(lacking):
+    assert "does not fit numba" in program("with_another_numba", *f"numba.core.{lacking}".split(), status=1).stderr
 
 
 @pytest.mark.timeout(900)

@@ -18,6 +18,7 @@ import gensim_torchwild as tw
 TEXTS = [[f"w{(row * column + row) % 23}" for column in range(12)] for row in range(30)]
 DOCUMENTS = [TaggedDocument(words, [n, f"label {n % 2}"]) for n, words in enumerate(TEXTS)]
 BASKETS = np.array([[int(word[1:]) for word in text] for text in TEXTS])
+EDGES = [text[1:3] for text in TEXTS]
 SETTINGS = {"vector_size": 6, "min_count": 1, "sample": 0, "workers": 1, "epochs": 4, "compute_loss": True}
 
 
@@ -54,6 +55,11 @@ def main(folder):
         tw.Corpus(DOCUMENTS).save(folder / "corpus")
     if hasattr(tw, "Phrases"):
         write_vectors_and_phrases(folder, subwords)
+    if hasattr(tw, "Walks"):
+        walks = tw.Walks(EDGES, weights=range(1, 31), length=6, per_node=2, p=0.5, q=2)
+        (folder / "walks.pickle").write_bytes(pickle.dumps(walks))
+        tw.Word2Vec(walks, **SETTINGS)  # after which it holds its counts too
+        (folder / "counted_walks.pickle").write_bytes(pickle.dumps((walks, list(walks))))
 
 
 def write_vectors_and_phrases(folder, subwords):
