@@ -75,7 +75,9 @@ def _recall(found: Any, later: Lists) -> float:
 def _recalls(known: Lists, later: Lists, seeds: int) -> dict[str, float]:
     contexts, found = [each[1:] for each in later], []
     for seed in range(1, seeds + 1):
-        model, cbow = (Word2Vec(known, seed=seed, **SETTINGS | own) for own in ({"epochs": 10}, {"epochs": 20, "sg": 0}))
+        model, cbow = (
+            Word2Vec(known, seed=seed, **SETTINGS | own) for own in ({"epochs": 10}, {"epochs": 20, "sg": 0})
+        )
         usable = [[key for key in context if key in model.wv] or model.wv.index_to_key[:1] for context in contexts]
         answers = {"skip-gram": model.predict_output_batch(contexts, TOP)[0]}
         for prior in (0, 0.25, 0.75):

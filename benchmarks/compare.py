@@ -48,9 +48,7 @@ CASES = {
     "cbow_hs": Case("CBOW, hierarchical softmax", "mix", "Word2Vec", _HS, 1),
     "skipgram": Case("skip-gram", "mix", "Word2Vec", _SG, 1),
     "skipgram_50": Case("skip-gram, 50 dimensions", "mix", "Word2Vec", _SG | {"vector_size": 50}, 1),
-    "shared": Case(
-        "skip-gram, `share_negatives=True`", "mix", "Word2Vec", _SG, 1, {"share_negatives": True}
-    ),
+    "shared": Case("skip-gram, `share_negatives=True`", "mix", "Word2Vec", _SG, 1, {"share_negatives": True}),
     "skipgram_hs": Case("skip-gram, hierarchical softmax", "mix", "Word2Vec", _SG | _HS, 1),
     "fasttext": Case("FastText CBOW", "mix", "FastText", {}, 1),
     "fasttext_sg": Case("FastText skip-gram", "mix", "FastText", _SG, 1),
@@ -97,7 +95,15 @@ def main() -> None:
     options.add_argument("--baseline", type=Path, help="a checkout of another commit, to time in the place of gensim")
     arguments = options.parse_args()
     print(cpu_name())
-    row("mode", "epochs", "the baseline" if arguments.baseline else "gensim", "torchwild", "M words/s", "ratio", head=True)
+    row(
+        "mode",
+        "epochs",
+        "the baseline" if arguments.baseline else "gensim",
+        "torchwild",
+        "M words/s",
+        "ratio",
+        head=True,
+    )
     for corpus, cases in itertools.groupby(map(CASES.get, arguments.cases), lambda case: case.corpus):
         with contextlib.ExitStack() as stack:
             path = stack.enter_context(corpus_file(arguments.data, corpus, arguments.scale))

@@ -67,10 +67,8 @@ def main() -> None:
             times = partial(_times, {"form": form, "path": str(path), "workers": arguments.workers})
             found = alternate(arguments.rounds, theirs=partial(times, *other), ours=partial(times, "gensim_torchwild"))
             (theirs, their_caller, *_), (ours, caller, everyone, reader) = found.values()
-            row(
-                FORMS[form], f"{theirs:.1f} s", f"{ours:.1f} s", f"**{theirs / ours:.1f}x**", f"{everyone / caller:.1f}",
-                f"{caller:.1f}", f"{reader:.1f}", f"{caller / their_caller:.2f}" if arguments.baseline else "",
-            )  # fmt: skip
+            cells = f"{theirs:.1f} s", f"{ours:.1f} s", f"**{theirs / ours:.1f}x**", f"{everyone / caller:.1f}"
+            row(FORMS[form], *cells, f"{caller:.1f}", f"{reader:.1f}", f"{caller / their_caller:.2f}")
 
 
 if __name__ == "__main__":

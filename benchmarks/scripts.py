@@ -23,7 +23,10 @@ def _seconds(script: str, reviews: Path, *runner: str, empty_cache: bool = False
         variables, started = os.environ | ({"NUMBA_CACHE_DIR": folder} if empty_cache else {}), time.perf_counter()
         with subprocess.Popen(command, env=variables, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as child:
             os.waitid(os.P_PID, child.pid, os.WEXITED | os.WNOWAIT)
-            seconds, stats = time.perf_counter() - started, (f"/proc/{child.pid}/{n}stat" for n in ("", f"task/{child.pid}/"))
+            seconds, stats = (
+                time.perf_counter() - started,
+                (f"/proc/{child.pid}/{n}stat" for n in ("", f"task/{child.pid}/")),
+            )
             whole, main = (list(map(int, Path(stat).read_text().rpartition(")")[2].split()[11:15])) for stat in stats)
     if child.returncode:
         raise SystemExit(f"{command} failed")

@@ -77,7 +77,9 @@ def test_it_runs(data, name, arguments, last):
 def test_the_chart_shows_the_manuals_figures():
     bars = chart.bars((ROOT / "docs/performance.md").read_text())
     drawn = (ROOT / "docs/speed.svg").read_text()
-    assert len(bars) == 11 and all(f"{ours:.1f} s, {theirs / ours:.1f}x{note}" in drawn for _, theirs, ours, note in bars)
+    assert len(bars) == 11 and all(
+        f"{ours:.1f} s, {theirs / ours:.1f}x{note}" in drawn for _, theirs, ours, note in bars
+    )
 
 
 def test_a_suite_refuses_a_team_that_threads_would_cut_down():

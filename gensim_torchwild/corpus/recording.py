@@ -40,10 +40,6 @@ class Recording:
     def tagged(self) -> bool:
         return bool(len(self.tag_bounds))
 
-    @property
-    def has_codes(self) -> bool:
-        return bool(len(self.codes) == self.word_bounds[-1])
-
     def __getitem__(self, part: slice) -> list[list[Any]]:
         """The words of some texts that follow each other."""
         bounds = self.word_bounds[part.start : part.stop + 1].tolist()

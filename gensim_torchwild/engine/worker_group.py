@@ -6,7 +6,7 @@ import logging
 import queue
 import threading
 from collections.abc import Mapping
-from typing import Any, NamedTuple, Protocol
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -31,19 +31,6 @@ _INTERPRETER_BYTES = 70 << 20
 _TORCH_BYTES = 180 << 20
 
 
-class Executor(Protocol):
-    """Threads in the caller, or processes."""
-
-    def start(self, args: WorkerArgs, regions: Mapping[int, memory.Shared]) -> None:
-        """Begin an epoch. `regions` holds those arrays of `args` that are shared already, by `id`."""
-
-    def wait(self, seconds: float) -> bool:
-        """Whether every worker finished in this time. Raises what any of them did."""
-
-    def close(self, orderly: bool) -> None:
-        """When this returns, no worker will touch the weights again. Raise the stop flag first."""
-
-
 class ThreadExecutor:
     """Even one worker gets a thread, so that the caller stays free to read the corpus and hear Ctrl-C."""
 
@@ -56,6 +43,7 @@ class ThreadExecutor:
         self._running = 0
 
     def start(self, args: WorkerArgs, regions: Mapping[int, memory.Shared]) -> None:
+        """Begin an epoch. `regions` holds those arrays of `args` that are shared already, by `id`."""
         self._threads = []
         for worker in range(len(self._cpus)):
             thread = threading.Thread(target=self._work, args=(args, worker), daemon=True)
@@ -83,6 +71,7 @@ class ThreadExecutor:
         return not self._running
 
     def close(self, orderly: bool) -> None:
+        """When this returns, no worker will touch the weights again. Raise the stop flag first."""
         for thread in self._threads:
             thread.join()
 
@@ -106,7 +95,7 @@ class WorkerGroup:
     def __init__(self, parallelism: Parallelism) -> None:
         self._parallelism = parallelism
         self.in_processes = False
-        self._executor: Executor | None = None
+        self._executor: ThreadExecutor | ProcessExecutor | None = None
         self._tables = LiveTables(share=False, align=parallelism.long_run)
         self._ring: Ring | None = None
         self._memory: dict[str, tuple[Array, memory.Region | None]] = {}

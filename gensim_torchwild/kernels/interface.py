@@ -133,7 +133,7 @@ class Kernel(Protocol):
         """Check the tables, and bind them."""
 
     @staticmethod
-    def prepare(settings: Settings, inference: bool = False) -> None:
+    def prepare(settings: Settings) -> None:
         """Refuse settings that cannot run, and compile. Called before any weight changes."""
 
     @staticmethod

@@ -2,24 +2,20 @@
 
 import copy
 import inspect
-import os
-import types
-
 import json
+import os
 import re
+import types
 
 import gensim
 import numpy as np
-from helpers import ROOT
-import gensim_torchwild
-from gensim_torchwild.bridge import gensim_api
-import numpy as np
 import pytest
 from gensim.models.doc2vec import TaggedDocument
-from helpers import ALWAYS, assert_same, built, lee, make, program, tagged, train
+from helpers import ALWAYS, ROOT, assert_same, built, lee, make, program, tagged, train
 
 import gensim_torchwild
 from gensim_torchwild import Doc2Vec, Torchwild, Word2Vec, show_config, to_embedding
+from gensim_torchwild.bridge import gensim_api
 
 
 def test_to_embedding_shares_memory():

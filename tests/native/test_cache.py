@@ -121,7 +121,10 @@ def test_with_numba_switched_off_gensims_loop_trains():
 
 @pytest.mark.parametrize(
     "lacking",
-    ["compiler.CompileResult _reduce", *(f"codegen.JITCodeLibrary {name}" for name in ("_optimize_functions", "_finalized"))],
+    [
+        "compiler.CompileResult _reduce",
+        *(f"codegen.JITCodeLibrary {name}" for name in ("_optimize_functions", "_finalized")),
+    ],
 )
 def test_a_numba_that_does_not_fit(lacking):
     assert "does not fit numba" in program("with_another_numba", *f"numba.core.{lacking}".split(), status=1).stderr

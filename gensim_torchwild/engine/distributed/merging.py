@@ -12,7 +12,7 @@ from __future__ import annotations
 
 import tempfile
 from collections.abc import Callable, Mapping, Sequence
-from typing import TYPE_CHECKING, NamedTuple, TypeVar
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
@@ -23,14 +23,10 @@ from ...system.arrays import Array
 from ...system.threads import threaded_map
 from . import deltas
 from .damping import Curvature, damp
-
-if TYPE_CHECKING:
-    from .ranks import Ranks
+from .ranks import Ranks
 
 T = TypeVar("T")
 _F = np.float32
-#: A smaller merge does not repay starting threads.
-_SPREAD_FLOATS = 500_000
 _LOOKED_AT = 4000
 
 
@@ -133,13 +129,12 @@ class Merger:
         """Only the first ranks, which train, own rows. No other can tell their curvature."""
         self._ranks, self._owners, self._threads = ranks, trainers, min(threads, ranks.size)
 
-    def _pieces(self, function: Callable[[int], T], large: bool) -> list[T]:
-        return list(threaded_map(function, range(self._ranks.size), self._threads if large else 1))
+    def _pieces(self, function: Callable[[int], T]) -> list[T]:
+        return list(threaded_map(function, range(self._ranks.size), self._threads))
 
     def merge(self, position: Sequence[int], due: Mapping[Replica, Array], alpha: float, last: bool) -> None:
         """Agree on these rows, which are the same on every rank. An epoch's `last` merge makes them equal."""
         ranks = self._ranks
-        large = sum(len(ids) * replica.width for replica, ids in due.items()) >= _SPREAD_FLOATS
 
         def read(message: Array) -> list[Array]:
             parts = zip(unpack(message, len(due)), due, strict=True)
@@ -154,9 +149,9 @@ class Merger:
             for replica, changes, records in zip(due, sent[owner], read(agreed[owner]), strict=True):
                 replica.adopt(changes, records, last)
 
-        sent, messages = zip(*self._pieces(changes_for, large), strict=True)
+        sent, messages = zip(*self._pieces(changes_for), strict=True)
         received = ranks.swap(position, messages)
-        by_table = zip(due, sent[ranks.rank], *self._pieces(lambda rank: read(received[rank]), large), strict=True)
+        by_table = zip(due, sent[ranks.rank], *self._pieces(lambda rank: read(received[rank])), strict=True)
         own = pack([replica.combine(len(mine.ids), parts, alpha) for replica, mine, *parts in by_table])
         agreed = ranks.swap(position, [own] * ranks.size)
-        self._pieces(adopt_from, large)
+        self._pieces(adopt_from)

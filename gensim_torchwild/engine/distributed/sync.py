@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import logging
+import math
 import time
 import zlib
 from collections.abc import Iterator
@@ -26,6 +27,8 @@ logger = logging.getLogger("gensim_torchwild")
 
 #: Every rank decodes one job in this many, whoever trains it. Those tell the uses of rows, and corpora that differ.
 _SAMPLED = 16
+#: A row waits for this many updates by all ranks. Most rows are rare, and a merge of all would mostly be of those.
+_FEWEST_UPDATES = 256
 #: Rows that are drawn to tell the curvature.
 _ROWS_DRAWN = 1500
 _CHUNK_BYTES = 32 << 20
@@ -128,16 +131,20 @@ class Split(Cluster):
         self._tagged.clear()
 
     def _estimate(self) -> None:
-        """Each table's curvature, and the updates that a rank has made to each word's rows in this round."""
+        """Each table's curvature, and the updates that a rank has made to each word's rows since their merge.
+
+        Those decide which rows are due, so they are found by exact operations, which give all ranks the same bits.
+        """
         settings, tables, replicas = self._config.settings, self._config.tables, self._replicas
         uses = self._uses * (tables.keep / 2**32) * (self._jobs / max(self._sampled, 1) / self._trainers)
-        drawn = np.diff(tables.cumulative.astype(np.float64), prepend=0) / tables.cumulative[-1] * uses.sum()
+        drawn = np.diff(tables.cumulative.astype(np.float64), prepend=0) / tables.cumulative[-1] * math.fsum(uses)
         # A word is in the window of each of its neighbours, and in skip-gram is predicted from each.
         updates = {"words": uses * settings.context, "outputs": uses * settings.predictions_per_word}
         updates["outputs"][: len(drawn)] += drawn * settings.negative * settings.predictions_per_word
         samples = {"docs": replicas["docs"].changed_rows(self._random)} if "docs" in replicas else {}
         for name in replicas.keys() & updates.keys():
-            replicas[name].updates[: len(uses)], sums = updates[name], updates[name].cumsum()
+            replicas[name].updates[: len(uses)] += updates[name]
+            sums = updates[name].cumsum()
             samples[name] = sums[:-1].searchsorted(np.linspace(0, sums[-1], _ROWS_DRAWN, endpoint=False), "right")
         found = curvatures(settings, {name: replica.weights for name, replica in replicas.items()}, samples)
         for name, replica in replicas.items():
@@ -145,28 +152,27 @@ class Split(Cluster):
         self._uses[:], self._jobs, self._sampled = 0, 0, 0
 
     def _merge(self, last: bool) -> None:
-        """Every row that has changed. That of a document which only one rank trains waits for the `last`."""
-        started = time.perf_counter()
+        """The `last` is of all rows. Only there is a document's row merged, unless several ranks train it."""
+        started, fewest = time.perf_counter(), 0 if last else _FEWEST_UPDATES / self._trainers
         self._estimate()
-        due: dict[Replica, Array] = {replica: np.arange(len(replica.base)) for replica in self._replicas.values()}
+        due: dict[Replica, Array] = {each: np.flatnonzero(each.updates >= fewest) for each in self._replicas.values()}
         if docs := self._replicas.get("docs"):
             self._count_tags(docs)
-        if docs and not last:
-            due[docs] = np.flatnonzero(self._owners == _SHARED)
-        elif docs:  # workers find a file's tags themselves; one that several ranks trained filled their jobs
-            docs.updates[self._owners == _UNSEEN] = self._config.limits.job
+            if last:  # workers find a file's tags themselves; one that several ranks trained filled their jobs
+                docs.updates[self._owners == _UNSEEN] = self._config.limits.job
+            else:
+                due[docs] = np.flatnonzero(self._owners == _SHARED)
         step = max(_CHUNK_BYTES // (4 * self._config.settings.hidden), 1)
         for start in range(0, max(map(len, due.values())), step):
             chunk = {replica: rows[start : start + step] for replica, rows in due.items()}
             self._merger.merge((last, *self._place), chunk, self._alpha, last)
-        if docs:
-            docs.updates[due[docs]] = 0
+        for replica, rows in due.items():
+            replica.updates[rows] = 0
         self._merges, self._seconds = self._merges + 1, self._seconds + time.perf_counter() - started
 
     def end_epoch(self, totals: Totals, unseen: bool) -> Totals:
-        self._settled = (
-            not all(self._ranks.gather(unseen)) or self._done < self._solo_words
-        )  # after which its documents change hands
+        """Documents that rank 0 has trained alone change hands in the next epoch, and so are merged now."""
+        self._settled = not all(self._ranks.gather(unseen)) or self._done < self._solo_words
         if self._settled:
             self._merge(last=True)
         sent, everyone = zip(*self._ranks.gather((self._ranks.bytes_sent, totals)), strict=True)

@@ -39,7 +39,7 @@ class CompiledKernel:
         self.worker = _worker(settings, tables, peers)
 
     @staticmethod
-    def prepare(settings: Settings, inference: bool = False) -> None:
+    def prepare(settings: Settings) -> None:
         entry(settings.traits.subwords).load(0, loops.TRAIN)
 
     @staticmethod

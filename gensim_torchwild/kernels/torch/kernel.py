@@ -96,7 +96,7 @@ class TorchKernel:
             _hold_process_to_one_thread()
 
     @staticmethod
-    def prepare(settings: Settings, inference: bool = False) -> None:
+    def prepare(settings: Settings) -> None:
         if settings.traits.subwords:
             raise ValueError("the torch kernel does not train FastText's subwords; use kernel='compiled'")
         if settings.hs or settings.traits.concatenates:

@@ -53,7 +53,7 @@ class _Frozen:
         self._tables = tables_of(model, settings, words, guided=False)._replace(weights=ready)
         self.vocabulary = vocabulary_of(model, words, with_tags=False)
         self.idle: list[Kernel] = []
-        kernel_class(self.settings.kernel).prepare(self.settings, inference=True)
+        kernel_class(self.settings.kernel).prepare(self.settings)
 
     def follow_tree(self, model: Model, rows: Array | None) -> None:
         """Before these rows, or any, are inferred from."""

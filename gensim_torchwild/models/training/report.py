@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import logging
+import types
 from time import perf_counter
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -25,15 +26,6 @@ _LONGEST_ROW = 60
 _WIDE_WINDOW, _MANY_NEGATIVES = 20, 20
 
 
-class _Queue(NamedTuple):
-    """As much of a queue as gensim's logging looks at."""
-
-    size: int
-
-    def qsize(self) -> int:
-        return self.size
-
-
 class Progress:
     def __init__(self, model: Model, show: bool | None, report_delay: float, machines: int) -> None:
         self._model, self._report_delay, self._machines = model, report_delay, machines
@@ -48,8 +40,9 @@ class Progress:
         schedule, elapsed = self._schedule, perf_counter() - self._started
         if elapsed >= self._next_line and (schedule.total_texts or schedule.total_words):
             self._next_line = elapsed + self._report_delay
+            queues = (types.SimpleNamespace(qsize=size.__int__) for size in (waiting, 0))  # all that gensim asks of one
             self._model._log_progress(
-                _Queue(waiting), _Queue(0), schedule.epoch, done.texts, schedule.total_texts,
+                *queues, schedule.epoch, done.texts, schedule.total_texts,
                 done.raw_words, schedule.total_words, done.effective_words, elapsed,
             )  # fmt: skip
         part = (
