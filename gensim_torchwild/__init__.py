@@ -15,25 +15,41 @@ from typing import TYPE_CHECKING, Any
 from ._version import __version__ as __version__
 
 if TYPE_CHECKING:
-    from ._config import show_config as show_config
-    from ._options import Torchwild as Torchwild
-    from .engine.errors import WorkerError as WorkerError
-    from .inputs.corpus import Corpus as Corpus
-    from .inputs.walks import Walks as Walks
-    from .models.callbacks import Checkpoint as Checkpoint
-    from .models.callbacks import EarlyStopping as EarlyStopping
-    from .models.classes import Doc2Vec as Doc2Vec
-    from .models.classes import Word2Vec as Word2Vec
-    from .models.fasttext import FastText as FastText
-    from .models.fasttext import load_facebook_model as load_facebook_model
-    from .models.fasttext import load_facebook_vectors as load_facebook_vectors
-    from .models.fasttext import save_facebook_model as save_facebook_model
-    from .patching.methods import is_patched as is_patched
-    from .patching.switch import patch as patch
-    from .patching.switch import unpatch as unpatch
-    from .phrases.classes import Phrases as Phrases
-    from .vectors.classes import KeyedVectors as KeyedVectors
-    from .vectors.embedding import to_embedding as to_embedding
+    from ._config import show_config
+    from ._options import Torchwild
+    from .engine.errors import WorkerError
+    from .inputs.corpus import Corpus
+    from .inputs.walks import Walks
+    from .models.callbacks import Checkpoint, EarlyStopping
+    from .models.classes import Doc2Vec, Word2Vec
+    from .models.fasttext import FastText, load_facebook_model, load_facebook_vectors, save_facebook_model
+    from .patching.methods import is_patched
+    from .patching.switch import patch, unpatch
+    from .phrases.classes import Phrases
+    from .vectors.classes import KeyedVectors, to_embedding
+
+
+__all__ = [
+    "Checkpoint",
+    "Corpus",
+    "Doc2Vec",
+    "EarlyStopping",
+    "FastText",
+    "KeyedVectors",
+    "Phrases",
+    "Torchwild",
+    "Walks",
+    "Word2Vec",
+    "WorkerError",
+    "is_patched",
+    "load_facebook_model",
+    "load_facebook_vectors",
+    "patch",
+    "save_facebook_model",
+    "show_config",
+    "to_embedding",
+    "unpatch",
+]
 
 _HOMES = {
     "Checkpoint": "models.callbacks",
@@ -53,10 +69,9 @@ _HOMES = {
     "patch": "patching.switch",
     "save_facebook_model": "models.fasttext",
     "show_config": "_config",
-    "to_embedding": "vectors.embedding",
+    "to_embedding": "vectors.classes",
     "unpatch": "patching.switch",
 }
-__all__ = list(_HOMES)
 
 
 def __getattr__(name: str) -> Any:

@@ -35,7 +35,7 @@ def changed(before, after):
 
 def team_of(settings, tables, size, age=0):
     """Kernels that share the tables, whose rows have had `age` updates."""
-    counters = np.full(CompiledKernel.counter_count(settings), age << 20, np.int64)
+    counters = np.full(CompiledKernel.outline(settings).counters, age << 20, np.int64)
     counters[-32:] = 0  # no negative has been drawn, and no turn taken
     return [CompiledKernel(settings, tables, Peers(member=k, size=size, counters=counters)) for k in range(size)]
 

@@ -10,7 +10,8 @@ Texts without tags have no tag bounds.
 
 from __future__ import annotations
 
-from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterable, Iterator, Mapping, Sequence
+from itertools import repeat
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -20,7 +21,6 @@ from ..native.jit import BriefEntry, inline
 from ..system.arrays import NOTHING, Array, bounds_of, for_reading
 from .recording import Recording
 from .text.ranges import TextFiles
-from .vocabulary import Vocabulary
 
 #: Python takes a tenth of the time of the smallest job. Past the largest, little is left to save.
 _FEWEST_JOB_WORDS, _MOST_JOB_WORDS = 10_000, 32_000
@@ -28,6 +28,8 @@ _FEWEST_JOB_WORDS, _MOST_JOB_WORDS = 10_000, 32_000
 _MOST_BATCH_WORDS = 100_000
 #: Of a job on its way, for each word of `Limits.job`: enough for three pieces and `most_tags`, or for full lists.
 _BYTES_A_WORD = 32
+#: Compiled tables repay their making, and their loading, from this many words for each of the vocabulary's, and in all.
+_WORDS_AN_ENTRY, FEW_WORDS = 5, 50_000
 #: Like the built-in `map`, but on several cores.
 Mapper = Callable[[Callable[[Any], Any], Iterable[Any]], Iterator[Any]]
 
@@ -61,6 +63,36 @@ class Limits(NamedTuple):
 LARGE_CHUNKS = Limits.of(0, _MOST_JOB_WORDS)
 
 
+class Vocabulary(NamedTuple):
+    """A model's words and tags, as a corpus needs them: to turn tokens into rows."""
+
+    words: Mapping[Any, int]
+    #: None when texts are plain lists of words. Integer tags below `tag_rows` are their own rows.
+    tags: Mapping[Any, int] | None = None
+    tag_rows: int = 0
+    #: The rows of words that count as unknown, since they have no output row yet.
+    added: range = range(0)
+
+    def table_repays(self, words: float) -> bool:
+        return words >= max(_WORDS_AN_ENTRY * len(self.words), FEW_WORDS)
+
+    def trainable(self) -> Mapping[Any, int]:
+        return {word: row for word, row in self.words.items() if row not in self.added} if self.added else self.words
+
+    def word_rows(self, words: Iterable[Any], count: int) -> Array:
+        """The row of each word, or -1."""
+        rows = np.fromiter(map(self.words.get, words, repeat(-1)), np.int32, count)
+        return np.where((self.added.start <= rows) & (rows < self.added.stop), -1, rows) if self.added else rows
+
+    def rows_of_tags(self, tags: Sequence[Any]) -> Array:
+        """The row of each tag, or -1."""
+        rows = np.fromiter(map((self.tags or {}).get, tags, repeat(-1)), np.int64, len(tags))
+        for at in np.flatnonzero(rows < 0).tolist():
+            if isinstance(tag := tags[at], (int, np.integer)) and 0 <= tag < self.tag_rows:
+                rows[at] = tag
+        return rows
+
+
 class Counting(NamedTuple):
     """How a corpus is to be counted."""
 
@@ -84,12 +116,12 @@ class Reading(NamedTuple):
 class Decoder:
     """A worker's side of a corpus. It is pickled for worker processes, and shared by threads."""
 
-    def rows(self, job: Job) -> Array:
-        return job.words
+    def __init__(self, rows: Callable[[Array], Array] = np.asarray) -> None:
+        """`rows` is given the `words` of a job as they were sent."""
+        self._rows = rows
 
     def __call__(self, jobs: Iterable[Job]) -> Generator[Job, None, None]:
-        """The jobs that were sent, with their words as rows."""
-        return (job._replace(words=self.rows(job)) for job in jobs)
+        return (job._replace(words=self._rows(job.words)) for job in jobs)
 
 
 #: Each call of the function gives the jobs of an epoch, in order. Among them, None is a sign of life.

@@ -22,14 +22,6 @@ _TOKENS_AT_ONCE = 1 << 16
 _JOBS_MAPPED = 256
 
 
-class _Codes(Decoder):
-    def __init__(self, rows: Array) -> None:
-        self._rows = rows
-
-    def rows(self, job: Job) -> Array:
-        return self._rows.take(job.words)
-
-
 class Stored(Texts):
     """A recording."""
 
@@ -63,15 +55,7 @@ class Stored(Texts):
                 if (job.number + 1) % _JOBS_MAPPED == 0:
                     memory.release(found.codes)
 
-        return _Codes(vocabulary.word_rows(found.words, len(found.words))), epoch
-
-
-class _Integers(Decoder):
-    def __init__(self, table: IntegerTable) -> None:
-        self._table = table
-
-    def rows(self, job: Job) -> Array:
-        return self._table.encode(job.words)
+        return Decoder(vocabulary.word_rows(found.words, len(found.words)).take), epoch
 
 
 class IntegerTexts(Texts):
@@ -125,4 +109,4 @@ class IntegerTexts(Texts):
         def epoch() -> Iterator[Job]:
             return (job._replace(words=self.values(*job.words)) for job in cut(self.word_bounds, stops, how.limits))
 
-        return _Integers(IntegerTable.of(how.vocabulary.trainable(), self.unsigned)), epoch
+        return Decoder(IntegerTable.of(how.vocabulary.trainable(), self.unsigned).encode), epoch

@@ -27,12 +27,13 @@ from .job import LARGE_CHUNKS, Counting, Decoder, Jobs, Limits, Reading, Texts, 
 from .recording import NoRoomError, Recording, Spool, new_numbering, tag_codes
 from .stored import Document, Stored
 from .text.lexicon import NEWLINE, Lexicon, WordCounter, split_joined
-from .vocabulary import PLAIN_STRINGS
 
 #: A slow corpus lets the engine look at its workers this often, in seconds.
 _HEARTBEAT = 0.2
 #: For guessing at the size of a list.
 _TEXTS_SAMPLED, _WORDS_A_TEXT = 100, 50
+#: Another subclass of str may compare in a way that its bytes do not.
+PLAIN_STRINGS = frozenset({str, np.str_})
 _join = "\n".join
 
 
@@ -108,12 +109,8 @@ def _is_record(kind: type) -> bool:
     return not computed and all(type(inspect.getattr_static(kind, name, None)) in fields for name in ("words", "tags"))
 
 
-class _Spellings(Decoder):
-    def __init__(self, lexicon: Lexicon) -> None:
-        self._lexicon = lexicon
-
-    def rows(self, job: Job) -> Array:
-        return self._lexicon.encode_joined(job.words) if job.words.dtype == np.uint8 else job.words
+def _rows(lexicon: Lexicon, words: Array) -> Array:
+    return lexicon.encode_joined(words) if words.dtype == np.uint8 else words
 
 
 class Streamed(Texts):
@@ -260,15 +257,16 @@ class Streamed(Texts):
         return self.record(how, self._keeps and (self._cached or self._at_rest() is not None))
 
     def jobs(self, how: Reading) -> Jobs:
-        vocabulary, lexicon = how.vocabulary, None
+        vocabulary = how.vocabulary
         repays = vocabulary.table_repays(how.words)
         if not self._stored and (self._cached or (how.epochs > 1 and repays and self._at_rest())):
             self.record(Counting(cores=int(min(how.readers, 2))), True, self._cached)
         if self._stored:
             return self._stored.jobs(how)
-        if repays and PLAIN_STRINGS.issuperset(map(type, vocabulary.words)):
-            lexicon = Lexicon.of_vocabulary(vocabulary.trainable())
-        return _Spellings(lexicon) if lexicon else Decoder(), functools.partial(self._epoch, how, lexicon is not None)
+        if not (repays and PLAIN_STRINGS.issuperset(map(type, vocabulary.words))):
+            return Decoder(), functools.partial(self._epoch, how, False)
+        lexicon = Lexicon.of_vocabulary(vocabulary.trainable())
+        return Decoder(functools.partial(_rows, lexicon)), functools.partial(self._epoch, how, True)
 
     def _epoch(self, how: Reading, spelt: bool) -> Iterator[Job | None]:
         vocabulary, limits, numbers, words = how.vocabulary, how.limits, itertools.count(), 0

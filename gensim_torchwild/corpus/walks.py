@@ -192,13 +192,9 @@ class Walker:
         return out[:count], lengths
 
 
-class _Walking(Decoder):
-    def __init__(self, walker: Walker, rows: Array) -> None:
-        self._walker, self._rows = walker, rows
-
-    def rows(self, job: Job) -> Array:
-        first = int(job.texts_before)
-        return self._rows.take(self._walker.walks(first, first + len(job.word_ends))[0][slice(*job.words)])
+def _rows(walker: Walker, rows: Array, wanted: Array) -> Array:
+    """Of some walks, and within those of some nodes: the first and the stop of each."""
+    return rows.take(walker.walks(*wanted[:2].tolist())[0][slice(*wanted[2:])])
 
 
 @dataclass(frozen=True, eq=False)
@@ -252,6 +248,8 @@ class Walked(Texts):
 
         def epoch() -> Iterator[Job]:
             for job in cut(bounds, stops, how.limits):
-                yield job._replace(words=job.words - bounds[int(job.texts_before)])
+                first = int(job.texts_before)
+                yield job._replace(words=np.r_[first, first + len(job.word_ends), job.words - bounds[first]])
 
-        return _Walking(walks.walker, how.vocabulary.word_rows(walks.nodes, len(walks.nodes))), epoch
+        rows = how.vocabulary.word_rows(walks.nodes, len(walks.nodes))
+        return Decoder(functools.partial(_rows, walks.walker, rows)), epoch

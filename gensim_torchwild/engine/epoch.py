@@ -10,10 +10,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..corpus.job import Decoder, Limits, batch_starts
-from ..kernels.interface import Job, Kernel, Peers, Settings, kernel_class
+from ..kernels.interface import Job, Kernel, Peers, Settings, Tally, kernel_class
 from ..kernels.tables import Tables
 from ..system.arrays import Array
-from .ring import Ring, Shape, Totals
+from .ring import Ring, Shape
 
 
 class Schedule(NamedTuple):
@@ -64,19 +64,20 @@ class WorkerArgs(NamedTuple):
     counters: Array  # see `Peers`
 
 
-def train_job(kernel: Kernel, config: EpochConfig, job: Job, started: float) -> Totals:
+def train_job(kernel: Kernel, config: EpochConfig, job: Job, started: float) -> Tally:
     progress = config.schedule.progress_in(job, config.limits)
     alphas = np.empty(len(job.word_ends))
     alphas[:] = config.schedule.at(progress)
     tally = kernel.train(job._replace(alphas=alphas, seed=config.seed + job.number))
     texts, words = 0 if job.trail else len(job.word_ends), len(job.words) - job.lead - job.trail
     furthest = progress[-1] if isinstance(progress, np.ndarray) else progress
-    return Totals(*tally, texts, words, 1, perf_counter() - started, furthest)
+    busy = perf_counter() - started
+    return tally._replace(texts=texts, raw_words=words, jobs=1, busy_seconds=busy, progress=furthest)
 
 
 def work(args: WorkerArgs, worker: int, own_process: bool) -> None:
     """Take jobs until there are no more."""
-    ring, config, done, started = Ring(args.ring, args.shape), args.config, Totals(), 0.0
+    ring, config, done, started = Ring(args.ring, args.shape), args.config, Tally(), 0.0
     peers = Peers(ring.stop_flag, worker, args.shape.workers, args.counters, own_process)
     kernel = kernel_class(config.settings.kernel)(config.settings, config.tables, peers)
 
@@ -88,7 +89,7 @@ def work(args: WorkerArgs, worker: int, own_process: bool) -> None:
 
     with contextlib.closing(args.decoder(taken())) as jobs:
         for job in jobs:
-            done, started = Totals.of([done, train_job(kernel, config, job, started)]), perf_counter()
+            done, started = Tally.of([done, train_job(kernel, config, job, started)]), perf_counter()
             ring.record(worker, done)
             if ring.stop_flag[0]:
                 break

@@ -12,12 +12,11 @@ from __future__ import annotations
 import itertools
 import struct
 import time
-from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from ..kernels.interface import Job
+from ..kernels.interface import Job, Tally
 from ..native.jit import BriefEntry
 from ..native.primitives import fetch_add
 from ..system.arrays import Array
@@ -28,28 +27,6 @@ _SHORTEST_PAUSE, _LONGEST_WORKER_PAUSE, _LONGEST_CALLER_PAUSE = 50e-6, 0.002, 0.
 #: A slot holds a job's numbers, the type of its words and the bytes of its four arrays; and then those arrays.
 _HEADER = struct.Struct("=qqqdq8s4q")
 _STOP, _CLOSED, _PUBLISHED, _CLAIMED, _FIRST_SLOT = range(5)
-
-
-class Totals(NamedTuple):
-    """The work done so far in an epoch. It starts with the fields of a kernel's `Tally`."""
-
-    effective_words: float = 0.0
-    predictions: float = 0.0
-    reused: float = 0.0
-    loss: float = 0.0
-    skipped_texts: float = 0.0
-    score_sizes: float = 0.0
-    scores: float = 0.0
-    texts: float = 0.0
-    raw_words: float = 0.0
-    jobs: float = 0.0
-    busy_seconds: float = 0.0
-    progress: float = 0.0  # through the epoch, at the start of the furthest batch
-
-    @classmethod
-    def of(cls, parts: Iterable[Sequence[float]]) -> Totals:
-        *added, progress = zip(*parts, strict=True)
-        return cls._make((*map(sum, added), max(progress)))
 
 
 class Shape(NamedTuple):
@@ -89,18 +66,11 @@ def _read(slot: memoryview) -> Job:
     return job._replace(number=number, texts_before=texts_before, words_before=words_before)
 
 
-def pauses(longest: float) -> Iterator[float]:
-    pause = _SHORTEST_PAUSE
-    while True:
-        yield pause
-        pause = min(2 * pause, longest)
-
-
 class Ring:
     def __init__(self, memory: Array, shape: Shape) -> None:
         self._shape = shape
         self._counters = memory[: shape.header_bytes].view(np.int64)
-        self._totals = self._counters.view(np.float64).reshape(-1, _STRIDE)[-shape.workers :, : len(Totals._fields)]
+        self._totals = self._counters.view(np.float64).reshape(-1, _STRIDE)[-shape.workers :, : len(Tally._fields)]
         self._slots = memory[shape.header_bytes : shape.size].reshape(shape.slots, shape.slot_bytes)
         self.stop_flag = self._counters[:1]
 
@@ -135,20 +105,20 @@ class Ring:
         self.stop_flag[0] = 1
 
     def take(self) -> Job | None:
-        ticket = _add(self._counters, _CLAIMED, 1)
-        for pause in pauses(_LONGEST_WORKER_PAUSE):
+        ticket, pause = _add(self._counters, _CLAIMED, 1), _SHORTEST_PAUSE
+        while True:
             closed = self._get(_CLOSED)  # read first: the last job may be published between the two reads
             if self.stop_flag[0]:
-                break
+                return None
             if ticket < self._get(_PUBLISHED):
                 slot = ticket % self._shape.slots
                 job = _read(self._slots[slot].data)
                 _add(self._counters, _FIRST_SLOT + slot, 1)
                 return job
             if closed:
-                break
+                return None
             time.sleep(pause)
-        return None
+            pause = min(2 * pause, _LONGEST_WORKER_PAUSE)
 
     def slack(self) -> float:
         """How long the caller may sleep: until about a third of the queue is done.
@@ -162,8 +132,8 @@ class Ring:
     def waiting(self) -> int:
         return max(self._get(_PUBLISHED) - self._get(_CLAIMED), 0)
 
-    def record(self, worker: int, done: Totals) -> None:
+    def record(self, worker: int, done: Tally) -> None:
         self._totals[worker] = done
 
-    def totals(self) -> Totals:
-        return Totals.of(self._totals.tolist())
+    def totals(self) -> Tally:
+        return Tally.of(self._totals.tolist())

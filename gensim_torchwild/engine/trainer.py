@@ -20,17 +20,16 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..corpus.job import Decoder, Jobs, Limits, Mapper, Reading, Texts
+from ..corpus.job import Decoder, Jobs, Limits, Mapper, Reading, Texts, Vocabulary
 from ..corpus.text.ranges import TextFiles
-from ..corpus.vocabulary import Vocabulary
-from ..kernels.interface import Job, Peers, Settings, kernel_class
+from ..kernels.interface import Job, Peers, Settings, Tally, kernel_class
 from ..kernels.tables import Tables, Weights
 from ..native import jit
 from ..system import table_file
 from ..system.arrays import Array
 from ..system.threads import threaded_map
 from .epoch import EpochConfig, Schedule, train_job
-from .ring import Ring, Totals
+from .ring import Ring
 from .weights import Attribute
 from .worker_group import Parallelism, WorkerGroup
 
@@ -58,7 +57,7 @@ class ModelSpec:
 
 
 class Outcome(NamedTuple):
-    totals: Totals
+    totals: Tally
     seconds: float
     busy: float  # the part of that time for which workers had a job
 
@@ -81,7 +80,7 @@ class Cluster:
         """This machine's jobs. It may meet the others between any two."""
         return jobs
 
-    def end_epoch(self, totals: Totals, unseen: bool) -> Totals:
+    def end_epoch(self, totals: Tally, unseen: bool) -> Tally:
         """Add up everyone's totals, and make the models equal: unless they go on, `unseen`, to the same jobs."""
         return totals
 
@@ -113,7 +112,7 @@ class Trainer:
         self._spec, self._texts, self._words, self._epochs = spec, texts, words, epochs
         self._jobs: Jobs | None = None
 
-    def run_epoch(self, schedule: Schedule, seed: int, report: Callable[[Totals, int], None]) -> Outcome:
+    def run_epoch(self, schedule: Schedule, seed: int, report: Callable[[Tally, int], None]) -> Outcome:
         if self._process != os.getpid() and self.in_processes:
             raise RuntimeError("a forked child cannot go on with its parent's train(); exit, or call train() anew")
         self.in_epoch = True
@@ -123,7 +122,7 @@ class Trainer:
         return outcome
 
     def _run_epoch(
-        self, schedule: Schedule, seed: int, report: Callable[[Totals, int], None]
+        self, schedule: Schedule, seed: int, report: Callable[[Tally, int], None]
     ) -> tuple[Outcome, Weights]:
         spec, group, cluster, compilations = self._spec, self._group, self._cluster, jit.compilations
         group.start_workers(spec.settings, spec.limits)
@@ -155,7 +154,7 @@ class Trainer:
         totals = cluster.end_epoch(totals, unseen=self._epochs > 0 and self._texts.rereadable)
         return Outcome(totals, perf_counter() - started, busy), tables.weights
 
-    def _feed(self, ring: Ring, jobs: Iterator[Job | None], report: Callable[[Totals, int], None]) -> float:
+    def _feed(self, ring: Ring, jobs: Iterator[Job | None], report: Callable[[Tally, int], None]) -> float:
         """Run the epoch to its end. Gives the seconds spent reading the corpus."""
         wait, reading, mark = self._group.wait, 0.0, perf_counter()
         next_report = mark + _REPORT_SECONDS
@@ -199,7 +198,7 @@ def _floats(settings: Settings, job: Job) -> int:
     return len(job.words) * settings.floats_per_word * most_tags
 
 
-def _check_finite(totals: Totals, weights: Weights, schedule: Schedule) -> None:
+def _check_finite(totals: Tally, weights: Weights, schedule: Schedule) -> None:
     """Kernels notice the rows that they read. Tables in memory are scanned too, unless that is slow."""
     words = totals.raw_words * (schedule.epochs if schedule.epoch + 1 == schedule.epochs else 1)
     tables = [table for table in weights if 0 < table.size <= _SCANNED_A_WORD * words + _ALWAYS_SCANNED]

@@ -87,7 +87,7 @@ class Parallelism(NamedTuple):
 
 def group_bytes(settings: Settings, limits: Limits, workers: int, processes: bool) -> int:
     """About the memory of the workers and their queue."""
-    each = kernel_class(settings.kernel).private_bytes(settings) + _INTERPRETER_BYTES * processes
+    each = kernel_class(settings.kernel).outline(settings).private_bytes + _INTERPRETER_BYTES * processes
     return Shape(workers, limits.most_bytes).size + workers * each + _TORCH_BYTES * processes
 
 
@@ -110,7 +110,7 @@ class WorkerGroup:
             try:
                 if processes:
                     largest = max(table_bytes, Shape(workers, limits.most_bytes).size)
-                    self._start_processes(cpus, kernel.private_bytes(settings), largest)
+                    self._start_processes(cpus, kernel.outline(settings).private_bytes, largest)
             except (CannotStartError, memory.RefusedError) as error:
                 reason = "processes cannot be used"
                 logger.warning("cannot use worker processes (%s); working on %i threads instead", error, workers)
@@ -119,7 +119,7 @@ class WorkerGroup:
             where = "worker processes" if self.in_processes else "threads in this process"
             logger.info(
                 "training on the %s kernel with %i %s (%s): %s",
-                settings.kernel, workers, where, reason, kernel.path(settings),
+                settings.kernel, workers, where, reason, kernel.outline(settings).path,
             )  # fmt: skip
         kernel.prepare(settings)
 
@@ -147,7 +147,7 @@ class WorkerGroup:
         shape = Shape(self._parallelism.workers, config.limits.most_bytes)
         slots = self._common("ring", shape.size, np.uint8)
         counters = self._common(
-            "counters", kernel_class(config.settings.kernel).counter_count(config.settings), np.int64
+            "counters", kernel_class(config.settings.kernel).outline(config.settings).counters, np.int64
         )
         if self._young:  # the ages in it were those of other rows
             counters[:], self._young = 0, False

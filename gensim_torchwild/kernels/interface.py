@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import importlib
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, Protocol
 
@@ -78,7 +79,7 @@ class Peers:
     stop: Array = field(default_factory=lambda: np.zeros(1, np.int64))
     member: int = 0
     size: int = 1
-    #: Memory that all members share, and that outlasts an epoch: `Kernel.counter_count` int64, zeros at first.
+    #: Memory that all members share, and that outlasts an epoch: `Outline.counters` int64, zeros at first.
     counters: Array = field(default_factory=lambda: np.zeros(0, np.int64))
     #: Whether the kernel has its process to itself, and so may change process-wide settings.
     own_process: bool = False
@@ -107,7 +108,7 @@ class Job(NamedTuple):
 
 
 class Tally(NamedTuple):
-    """What a kernel did with one job."""
+    """The work of one job, or of several. A kernel gives the first group of fields, and the engine the second."""
 
     effective_words: float = 0.0
     predictions: float = 0.0
@@ -117,6 +118,17 @@ class Tally(NamedTuple):
     score_sizes: float = 0.0  # the sum of |hidden . row|, which tells when weights blow up
     scores: float = 0.0  # and how many those were
 
+    texts: float = 0.0
+    raw_words: float = 0.0
+    jobs: float = 0.0
+    busy_seconds: float = 0.0
+    progress: float = 0.0  # through the epoch, at the start of the furthest batch
+
+    @classmethod
+    def of(cls, parts: Iterable[Sequence[float]]) -> Tally:
+        *added, progress = zip(*parts, strict=True)
+        return cls._make((*map(sum, added), max(progress)))
+
 
 class Inference(NamedTuple):
     """The schedule for new document vectors. Texts and seeds come in a `Job`."""
@@ -124,6 +136,14 @@ class Inference(NamedTuple):
     alpha: float
     min_alpha: float
     epochs: int
+
+
+class Outline(NamedTuple):
+    """What a kernel will do and need."""
+
+    path: str  # for the log
+    counters: int  # the length of `Peers.counters`
+    private_bytes: int  # about the most memory that one of a team allocates
 
 
 class Kernel(Protocol):
@@ -137,16 +157,7 @@ class Kernel(Protocol):
         """Refuse settings that cannot run, and compile. Called before any weight changes."""
 
     @staticmethod
-    def path(settings: Settings) -> str:
-        """How it will train, for the log."""
-
-    @staticmethod
-    def counter_count(settings: Settings) -> int:
-        """The length of `Peers.counters`."""
-
-    @staticmethod
-    def private_bytes(settings: Settings) -> int:
-        """About the most memory that one of a team allocates."""
+    def outline(settings: Settings) -> Outline: ...
 
     def train(self, job: Job) -> Tally:
         """Train on one job."""

@@ -18,6 +18,12 @@ def row_of(table: Any, index: Any, size: int) -> Row:
 
 
 @inline
+def stride_of(size: int) -> int:
+    """For rows that each begin a cache line."""
+    return size + -size % LINE
+
+
+@inline
 def prefetch_row(row: Row, size: int, write: bool) -> None:
     """Without a loop, whose branches would cost more than the prefetches."""
     for line in range(4):

@@ -28,11 +28,11 @@ from ..system.atomic_file import replacing
 from ..vectors import editing, keys, prediction
 from ..vectors.classes import KeyedVectors
 from ..vectors.key_list import tracked
-from . import large_tables
+from . import tables
 from .training import arguments, inference, planning
 from .training.report import History
 from .training.spec import mode_of, outline_of
-from .vocabulary import count_tables, rebuilding, warm_start
+from .vocabulary import rebuilding, warm_start
 from .vocabulary.scan import Scan
 
 logger = logging.getLogger("gensim_torchwild")
@@ -224,9 +224,9 @@ class Word2Vec(gensim_api.Word2Vec, disguise.StandIn):
         """As in gensim."""
         if isinstance(self, Word2Vec):  # `reset_from` has made new vectors
             saving.adopt_vectors(self)
-        large_tables.make_inputs(self)
+        tables.make_inputs(self)
         gensim_api.word2vec["init_weights"](self)
-        large_tables.make_outputs(self)
+        tables.make_outputs(self)
 
     def estimate_memory(self, vocab_size: Any = None, report: Any = None) -> Any:
         """As in gensim, with two more entries: what the `"engine"` adds while it trains, and the `"peak"` of both."""
@@ -234,11 +234,11 @@ class Word2Vec(gensim_api.Word2Vec, disguise.StandIn):
 
     def make_cum_table(self, domain: int = 2**31 - 1) -> None:
         """As in gensim."""
-        count_tables.fill_cum_table(self, domain)
+        tables.fill_cum_table(self, domain)
 
     def create_binary_tree(self) -> None:
         """As in gensim."""
-        count_tables.build_tree(self)
+        tables.build_tree(self)
 
     def update_weights(self) -> None:
         """As in gensim. Keys from `wv.add_vectors` get output rows too, and new words a lock factor of 1."""

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from .._options import Torchwild
-from ..corpus.vocabulary import FEW_WORDS
+from ..corpus.job import FEW_WORDS
 from ..inputs.walks import Walks
 from ..native import cache, jit
 from ..phrases.classes import Phrases

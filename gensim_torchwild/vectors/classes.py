@@ -1,4 +1,4 @@
-"""`KeyedVectors`, and its kind for FastText. See `models.disguise` for how these methods reach gensim's."""
+"""`KeyedVectors`, its kind for FastText, and its form in torch. See `disguise` for how these methods reach gensim's."""
 
 from __future__ import annotations
 
@@ -6,7 +6,7 @@ import functools
 import logging
 import warnings
 from collections.abc import Callable, Iterable
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -18,8 +18,10 @@ from . import editing, keys, neighbours, queries, subwords
 from . import keys as _keys  # for the methods that gensim gives an argument named `keys`
 from .key_list import tracked
 
-logger = logging.getLogger("gensim_torchwild")
+if TYPE_CHECKING:
+    import torch
 
+logger = logging.getLogger("gensim_torchwild")
 
 #: For so few, a loop is quicker than arrays.
 _FEW_KEYS = 4
@@ -230,3 +232,19 @@ class FastTextKeyedVectors(gensim_api.FastTextKeyedVectors, KeyedVectors):
         """As in gensim."""
         if not subwords.compose_vectors(self):
             gensim_api.subword_vectors["adjust_vectors"](self)
+
+
+def to_embedding(vectors: Any, *, freeze: bool = True) -> torch.nn.Embedding:
+    """A `torch.nn.Embedding` over the same memory as `model.wv` or `model.dv`.
+
+    Row `vectors.get_index(key)` is the vector of `key`. With `freeze=False` the weight takes gradients, and
+    an optimiser changes the gensim model too.
+    """
+    import torch
+
+    if not isinstance(vectors, gensim_api.KeyedVectors):
+        raise TypeError(f"to_embedding takes model.wv or model.dv, not a {type(vectors).__name__}")
+    if not vectors.vectors.flags.writeable:
+        raise ValueError("these vectors are read-only, which torch cannot respect; load the model with mmap='c'")
+    embedding: torch.nn.Embedding = torch.nn.Embedding.from_pretrained(torch.from_numpy(vectors.vectors), freeze=freeze)
+    return embedding

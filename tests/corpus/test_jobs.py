@@ -13,10 +13,9 @@ from hypothesis import strategies as st
 
 from gensim_torchwild import Torchwild
 from gensim_torchwild.corpus import files
-from gensim_torchwild.corpus.job import Limits, Reading, job_stops
+from gensim_torchwild.corpus.job import Limits, Reading, Vocabulary, job_stops
 from gensim_torchwild.corpus.streamed import Streamed
 from gensim_torchwild.corpus.text import index, ranges
-from gensim_torchwild.corpus.vocabulary import Vocabulary
 from gensim_torchwild.engine.ring import Ring, Shape
 from gensim_torchwild.inputs import readers
 from gensim_torchwild.models.training.spec import describe

@@ -28,9 +28,8 @@ from helpers import (
 import gensim_torchwild
 from gensim_torchwild import Torchwild
 from gensim_torchwild.corpus import recording
-from gensim_torchwild.corpus.job import Limits, Reading
+from gensim_torchwild.corpus.job import Limits, Reading, Vocabulary
 from gensim_torchwild.corpus.streamed import Streamed
-from gensim_torchwild.corpus.vocabulary import Vocabulary
 
 
 @pytest.mark.parametrize(("cache", "passes"), [(False, 3), (True, 1)])

@@ -13,7 +13,7 @@ import pytest
 from helpers import ALWAYS, Hook, assert_same, built, lee, make, program, tagged, train, trains_in_workers, weights
 
 import gensim_torchwild
-from gensim_torchwild.models import large_tables
+from gensim_torchwild.models import tables
 from gensim_torchwild.system.memory import Region, region_under
 
 
@@ -129,8 +129,8 @@ def test_a_table_that_only_a_weak_reference_or_a_pointer_knows_is_never_emptied(
 
 @pytest.mark.parametrize("kind", ["Doc2Vec", "FastText"])
 def test_large_tables_start_with_gensims_values(monkeypatch, kind):
-    monkeypatch.setattr(large_tables, "_LEAST_BYTES", 0)
-    monkeypatch.setattr(large_tables.mapfile, "_CHUNK_FLOATS", 7 * 33)
+    monkeypatch.setattr(tables, "_LEAST_BYTES", 0)
+    monkeypatch.setattr(tables.mapfile, "_CHUNK_FLOATS", 7 * 33)
     more, corpus = ({}, tagged(lee(50))) if kind == "Doc2Vec" else ({"bucket": 999}, lee(50))
     models = [getattr(gensim_torchwild, kind)(vector_size=7, backend=b, **more) for b in ("torchwild", "gensim")]
     for model in models:
@@ -140,7 +140,7 @@ def test_large_tables_start_with_gensims_values(monkeypatch, kind):
 
 @pytest.mark.parametrize(("kind", "more"), [("Doc2Vec", {"hs": 1, "negative": 5}), ("FastText", {"bucket": 999})])
 def test_tables_that_are_made_in_shared_memory_behave_as_any_others(monkeypatch, kind, more):
-    monkeypatch.setattr(large_tables, "_LEAST_BYTES", 0)
+    monkeypatch.setattr(tables, "_LEAST_BYTES", 0)
     corpus = tagged(lee(50)) if kind == "Doc2Vec" else lee(50)
     model, expected = (getattr(gensim_torchwild, kind)(workers=1, backend=b, **more) for b in (ALWAYS, "torchwild"))
     for each in (model, expected):

@@ -148,7 +148,7 @@ def test_the_option_turns_them_off():
 
 
 def test_a_merge_never_overlaps_another_and_never_waits_for_it():
-    tables, counters = counting_tables(), np.full(CompiledKernel.counter_count(SETTINGS), OLD << 20)
+    tables, counters = counting_tables(), np.full(CompiledKernel.outline(SETTINGS).counters, OLD << 20)
     kernel = CompiledKernel(SETTINGS, tables, Peers(size=2, counters=counters))
     kernel.train(job_of([3] * 100, [0]))
     held = 100 - updates(tables)[3]

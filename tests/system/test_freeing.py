@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from helpers import ALWAYS, assert_same, built, lee, make, train
 
-from gensim_torchwild.models import large_tables
+from gensim_torchwild.models import tables
 from gensim_torchwild.system import memory
 
 
@@ -28,7 +28,7 @@ def test_a_table_that_threads_train_leaves_its_region(monkeypatch):
     def regions():
         return sum("memfd:" in os.path.realpath(f"/proc/self/fd/{each}") for each in os.listdir("/proc/self/fd"))
 
-    monkeypatch.setattr(large_tables, "_LEAST_BYTES", 0)
+    monkeypatch.setattr(tables, "_LEAST_BYTES", 0)
     before, model = regions(), built("cbow", lee(), backend=ALWAYS)
     table, model.backend = model.wv.vectors, "torchwild"
     assert regions() == before + 2

@@ -8,8 +8,8 @@ import zlib
 from collections.abc import Mapping
 from typing import Any
 
+from ...corpus.job import Vocabulary
 from ...corpus.text.ranges import TextFiles
-from ...corpus.vocabulary import Vocabulary
 from ...system.arrays import Array
 from ..epoch import EpochConfig
 from .ranks import Ranks

@@ -6,28 +6,126 @@ Every rank keeps `base`, the table as it was last agreed. The rows to merge are 
 
 Owners add the deltas up, and scale the sum as `damping` explains. Every rank adds the same bytes to the same base.
 Workers go on training meanwhile; what they add during a merge is kept for the next one.
+
+A row's change travels as a *record*: its place in the list being merged (int32), a step, the row's updates (float32),
+and for each float a byte of whole steps. What a rank rounds off its own change travels with its next.
 """
 
 from __future__ import annotations
 
 import tempfile
 from collections.abc import Callable, Mapping, Sequence
-from typing import NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
+from ...kernels.rows import copy, prefetch_row, row_of
 from ...kernels.tables import require, within
-from ...native.jit import Entry
+from ...native.jit import Entry, inline
+from ...native.primitives import as_bytes, as_floats, part
+from ...native.structs import Float32s
 from ...system import table_file
 from ...system.arrays import Array
 from ...system.threads import threaded_map
-from . import deltas
 from .damping import Curvature, damp
 from .ranks import Ranks
 
 T = TypeVar("T")
-_F = np.float32
+_F, _U = np.float32, np.uint64
+#: Columns of a record. Records are float32 arrays, in which the place and the bytes only lie.
+PLACE, STEP, UPDATES, BYTES = range(4)
+#: Steps in the largest float of a change.
+_LEVELS = 127
+_AHEAD = 4  # rows that are prefetched
 _LOOKED_AT = 4000
+
+
+def new_records(count: int, width: int) -> Array:
+    return np.empty((count, BYTES + -(-width // 4)), np.float32)
+
+
+def places(records: Array) -> Array:
+    return records.view(np.int32)[:, PLACE]
+
+
+@inline
+def floats_of(table: Array, row: Any) -> Float32s:
+    return part(as_floats(table), np.int64(row) * table.shape[1], table.shape[1])
+
+
+@inline
+def _prefetch(weights: Array, base: Array, row: int) -> None:
+    for table in (weights, base):
+        prefetch_row(row_of(table, row, base.shape[1]), base.shape[1], False)
+
+
+@inline
+def _codes(records: Array, number: int, size: int) -> Any:
+    return part(as_bytes(records), 4 * (number * records.shape[1] + BYTES), size)
+
+
+@inline
+def write(records: Array, count: int, place: int, updates: Any, now: Float32s, before: Float32s) -> int:
+    """Append the change from one row to another, if there is any. Gives the new number of records."""
+    largest, most, codes = np.int32(0), _F(_LEVELS), _codes(records, count, len(now))
+    for d in range(len(now)):  # compared as integers, so that NaN counts as largest
+        largest = max(largest, _F(abs(now[d] - before[d])).view(np.int32))
+    if largest == 0:
+        return count
+    step = np.int32(largest).view(_F) / most
+    step = _F(1e-30) if step < _F(1e-30) else step
+    record, scale = records[_U(count)], _F(1) / step
+    record[PLACE], record[STEP], record[UPDATES] = np.int32(place).view(_F), step, updates
+    for d in range(len(now)):
+        steps = (now[d] - before[d]) * scale
+        steps = steps if steps < most else most  # a worker may have moved the row since
+        codes[d] = np.int32(np.rint(steps if steps > -most else -most))
+    return count + 1
+
+
+@inline
+def place_of(records: Array, number: int) -> int:
+    return int(_F(records[_U(number), PLACE]).view(np.int32))
+
+
+@inline
+def add_to(target: Float32s, records: Array, number: int, sign: int) -> None:
+    step, codes = _F(sign) * records[_U(number), STEP], _codes(records, number, len(target))
+    for d in range(len(target)):
+        target[d] += step * _F(codes[d])
+
+
+@Entry
+def find_changes(weights: Array, base: Array, updates: Array, ids: Array, records: Array) -> int:
+    """Record those of these rows that differ from `base`, and give their number."""
+    count = 0
+    for place in range(len(ids)):
+        coming, row = ids[min(place + _AHEAD, len(ids) - 1)], ids[place]
+        _prefetch(weights, base, coming)
+        count = write(records, count, place, updates[row], floats_of(weights, row), floats_of(base, row))
+    return count
+
+
+@Entry
+def _adopt(weights: Array, base: Array, ids: Array, sent: Array, agreed: Array, at_rest: bool) -> None:
+    """Add the agreed changes to `base`, and to the weights in the place of those sent.
+
+    Weights keep what they have gained since. If workers are `at_rest`, the weights become exactly `base`.
+    """
+    own = common = 0
+    for place in range(len(ids)):
+        coming = ids[min(place + _AHEAD, len(ids) - 1)]
+        _prefetch(weights, base, coming)
+        now, before, changed = floats_of(weights, ids[place]), floats_of(base, ids[place]), False
+        if own < len(sent) and place_of(sent, own) == place:
+            add_to(now, sent, own, -1)
+            own, changed = own + 1, True
+        if common < len(agreed) and place_of(agreed, common) == place:
+            add_to(now, agreed, common, 1)
+            add_to(before, agreed, common, 1)
+            common, changed = common + 1, True
+        if at_rest and changed:
+            copy(row_of(now, 0, len(now)), row_of(before, 0, len(now)), len(now))
 
 
 class Changes(NamedTuple):
@@ -51,7 +149,7 @@ class Replica:
         self.weights, self.base, self.width = np.asarray(weights), _copy(weights), weights.shape[1]
         #: How often this rank has updated each row since its last merge.
         self.updates: Array = np.zeros(len(weights), np.float32)
-        self.columns = deltas.new_records(0, self.width).shape[1]
+        self.columns = new_records(0, self.width).shape[1]
         self.curvature: Curvature
 
     def changed_rows(self, random: np.random.Generator) -> Array:
@@ -62,25 +160,25 @@ class Replica:
 
     def changes(self, ids: Array) -> Changes:
         require(within(ids, 0, len(self.base)), "a row to merge is not in the table")
-        ids, records = np.array(ids, np.int64), deltas.new_records(len(ids), self.width)
-        return Changes(ids, records[: deltas.find_changes(self.weights, self.base, self.updates, ids, records)])
+        ids, records = np.array(ids, np.int64), new_records(len(ids), self.width)
+        return Changes(ids, records[: find_changes(self.weights, self.base, self.updates, ids, records)])
 
     def combine(self, rows: int, parts: Sequence[Array], alpha: float) -> Array:
         """From each rank's records for this many rows, the agreed ones."""
         require(self.width == self.curvature.directions.shape[1], "a curvature of the wrong size")
         ends, records = np.cumsum([len(part) for part in parts]), np.concatenate(parts)
         self._check(records, rows)
-        agreed, scratch = deltas.new_records(rows, self.width), np.zeros((3, self.width), np.float32)
+        agreed, scratch = new_records(rows, self.width), np.zeros((3, self.width), np.float32)
         cursors = np.concatenate([[0], ends[:-1]])
         return agreed[: _combine(records, cursors, ends, self.curvature, alpha, scratch, agreed)]
 
     def adopt(self, sent: Changes, agreed: Array, at_rest: bool) -> None:
         self._check(agreed, len(sent.ids))
-        deltas.adopt(self.weights, self.base, sent.ids, sent.records, agreed, at_rest)
+        _adopt(self.weights, self.base, sent.ids, sent.records, agreed, at_rest)
 
     def _check(self, records: Array, rows: int) -> None:
         fits = records.shape[1] == self.columns
-        require(fits and within(deltas.places(records), 0, rows), "a change to a row that is not being merged")
+        require(fits and within(places(records), 0, rows), "a change to a row that is not being merged")
 
 
 @Entry
@@ -94,20 +192,20 @@ def _combine(
     agreed: Array,
 ) -> int:
     """A row that only one rank changed keeps that rank's delta. Ranks that made few of the updates count for less."""
-    count, total, zeros = 0, deltas.floats_of(scratch, 0), deltas.floats_of(scratch, 1)
+    count, total, zeros = 0, floats_of(scratch, 0), floats_of(scratch, 1)
     for place in range(len(agreed)):
         ranks, updates, squares = 0, _F(0), _F(0)
         scratch[0] = 0
         for rank in range(len(cursors)):
-            if cursors[rank] < ends[rank] and deltas.place_of(records, cursors[rank]) == place:
-                deltas.add_to(total, records, cursors[rank], 1)
-                own = records[cursors[rank], deltas.UPDATES]
+            if cursors[rank] < ends[rank] and place_of(records, cursors[rank]) == place:
+                add_to(total, records, cursors[rank], 1)
+                own = records[cursors[rank], UPDATES]
                 ranks, updates, squares = ranks + 1, updates + own, squares + own * own
                 cursors[rank] += 1
         if ranks > 1 and squares > 0:
             damp(total, curvature, updates * updates / squares, _F(alpha * squares / updates), scratch[2])
         if ranks:
-            count = deltas.write(agreed, count, place, updates, total, zeros)
+            count = write(agreed, count, place, updates, total, zeros)
     return count
 
 

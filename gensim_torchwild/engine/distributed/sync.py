@@ -10,13 +10,12 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from ...corpus.job import Decoder, Limits, Mapper
+from ...corpus.job import Decoder, Limits, Mapper, Vocabulary
 from ...corpus.text.ranges import TextFiles
-from ...corpus.vocabulary import Vocabulary
-from ...kernels.interface import Job, Settings
+from ...kernels.interface import Job, Settings, Tally
 from ...system.arrays import NOTHING, Array, bounds_of
 from ..epoch import EpochConfig
-from ..ring import Ring, Totals
+from ..ring import Ring
 from ..trainer import Cluster
 from . import agreement
 from .damping import curvatures
@@ -170,13 +169,13 @@ class Split(Cluster):
             replica.updates[rows] = 0
         self._merges, self._seconds = self._merges + 1, self._seconds + time.perf_counter() - started
 
-    def end_epoch(self, totals: Totals, unseen: bool) -> Totals:
+    def end_epoch(self, totals: Tally, unseen: bool) -> Tally:
         """Documents that rank 0 has trained alone change hands in the next epoch, and so are merged now."""
         self._settled = not all(self._ranks.gather(unseen)) or self._done < self._solo_words
         if self._settled:
             self._merge(last=True)
         sent, everyone = zip(*self._ranks.gather((self._ranks.bytes_sent, totals)), strict=True)
-        totals = Totals.of(everyone)
+        totals = Tally.of(everyone)
         self._done += totals.raw_words
         logger.info("ranks merged %i times in %.2f s, and exchanged %i bytes", self._merges, self._seconds, sum(sent))
         return totals

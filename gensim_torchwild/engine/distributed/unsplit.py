@@ -5,12 +5,11 @@ from __future__ import annotations
 import contextlib
 import threading
 
-from ...corpus.job import Decoder, Limits, Mapper
+from ...corpus.job import Decoder, Limits, Mapper, Vocabulary
 from ...corpus.text.ranges import TextFiles
-from ...corpus.vocabulary import Vocabulary
+from ...kernels.interface import Tally
 from ..epoch import EpochConfig
 from ..errors import WorkerError
-from ..ring import Totals
 from ..trainer import Cluster
 from . import agreement
 from .ranks import Ranks
@@ -55,12 +54,12 @@ class Unsplit(Cluster):
         self._tables = config.tables.weights.in_use()
         self._work()
 
-    def end_epoch(self, totals: Totals, unseen: bool) -> Totals:
+    def end_epoch(self, totals: Tally, unseen: bool) -> Tally:
         self._meet()
         for table in self._tables.values():
             self._ranks.from_first(table)
         self._tables = {}
-        return Totals(*self._ranks.gather(totals)[0])
+        return Tally(*self._ranks.gather(totals)[0])
 
     def wait_for_all(self) -> None:
         self._ranks.gather(None)

@@ -20,7 +20,7 @@ from typing import Any
 from ...system import machine, memory
 from ..errors import CannotStartError, WorkerError
 from . import channel
-from .failures import Failure, death_notice
+from .channel import Failure, death_notice
 
 #: Set before the worker imports anything, since thread pools read them only once.
 _ONE_THREAD = dict.fromkeys(

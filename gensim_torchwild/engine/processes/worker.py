@@ -16,7 +16,7 @@ from ...native.object_code import start_runtime
 from ...system.arrays import Array
 from .. import epoch
 from . import channel
-from .failures import Failure
+from .channel import Failure
 from .shipping import Shipment, unpack
 
 IDLE_SECONDS = 60.0

@@ -33,7 +33,7 @@ from ...native.structs import Float32s, Int64s, Row, Struct, span_of
 from ...system.arrays import HUGE_PAGE, Array, aligned
 from ..damping import believed_share
 from ..interface import Peers
-from ..rows import LINE, copy, prefetch_row, row_of
+from ..rows import copy, prefetch_row, row_of, stride_of
 
 #: Of one table, for one worker. Beyond it, copies compete for the cache more than they save.
 PRIVATE_BYTES = 640 << 10
@@ -66,11 +66,7 @@ _LISTED = 1 << 48
 
 
 def most_slots(width: int) -> int:
-    return PRIVATE_BYTES // (4 * _stride(width))
-
-
-def _stride(width: int) -> int:
-    return max(width + -width % LINE, LINE)
+    return PRIVATE_BYTES // (4 * stride_of(width))
 
 
 class Slot(Struct):
@@ -118,7 +114,7 @@ def table_of(
     Sorted vocabularies begin with their busiest rows, and the nodes of a `tree` end with them.
     """
     rows, size = weights.shape
-    slots, stride = min(rows, len(counters)), _stride(size)
+    slots, stride = min(rows, len(counters)), stride_of(size)
     table = Table(floats=weights, locks=locks, size=size, places=Slot.array(slots + 1))
     table.places["countdown"][-1] = 1 << 62
     if slots:

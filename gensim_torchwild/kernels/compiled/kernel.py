@@ -11,9 +11,9 @@ from ...native.jit import Entry
 from ...native.primitives import GROUP
 from ...native.structs import ADDRESS
 from ...system.arrays import CACHE_LINE, HUGE_PAGE, NOTHING, Array, aligned
-from ..interface import Inference, Job, Peers, Settings, Tally, check_job, check_tables
+from ..interface import Inference, Job, Outline, Peers, Settings, Tally, check_job, check_tables
 from ..negatives import AT_ONCE
-from ..rows import LINE
+from ..rows import stride_of
 from ..sampling import STREAMS
 from ..tables import Locks, Tables, require
 from . import draws, hot_rows, loops, strands, subwords
@@ -32,7 +32,7 @@ _LINE = CACHE_LINE // 8
 class CompiledKernel:
     def __init__(self, settings: Settings, tables: Tables, peers: Peers) -> None:
         check_tables(settings, tables)
-        require(len(peers.counters) in (0, self.counter_count(settings)), "the wrong number of counters")
+        require(len(peers.counters) in (0, self.outline(settings).counters), "the wrong number of counters")
         require(peers.counters.dtype == np.int64 and 0 <= peers.member < peers.size, "a bad team")
         self._settings, self._tables, self._peers, self._run = settings, tables, peers, entry(settings.traits.subwords)
         self._writable = all(table.flags.writeable for table in tables.weights)
@@ -43,18 +43,12 @@ class CompiledKernel:
         entry(settings.traits.subwords).load(0, loops.TRAIN)
 
     @staticmethod
-    def path(settings: Settings) -> str:
-        count = strands.most_strands(settings)
+    def outline(settings: Settings) -> Outline:
+        count, slots = strands.most_strands(settings), _slots(settings).values()
         sampling = f"each draw of negatives serves up to {count} steps" if count > 1 else "fresh negatives in each step"
-        return ", ".join(["one path in the tree for each step"] * settings.hs + [sampling] * bool(settings.negative))
-
-    @staticmethod
-    def counter_count(settings: Settings) -> int:
-        return sum(_slots(settings).values()) + 4 * _LINE  # the turnstile and `Draws.taken`, each after a gap
-
-    @staticmethod
-    def private_bytes(settings: Settings) -> int:
-        return HUGE_PAGE * sum(map(bool, _slots(settings).values()))
+        path = ", ".join(["one path in the tree for each step"] * settings.hs + [sampling] * bool(settings.negative))
+        # The turnstile and `Draws.taken` are among the counters, each after a gap.
+        return Outline(path, sum(slots) + 4 * _LINE, HUGE_PAGE * sum(map(bool, slots)))
 
     def end(self) -> None:
         while self._run(self.worker.address, loops.FLUSH) and not self._peers.stop[0]:
@@ -142,7 +136,7 @@ def _worker(settings: Settings, tables: Tables, peers: Peers) -> loops.Worker:
     """The lists that depend on a job are left empty. `take` reads a group past the end of any list."""
     traits, streams, path = settings.traits, aligned(STREAMS, np.uint64), tables.paths.longest + GROUP
     sigmoid = FASTTEXT_SIGMOID if traits.subwords else WORD2VEC_SIGMOID
-    zeros, partial, error, hidden, other = aligned(5 * _padded(settings.hidden), np.float32).reshape(5, -1)
+    zeros, partial, error, hidden, other = aligned(5 * stride_of(settings.hidden), np.float32).reshape(5, -1)
     # Steps of a window that share a path lose nothing by collisions, and turns would halve their speed.
     in_turns = peers.size > 1 and settings.hs and (traits.subwords or not traits.pairs) and len(tables.paths.values)
     steps = Steps(
@@ -184,11 +178,7 @@ def _make_room(worker: loops.Worker, job: Job, settings: Settings) -> None:
         inputs.rows, inputs.locks = aligned(2 * rows, ADDRESS), aligned(2 * rows, np.float32)
     if traits.subwords and len(sums.words) < slots:
         sums.words, sums.marks = subwords.Summed.array(slots), aligned(rows, np.int32)
-        sums.floats = aligned(2 * slots * _padded(settings.size), np.float32)
-
-
-def _padded(size: int) -> int:
-    return size + -size % LINE
+        sums.floats = aligned(2 * slots * stride_of(settings.size), np.float32)
 
 
 KERNEL = CompiledKernel

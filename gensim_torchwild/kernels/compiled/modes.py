@@ -11,10 +11,9 @@ from ...native.primitives import keep_rolled, part, wide_sweep
 from ...native.structs import Float32s, Row, Rows, Struct
 from ..rows import copy, row_of
 from .hot_rows import Table, claim_row, lock_of
-from .lookahead import look_ahead
 from .model import Model
 from .steps import Step, Steps, climb, find_path, sample
-from .strands import Strand, Strands, move_on, neighbour
+from .strands import Strand, Strands, look_ahead, move_on, neighbour
 
 _F = np.float32
 

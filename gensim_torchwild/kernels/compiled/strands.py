@@ -24,10 +24,12 @@ from typing import Annotated, Any
 import numpy as np
 
 from ...native.jit import inline, subroutine
-from ...native.primitives import part
+from ...native.primitives import part, prefetch
 from ...native.structs import Float32, Int32s, Int64s, Struct, Uint64s, span_of
 from ..interface import Settings
+from ..rows import LINE, prefetch_row
 from ..sampling import SUBSAMPLING_STREAM, WINDOW_STREAM, advance, draw_radius, high_half, next_bits
+from .hot_rows import peek_row
 from .model import Model
 
 #: The most strands of a job, and so the steps that one draw of negatives serves.
@@ -42,6 +44,10 @@ _NEGATIVES_A_ROUND = 64
 MOST_OVERLAP = 0.25
 #: With `share_negatives`, the rounds of several strands that one draw serves. On a lone strand it serves a window.
 SHARED_ROUNDS = 3
+#: How many positions ahead of the centre rows are prefetched.
+AHEAD = 2
+#: The last nodes of a path are prefetched. Those before them are busy enough to be in the cache.
+_COLD_NODES = 6
 
 
 class JobArrays(Struct):
@@ -206,3 +212,27 @@ def neighbour(strand: Strand, k: int) -> int:
 def word_at(strands: Strands, position: int) -> Any:
     """In whichever text. Past the end of them all, the last word."""
     return strands.kept[min(position, strands.kept_count - 1)]
+
+
+@inline
+def _path(model: Model, strands: Strands, position: int) -> None:
+    """The end of the path to the word at a position, and what it takes to find those of later ones."""
+    prefetch(model.path_ends, word_at(strands, position + 2 * AHEAD), False)
+    later = model.path_ends[word_at(strands, position + AHEAD)]
+    prefetch(model.paths, later, False)
+    prefetch(model.paths, later + LINE, False)
+    end = model.path_ends[word_at(strands, position) + 1]
+    for k in range(_COLD_NODES * (end > 0)):
+        prefetch_row(peek_row(model.nodes, model.paths[max(end - 1 - k, 0)] >> 1), model.nodes.size, model.learns)
+
+
+@inline
+def look_ahead(model: Model, strands: Strands, centre: int) -> None:
+    """Prefetch the rows that the strand at this centre will soon need. It changes no result."""
+    position = centre + AHEAD
+    if model.window:
+        prefetch_row(peek_row(model.words, word_at(strands, position + model.window)), model.size, model.learns)
+    if model.hs:
+        _path(model, strands, position)
+    if model.negative:
+        prefetch_row(peek_row(model.outputs, word_at(strands, position)), model.outputs.size, model.learns)

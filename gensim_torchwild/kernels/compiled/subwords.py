@@ -14,13 +14,12 @@ import numpy as np
 from ...native.jit import inline, subroutine
 from ...native.primitives import part, prefetch, row_at
 from ...native.structs import Float32, Float32s, Int32s, Int64s, Row, Struct, Uint32s, span_of
-from ..rows import LINE, add_scaled, copy, prefetch_row
+from ..rows import LINE, add_scaled, copy, prefetch_row, stride_of
 from .hot_rows import claim_row, common_row, lock_of, peek_row
-from .lookahead import AHEAD, look_ahead
 from .model import Model
 from .modes import Inputs, add_up, list_input, predict, scatter
 from .steps import Step, Steps, climb, find_path, sample
-from .strands import Strand, Strands, move_on, neighbour, word_at
+from .strands import AHEAD, Strand, Strands, look_ahead, move_on, neighbour, word_at
 
 _F = np.float32
 #: Of `Sums.last_seen`.
@@ -112,7 +111,7 @@ def _slot(sums: Sums, position: int) -> int:
 @inline
 def _sum_at(model: Model, sums: Sums, position: int, which: int) -> Row:
     """The sum of the word at a position (0), or what that was at first (1)."""
-    return row_at(sums.floats, (2 * _slot(sums, position) + which) * (model.size + -model.size % LINE), model.size)
+    return row_at(sums.floats, (2 * _slot(sums, position) + which) * stride_of(model.size), model.size)
 
 
 @inline

@@ -51,18 +51,6 @@ def _damp(rows: Array, bounds: Array, seen: Array, factors: Array) -> None:
             seen[rows[i]] = 0
 
 
-@Entry
-def _most_repeats(rows: Array, seen: Array) -> int:
-    """`seen` is zeros, before and after."""
-    most = 0
-    for row in rows:
-        seen[row] += 1
-        most = max(most, seen[row])
-    for row in rows:
-        seen[row] = 0
-    return most
-
-
 def _spans(starts: Array, counts: Array) -> tuple[Array, Array]:
     """Every position of every span, and the span that it is in."""
     owners = np.repeat(np.arange(len(counts)), counts)
@@ -123,7 +111,7 @@ class ExampleMaker:
             for rows, bounds, scaled in uses:
                 _damp(rows, np.r_[bounds[:-1:batch], bounds[-1]], self._seen, scaled)
         else:
-            busiest = max(1, *(_most_repeats(rows, self._seen) for rows, _, _ in uses))
+            busiest = max(np.unique(rows, return_counts=True)[1].max(initial=1) for rows, _, _ in uses)
             repeats = _MOST_PULL / max(_MOST_PULL / MOST_REPEATS, float(job.alphas.max()) * settings.negative)
             batch = min(max(int(repeats * len(outputs) / busiest), 1), LARGEST_DEFAULT_BATCH)
         return Examples(outputs, factors, inputs, len(centres) + (0 if job.lead else len(job.tags)), batch)

@@ -20,7 +20,7 @@ from torch.nn import functional
 
 from ...system.arrays import Array
 from ..compiled.sigmoid import WORD2VEC_SIGMOID
-from ..interface import Inference, Job, Peers, Settings, Tally, check_job, check_tables
+from ..interface import Inference, Job, Outline, Peers, Settings, Tally, check_job, check_tables
 from ..tables import Locks, Tables
 from .batches import LARGEST_DEFAULT_BATCH, MOST_REPEATS, Bags, ExampleMaker, Examples
 
@@ -109,16 +109,9 @@ class TorchKernel:
                 _objective_gradients(settings.objective, rows[:, 0].clone(), rows[:, 1].clone(), rows[:, 2:].clone())
 
     @staticmethod
-    def path(settings: Settings) -> str:
-        return f"batches of {settings.batch_size or f'up to {LARGEST_DEFAULT_BATCH}'} predictions"
-
-    @staticmethod
-    def counter_count(settings: Settings) -> int:
-        return 0
-
-    @staticmethod
-    def private_bytes(settings: Settings) -> int:
-        return _TORCH_BYTES
+    def outline(settings: Settings) -> Outline:
+        size = settings.batch_size or f"up to {LARGEST_DEFAULT_BATCH}"
+        return Outline(f"batches of {size} predictions", 0, _TORCH_BYTES)
 
     def end(self) -> None:
         """Nothing is held back."""
@@ -132,11 +125,8 @@ class TorchKernel:
         tally = Tally(examples.effective_words, len(examples.outputs), loss=loss)
         return tally._replace(score_sizes=sizes + 0 * loss, scores=count)
 
+    @_one_thread()
     def infer(self, job: Job, schedule: Inference, out: Array) -> None:
-        with _one_thread():
-            self._infer(job, schedule, out)
-
-    def _infer(self, job: Job, schedule: Inference, out: Array) -> None:
         check_job(job, len(self._arrays.keep), len(out))
         one = np.ones(1, np.int64)
         # Every prediction moves the same row, so a larger batch would only be damped.

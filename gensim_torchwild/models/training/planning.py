@@ -16,9 +16,8 @@ import numpy as np
 from ..._options import Torchwild
 from ...bridge import gensim_api
 from ...bridge.protocols import Model
-from ...corpus.job import Limits, Texts
+from ...corpus.job import FEW_WORDS, Limits, Texts
 from ...corpus.recording import IN_MEMORY_BYTES
-from ...corpus.vocabulary import FEW_WORDS
 from ...engine.processes import pool, torch_import
 from ...engine.worker_group import Parallelism, group_bytes
 from ...inputs.recognise import Use

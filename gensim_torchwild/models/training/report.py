@@ -12,8 +12,8 @@ import numpy as np
 from ...bridge.protocols import Model
 from ...bridge.state import Position
 from ...engine.epoch import Schedule
-from ...engine.ring import Totals
 from ...engine.trainer import Outcome
+from ...kernels.interface import Tally
 from ...system import bars
 from .spec import DEFAULT_ALPHA
 
@@ -35,8 +35,8 @@ class Progress:
     def begin_epoch(self, schedule: Schedule) -> None:
         self._schedule, self._started, self._next_line = schedule, perf_counter(), 1.0
 
-    def report(self, done: Totals, waiting: int) -> None:
-        done = Totals(*(value * self._machines for value in done))
+    def report(self, done: Tally, waiting: int) -> None:
+        done = Tally(*(value * self._machines for value in done))
         schedule, elapsed = self._schedule, perf_counter() - self._started
         if elapsed >= self._next_line and (schedule.total_texts or schedule.total_words):
             self._next_line = elapsed + self._report_delay
@@ -50,7 +50,7 @@ class Progress:
         )
         self.draw(done, min(part, 1.0))
 
-    def draw(self, done: Totals, part: float) -> None:
+    def draw(self, done: Tally, part: float) -> None:
         if perf_counter() < self._bar_from:
             return
         schedule = self._schedule
@@ -118,7 +118,7 @@ def _likely_settings(model: Model, alpha: float) -> str:
     return f" The likely cause is {found}." if found else ""
 
 
-def warn_of_blow_up(model: Model, totals: Totals, schedule: Schedule) -> bool:
+def warn_of_blow_up(model: Model, totals: Tally, schedule: Schedule) -> bool:
     """Gives whether there was cause to. A row whose score is past 6 stops learning, so it never reaches NaN."""
     if blown := totals.score_sizes > _LARGEST_MEAN_SCORE * totals.scores:
         logger.warning(

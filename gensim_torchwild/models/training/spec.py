@@ -14,8 +14,7 @@ from ..._options import Torchwild
 from ...bridge import gensim_api
 from ...bridge.protocols import Model
 from ...bridge.state import POSITION_KEY, state_of
-from ...corpus.job import Limits
-from ...corpus.vocabulary import Vocabulary
+from ...corpus.job import Limits, Vocabulary
 from ...engine.trainer import ModelSpec
 from ...engine.weights import Attribute
 from ...kernels.interface import Settings

@@ -1,1 +1,1 @@
-"""Counting a corpus, and the tables that follow from the counts."""
+"""Counting a corpus, and carrying vectors over to a new vocabulary."""

@@ -3,9 +3,8 @@
 import numpy as np
 import pytest
 
-from gensim_torchwild.engine.distributed import deltas
 from gensim_torchwild.engine.distributed.damping import decompose
-from gensim_torchwild.engine.distributed.merging import Replica
+from gensim_torchwild.engine.distributed.merging import Replica, new_records
 
 
 def replicas(count, rows, width, stiff=()):
@@ -48,7 +47,7 @@ def test_a_change_arrives_within_half_a_step_and_the_rest_is_kept(width):
 
 
 def test_a_hundred_floats_travel_in_112_bytes():
-    assert deltas.new_records(1, 100).nbytes == 112
+    assert new_records(1, 100).nbytes == 112
 
 
 def test_a_merge_keeps_what_workers_add_meanwhile():

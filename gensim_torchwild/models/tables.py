@@ -1,18 +1,25 @@
-"""Making a model's large tables: on all its cores, and in shared memory if worker processes will train them."""
+"""Making a model's tables, with gensim's values.
+
+Large ones are made on all cores, and in shared memory if worker processes will train them. Those that follow from the
+counts are made by row: gensim takes each row's number for a key, which is slow, and wrong if words are integers.
+"""
 
 from __future__ import annotations
 
 import contextlib
+import types
 from typing import Any
 
 import numpy as np
 
+from ..bridge import gensim_api
 from ..bridge.protocols import Model
 from ..bridge.state import engine_options
 from ..files import mapfile
 from ..system import machine, memory
 from ..system.arrays import Array
 from ..system.threads import threaded_map
+from ..vectors.classes import KeyedVectors
 from .training import planning
 from .training.spec import outline_of
 
@@ -66,3 +73,27 @@ def make_outputs(model: Model) -> None:
     """After it, when they are zeros that nothing has touched."""
     for name in ["syn1"] * bool(model.hs) + ["syn1neg"] * bool(model.negative):
         _make(model, model, name, getattr(model, name).shape, None)
+
+
+def _by_row(model: Model) -> Any:
+    """A stand-in for the model, in whose vocabulary no key can be taken for a row."""
+    wv = KeyedVectors(0)
+    wv.index_to_key, wv.expandos = range(len(model.wv)), model.wv.expandos
+    return types.SimpleNamespace(wv=wv, ns_exponent=model.ns_exponent)
+
+
+def fill_cum_table(model: Model, domain: int) -> None:
+    counts: Any = model.wv.expandos.get("count", ())
+    if not len(counts) or len(counts) != len(model.wv) or counts.dtype.kind not in "iu" or counts.max() < 1:
+        gensim_api.word2vec["make_cum_table"](stand_in := _by_row(model), domain)
+        model.cum_table = stand_in.cum_table
+        return
+    distinct = np.unique(counts)
+    # One at a time, because NumPy's power of a whole array may round otherwise.
+    powers = np.array([count ** float(model.ns_exponent) if count > 0 else 0.0 for count in distinct])
+    totals = powers[distinct.searchsorted(counts)].cumsum()
+    model.cum_table = np.rint(totals / totals[-1] * domain).astype(np.uint32)
+
+
+def build_tree(model: Model) -> None:
+    gensim_api.word2vec["create_binary_tree"](_by_row(model))
