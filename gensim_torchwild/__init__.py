@@ -51,35 +51,29 @@ __all__ = [
     "unpatch",
 ]
 
+#: The modules that define them.
 _HOMES = {
-    "Checkpoint": "models.callbacks",
-    "Corpus": "inputs.corpus",
-    "Doc2Vec": "models.classes",
-    "EarlyStopping": "models.callbacks",
-    "FastText": "models.fasttext",
-    "KeyedVectors": "vectors.classes",
-    "Phrases": "phrases.classes",
-    "Torchwild": "_options",
-    "Walks": "inputs.walks",
-    "Word2Vec": "models.classes",
-    "WorkerError": "engine.errors",
-    "is_patched": "patching.methods",
-    "load_facebook_model": "models.fasttext",
-    "load_facebook_vectors": "models.fasttext",
-    "patch": "patching.switch",
-    "save_facebook_model": "models.fasttext",
-    "show_config": "_config",
-    "to_embedding": "vectors.classes",
-    "unpatch": "patching.switch",
+    "_config": ["show_config"],
+    "_options": ["Torchwild"],
+    "engine.errors": ["WorkerError"],
+    "inputs.corpus": ["Corpus"],
+    "inputs.walks": ["Walks"],
+    "models.callbacks": ["Checkpoint", "EarlyStopping"],
+    "models.classes": ["Doc2Vec", "Word2Vec"],
+    "models.fasttext": ["FastText", "load_facebook_model", "load_facebook_vectors", "save_facebook_model"],
+    "patching.methods": ["is_patched"],
+    "patching.switch": ["patch", "unpatch"],
+    "phrases.classes": ["Phrases"],
+    "vectors.classes": ["KeyedVectors", "to_embedding"],
 }
 
 
 def __getattr__(name: str) -> Any:
-    if name not in _HOMES:
+    if not (home := next((home for home, names in _HOMES.items() if name in names), None)):
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    if _HOMES[name] not in ("_config", "_options", "engine.errors", "patching.switch"):
+    if home not in ("_config", "_options", "engine.errors", "patching.switch"):
         importlib.import_module(f"{__name__}.models")  # gensim, and every class that stands in for one of its own
-    return getattr(importlib.import_module(f"{__name__}.{_HOMES[name]}"), name)
+    return getattr(importlib.import_module(f"{__name__}.{home}"), name)
 
 
 def __dir__() -> list[str]:

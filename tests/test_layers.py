@@ -84,4 +84,4 @@ def test_platforms_differ_in_one_folder():
 def test_no_mode_is_tested_by_name():
     named = re.compile(r"\"(skipgram|cbow|dbow|dbow_words|dm|concat)\"(?!, 1\))")
     found = {module for module, path in SOURCES.items() if named.search(path.read_text("utf-8"))}
-    assert found == {"kernels.traits", "models.training.spec"}
+    assert found == {"kernels.interface", "models.training.spec"}

@@ -5,16 +5,42 @@ from __future__ import annotations
 import importlib
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple, Protocol
+from typing import Any, Literal, NamedTuple, Protocol
 
 import numpy as np
 
 from ..system.arrays import NOTHING, Array
 from .tables import Tables, require, within
-from .traits import MODES, Mode, Traits
 
 #: The nodes on a Huffman path, and the n-grams of a word, on average.
 _USUAL_PATH, _USUAL_NGRAMS = 11, 16
+
+
+Mode = Literal["skipgram", "cbow", "dbow", "dbow_words", "dm", "concat", "subword_skipgram", "subword_cbow"]
+
+
+class Traits(NamedTuple):
+    reads_words: bool = True  # the words of a window are inputs
+    reads_tags: bool = False
+    pairs: bool = False  # each word of a window makes a prediction of its own
+    pools: bool = False  # the hidden vector is the mean or the sum of all inputs
+    concatenates: bool = False  # each input is a slice of the hidden vector
+    subwords: bool = False  # a word's inputs include its n-grams, and the sigmoid is fastText's
+    clips: bool = False  # a saturated score of negative sampling counts as certain, and is not skipped
+    infers_as: Mode | None = None  # the mode that fits a new document's vector
+
+
+#: A new mode is a row here and a function in `compiled/modes.py`. Nothing else tests a mode by name.
+MODES: dict[Mode, Traits] = {
+    "skipgram": Traits(pairs=True),
+    "cbow": Traits(pools=True),
+    "dbow": Traits(reads_words=False, reads_tags=True, infers_as="dbow"),
+    "dbow_words": Traits(reads_tags=True, pairs=True, infers_as="dbow"),
+    "dm": Traits(reads_tags=True, pools=True, infers_as="dm"),
+    "concat": Traits(reads_tags=True, concatenates=True, infers_as="concat"),
+    "subword_skipgram": Traits(pairs=True, subwords=True),
+    "subword_cbow": Traits(pools=True, subwords=True, clips=True),
+}
 
 
 @dataclass(frozen=True)

@@ -22,7 +22,7 @@ from ..files import facebook, mapfile, saving, writing
 from ..inputs import mistakes
 from ..inputs.recognise import check, recognise
 from ..kernels.expected import compile_ahead
-from ..kernels.traits import MODES
+from ..kernels.interface import MODES
 from ..system.arrays import Array, padded
 from ..system.atomic_file import replacing
 from ..vectors import editing, keys, prediction

@@ -13,8 +13,8 @@ from scipy import sparse
 from ..bridge.protocols import Model, Vectors
 from ..inputs.corpus import Corpus
 from ..inputs.values import plain, plain_list, sliceable
+from ..kernels.interface import Traits
 from ..kernels.ranking import mix
-from ..kernels.traits import Traits
 from ..system.arrays import Array, bounds_of
 from . import keys
 from .neighbours import Queries, Search, candidates, finite, keys_at, none_known

@@ -4,7 +4,7 @@ import gensim
 from helpers import ACROSS, make
 
 from gensim_torchwild.corpus import files
-from gensim_torchwild.engine.distributed import scanning
+from gensim_torchwild.engine.distributed import agreement
 
 read, count_range = [], files.count_range
 files.count_range = lambda part, keep: read.append(part) or count_range(part, keep)
@@ -29,5 +29,5 @@ def built():
 assert 0.4 < share_read(built()) < 0.6
 assert 0.4 < share_read(make("dm", corpus_file="texts", epochs=1, backend=ACROSS)) < 0.6
 if os.environ["RANK"] == "0":
-    scanning._ROLL_CALL_SECONDS = 0.1
+    agreement._ROLL_CALL_SECONDS = 0.1
     assert share_read(built()) > 0.99

@@ -56,11 +56,6 @@ def _find_joined(data: Array, edges: Array) -> int:
     return count
 
 
-@Entry
-def _split_joined(data: Array, edges: Array) -> int:
-    return _find_joined(data, edges)
-
-
 def padded(text: Any) -> Array:
     data = np.empty(len(text) + PADDING, np.uint8)
     data[:-PADDING], data[-PADDING:] = np.frombuffer(text, np.uint8), SPACE
@@ -193,9 +188,7 @@ def _look_up(lexicon: Lexicon, words: Words, ids: Array) -> None:
             ids[_U(i)] = _id_at(lexicon, _slot(lexicon, words, i, np.uint32(ids[_U(i)])))
 
 
-@Entry
-def _look_up_words(lexicon: Lexicon, words: Words, ids: Array) -> None:
-    _look_up(lexicon, words, ids)
+_split_joined, _look_up_words = Entry(_find_joined), Entry(_look_up)
 
 
 @Entry

@@ -25,9 +25,8 @@ from ...engine.weights import kernel_ready
 from ...inputs.corpus import Corpus
 from ...inputs.recognise import Use, recognise
 from ...inputs.values import plain, refuse_table
-from ...kernels.interface import Inference, Job, Kernel, Peers, Settings, kernel_class
+from ...kernels.interface import MODES, Inference, Job, Kernel, Peers, Settings, kernel_class
 from ...kernels.tables import Weights
-from ...kernels.traits import MODES
 from ...system import bars
 from ...system.arrays import Array
 from ...system.threads import threaded_map

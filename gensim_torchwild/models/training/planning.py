@@ -21,8 +21,7 @@ from ...corpus.recording import IN_MEMORY_BYTES
 from ...engine.processes import pool, torch_import
 from ...engine.worker_group import Parallelism, group_bytes
 from ...inputs.recognise import Use
-from ...kernels.interface import Settings
-from ...kernels.traits import MODES
+from ...kernels.interface import MODES, Settings
 from ...system import machine, memory, table_file
 from .spec import DEFAULT_ALPHA, mode_of, outline_of
 

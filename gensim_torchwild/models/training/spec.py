@@ -17,10 +17,9 @@ from ...bridge.state import POSITION_KEY, state_of
 from ...corpus.job import Limits, Vocabulary
 from ...engine.trainer import ModelSpec
 from ...engine.weights import Attribute
-from ...kernels.interface import Settings
+from ...kernels.interface import MODES, Mode, Settings
 from ...kernels.negatives import guide_table
 from ...kernels.tables import GuideTable, Lists, Locks, Tables
-from ...kernels.traits import MODES, Mode
 from ...system.arrays import Array, bounds_of, for_reading
 from ...vectors import subwords
 from ...vectors.editing import ALWAYS_KEPT

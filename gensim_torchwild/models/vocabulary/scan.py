@@ -107,9 +107,9 @@ class Scan:
         mapper = functools.partial(threaded_map, threads=threads)
         counters: contextlib.AbstractContextManager[tuple[Mapper, int]] = contextlib.nullcontext((mapper, threads))
         if self._options.distributed and self._corpus.files:
-            from ...engine.distributed import scanning
+            from ...engine.distributed import agreement
 
-            counters = scanning.shared(self._corpus.files, mapper, threads, self._trains)
+            counters = agreement.shared_scan(self._corpus.files, mapper, threads, self._trains)
         with counters as how:
             recording = self._corpus.count(Counting(self._seen, *how))
         if self._corpus.tagged:

@@ -11,7 +11,7 @@ from gensim.models.keyedvectors import KeyedVectors
 from ...bridge import gensim_api
 from ...bridge.protocols import Model
 from ...files import mapfile, trees
-from ...kernels.traits import MODES
+from ...kernels.interface import MODES
 from ...system.arrays import Array
 from ...vectors import editing
 from ..training.spec import mode_of
