@@ -34,6 +34,7 @@ _HEARTBEAT = 0.2
 _TEXTS_SAMPLED, _WORDS_A_TEXT = 100, 50
 #: Another subclass of str may compare in a way that its bytes do not.
 PLAIN_STRINGS = frozenset({str, np.str_})
+_TEXTS_AT_ONCE = 1024
 _join = "\n".join
 
 
@@ -109,6 +110,23 @@ def _is_record(kind: type) -> bool:
     return not computed and all(type(inspect.getattr_static(kind, name, None)) in fields for name in ("words", "tags"))
 
 
+def _parts_of(items: Any) -> Iterator[Any]:
+    """Few enough texts at a time to stay in the cache."""
+    return (items[first : first + _TEXTS_AT_ONCE] for first in range(0, len(items), _TEXTS_AT_ONCE))
+
+
+def _fields(items: Any, tagged: bool, arrays: bool = False) -> tuple[Any, Any] | None:
+    """The words and the tags of some texts, if they are lists, or `arrays`, and no code of the owner's gives them."""
+    if tagged and not all(map(_is_record, set(map(type, items)))):
+        return None
+    try:
+        words, tags = (list(map(operator.attrgetter(n), items)) for n in ("words", "tags")) if tagged else (items, ())
+    except AttributeError:
+        return None
+    kinds = {*map(type, words), *map(type, tags)} - {list, tuple}
+    return (words, tags) if all(arrays and kind.__module__ == "numpy" for kind in kinds) else None
+
+
 def _rows(lexicon: Lexicon, words: Array) -> Array:
     return lexicon.encode_joined(words) if words.dtype == np.uint8 else words
 
@@ -160,40 +178,41 @@ class Streamed(Texts):
     def sample(self, count: int) -> Iterable[Any]:
         return self._head[:count]
 
-    def _at_rest(self) -> tuple[list[Any], list[Any], set[type]] | None:
-        """The words and the tags of each text, and their types, if reading those runs none of their owner's code."""
-        if type(self.items) not in (list, tuple):
-            return None
-        words, tags = list(self.items), []
-        if self.tagged:
-            if not all(map(_is_record, set(map(type, words)))):
-                return None
-            try:
-                words, tags = (list(map(operator.attrgetter(part), words)) for part in ("words", "tags"))
-            except AttributeError:
-                return None
-        kinds = {*map(type, words), *map(type, tags)}
-        inert = all(kind in (list, tuple) or kind.__module__ == "numpy" for kind in kinds)
-        return (words, tags, kinds) if inert else None
+    def _at_rest(self) -> bool:
+        return type(self.items) in (list, tuple) and all(
+            _fields(part, self.tagged, True) for part in _parts_of(self.items)
+        )
 
     def chunks(self, limits: Limits, joins: bool = False, only_str: bool = False) -> Iterator[Chunk | None]:
-        """One pass. A slow corpus also yields None now and then. With `only_str`, no subclass of str is joined."""
-        if (found := self._at_rest()) and found[2] <= {list, tuple}:
-            texts, tags, flat = *found[:2], list(itertools.chain.from_iterable(found[1]))
-            bounds = bounds_of(list(map(len, tags))) if self.tagged else NOTHING
-            return _chunks(0, texts, list(map(len, texts)), flat, bounds, limits, True)
-        return self._arriving(limits, joins, only_str)
+        """One pass. A slow corpus also yields None now and then. With `only_str`, no subclass of str is joined.
 
-    def _arriving(self, limits: Limits, joins: bool, only_str: bool) -> Iterator[Chunk | None]:
-        """No list of the owner's is held, as it may be refilled, and its words would leave the cache meanwhile."""
+        No list that the owner's code gives is held, as it may be refilled, and its words would leave the cache.
+        """
         texts, lengths, tags, tag_counts = list[Any](), list[int](), list[Any](), list[int]()
         position, words, tagged, most = 0, 0, self.tagged, limits.job
         deadline, longest = monotonic() + _HEARTBEAT, most if joins else -1
 
-        def pending(final: bool) -> Iterator[Chunk]:
-            return _chunks(position, texts, lengths, tags, bounds_of(tag_counts) if tagged else NOTHING, limits, final)
+        def ready(final: bool) -> Iterator[Chunk]:
+            nonlocal position, words
+            bounds = bounds_of(tag_counts) if tagged else NOTHING
+            for chunk in list(_chunks(position, texts, lengths, tags, bounds, limits, final)):
+                self._head = self._head or chunk.lists()[:_TEXTS_SAMPLED]
+                yield chunk
+                count = len(chunk.texts)
+                del texts[:count], lengths[:count], tag_counts[:count], tags[: len(chunk.tags)]
+                position, words = position + count, words - chunk.words
 
-        for text in self.items:
+        rest = self.items
+        for part in _parts_of(rest) if type(rest) in (list, tuple) else ():
+            if not (fields := _fields(part, tagged)):
+                break
+            texts += fields[0]
+            lengths += map(len, fields[0])
+            tags += itertools.chain.from_iterable(fields[1])
+            tag_counts += map(len, fields[1])
+            yield from ready(False)
+        words = sum(lengths)
+        for text in itertools.islice(rest, position + len(texts), None) if position or texts else rest:
             if tagged:
                 text, own = self._parts(text, position + len(texts))
                 tags += own
@@ -209,18 +228,13 @@ class Streamed(Texts):
             texts.append(text[:] if joined is None or joined.count("\n") >= length > 0 else joined)
             lengths.append(length)
             words += length
-            if words > most or len(tags) > most or len(texts) > most:
-                for chunk in list(pending(False)):
-                    self._head = self._head or chunk.lists()[:_TEXTS_SAMPLED]
-                    yield chunk
-                    count = len(chunk.texts)
-                    del texts[:count], lengths[:count], tag_counts[:count], tags[: len(chunk.tags)]
-                    position, words, longest = position + count, words - chunk.words, most if joins else -1
+            if words > most or len(texts) > most or (tagged and len(tags) > most):
+                yield from ready(False)
+                longest = most if joins else -1
             elif monotonic() > deadline:
                 yield None
                 deadline = monotonic() + _HEARTBEAT
-        self._head = self._head or list(map(_split, texts[:_TEXTS_SAMPLED], lengths))
-        yield from pending(True)
+        yield from ready(True)
 
     def record(self, how: Counting, keep: bool, must_keep: bool = False) -> Recording:
         """Read it once. Unless it `must_keep` the texts, it gives them up when there is no room."""
@@ -254,7 +268,7 @@ class Streamed(Texts):
         return recording
 
     def count(self, how: Counting) -> Recording:
-        return self.record(how, self._keeps and (self._cached or self._at_rest() is not None))
+        return self.record(how, self._keeps and (self._cached or self._at_rest()))
 
     def jobs(self, how: Reading) -> Jobs:
         vocabulary = how.vocabulary

@@ -15,7 +15,7 @@ from gensim.utils import RULE_DEFAULT, RULE_DISCARD, RULE_KEEP
 from ..bridge.protocols import Model
 from ..corpus.errors import HALF_A_CHARACTER, is_stray, open_source
 from .readers import is_local
-from .values import is_a, plain
+from .values import names_of, plain
 
 logger = logging.getLogger("gensim_torchwild")
 
@@ -32,7 +32,7 @@ _WORDS_JUDGED, _BYTES_JUDGED = 2000, 1 << 16
 
 def refuse_tensors(*keys: Iterable[Any]) -> None:
     for each in keys:
-        if any(is_a(key, "torch.Tensor") for key in dict(zip(map(type, each), each, strict=True)).values()):
+        if any("torch.Tensor" in names_of(kind) for kind in set(map(type, each))):
             raise TypeError(
                 "a token or a tag is a torch tensor, and each of those would be a key of its own; "
                 "pass tensor.tolist() in place of list(tensor)"

@@ -19,13 +19,13 @@ _TABLES = frozenset({
 
 
 @functools.cache
-def _names(kind: type) -> frozenset[str]:
+def names_of(kind: type) -> frozenset[str]:
     return frozenset(f"{each.__module__.partition('.')[0]}.{each.__name__}" for each in kind.__mro__)
 
 
 def is_a(value: Any, *names: str) -> bool:
     """`isinstance`, for classes given as "package.Name"."""
-    return not _names(type(value)).isdisjoint(names)  # type: ignore[arg-type]
+    return not names_of(type(value)).isdisjoint(names)  # type: ignore[arg-type]
 
 
 def is_table(value: Any) -> bool:

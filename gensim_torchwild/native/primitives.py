@@ -211,7 +211,7 @@ def row_at(code: _Code, floats: Any, start: Any, size: Any) -> Any:
 @_primitive(lambda items, _: types.UniTuple(items.item, GROUP), Span, types.int64)
 def take(code: _Code, items: Any, first: Any) -> Any:
     """`GROUP` items as a tuple. Those past the end of the span must be in memory too."""
-    start = code.pointer(items, first)
+    start = code.pointer(items, first, 0)
     return code.joined([code.ir.load(code.ir.gep(start, [_I64(k)])) for k in range(GROUP)])
 
 

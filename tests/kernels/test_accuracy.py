@@ -14,6 +14,7 @@ from helpers import MODES, corpus_for, lee, make
 from benchmarks import latent, verdict
 from benchmarks.accuracy import ROWS
 from gensim_torchwild import Torchwild
+from gensim_torchwild.kernels.compiled.hot_rows import Table
 from gensim_torchwild.kernels.compiled.kernel import CompiledKernel
 from gensim_torchwild.kernels.tables import GuideTable, Locks
 from gensim_torchwild.system import machine
@@ -48,7 +49,7 @@ def paths(monkeypatch):
         return tally
 
     def noting_merges(self):
-        tables = (getattr(self.worker.model, name) for name in ("words", "nodes", "outputs"))
+        tables = (each for each in vars(self.worker.model).values() if isinstance(each, Table))
         found.extend("private" for table in tables if table.slots and table.reviews["merges"].any())
         end(self)
 

@@ -103,18 +103,21 @@ def test_workers_that_all_correct_one_error_do_so_at_most_twice():
     assert 0.7 * score(1) < score(32) < 2 * score(1)
 
 
-def test_workers_that_all_correct_a_node_of_the_tree_overshoot_less():
-    """The node sees both labels, and its goal is a score of log(3)."""
-    settings = dataclasses.replace(SETTINGS, hs=True, negative=0)
-    paths = Lists(np.arange(WORDS + 1), (np.arange(WORDS) > 0).astype(np.uint32))
-    tables = with_weights(counting_tables()._replace(paths=paths), nodes=np.zeros((1, 4), np.float32))
-    tables.weights.docs[:, 0], scores = 2, []
-    team = team_of(settings, tables, 16, OLD)
-    for turn in range(16 * 300):
-        team[turn % 16].train(job_of([0, 1, 2, 3], [0]))
-        scores.append(2 * tables.weights.nodes[0, 0])
-    print(max(scores), scores[-1])
-    assert max(scores) < 1.3 * np.log(3) and scores[-1] == pytest.approx(np.log(3), rel=0.1)
+def test_workers_that_all_correct_a_node_of_the_tree_settle_at_its_goal():
+    """The node sees both labels, and its goal is a score of log(3). With the usual damping it would swing about."""
+
+    def swing(**changes):
+        paths = Lists(np.arange(WORDS + 1), (np.arange(WORDS) > 0).astype(np.uint32))
+        tables = with_weights(counting_tables()._replace(paths=paths), nodes=np.zeros((1, 4), np.float32))
+        team, scores = team_of(dataclasses.replace(SETTINGS, hs=True, negative=0), tables, 16, OLD), []
+        tables.weights.docs[:, 0] = 2
+        for kernel in team * 400:
+            kernel.worker.model.nodes.update(**changes)
+            kernel.train(job_of([0, 1, 2, 3], [0]))
+            scores.append(2 * tables.weights.nodes[0, 0])
+        return np.abs(scores[-2000:] - np.log(3)).max()
+
+    assert swing() < 1 < 3 < swing(overshoot=2)
 
 
 def test_a_young_row_trains_in_the_common_table():

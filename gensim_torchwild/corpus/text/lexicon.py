@@ -87,7 +87,9 @@ class Lexicon(NamedTuple):
     @classmethod
     def of_vocabulary(cls, index: Mapping[Any, int]) -> Lexicon:
         """Words that are no strings or hold a newline are left out: they never arrive as bytes."""
-        known = {word: row for word, row in index.items() if isinstance(word, str) and "\n" not in word}
+        known = index
+        if set(map(type, index)) != {str} or "\n" in "".join(index):
+            known = {word: row for word, row in index.items() if isinstance(word, str) and "\n" not in word}
         text = "\n".join([*known, ""]).encode("utf-8", "surrogatepass")
         return cls.of(split_joined(text), np.fromiter(known.values(), np.int64, len(known)))
 

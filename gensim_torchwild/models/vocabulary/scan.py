@@ -7,7 +7,7 @@ import functools
 import logging
 from collections import defaultdict
 from collections.abc import Callable, Iterator
-from itertools import compress
+from itertools import compress, repeat
 from typing import Any
 
 import numpy as np
@@ -120,7 +120,7 @@ class Scan:
     def _count_tags(self, found: Recording) -> None:
         """As in gensim: the integers are rows, up to the highest, and the other tags follow with their counts."""
         dv, names, named = self._model.dv, found.tag_names, found.tags < 0
-        is_name = np.array([not isinstance(name, INTEGERS) for name in names], np.bool_)
+        is_name = ~np.fromiter(map(isinstance, names, repeat(INTEGERS)), np.bool_, len(names))
         highest = int(max([found.tags.max(initial=-1), *compress(names, ~is_name)]))
         self._check_rows(highest, len(found.tags))
         dv.index_to_key = KeyList([*range(highest + 1), *compress(names, is_name)])
