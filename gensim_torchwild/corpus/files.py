@@ -21,7 +21,7 @@ from .text.ranges import Range, Stream, TextFiles, blocks, ranges, sentence_ends
 from .text.tokens import split_lines
 
 #: Of the ranges that are surveyed, and the most of those that are counted, whose ids wait in memory.
-_RANGE_BYTES, _COUNTED_BYTES = 1 << 22, 1 << 24
+_RANGE_BYTES, _COUNTED_BYTES = 1 << 22, 1 << 23
 _BYTES_A_WORD = 6
 
 
@@ -57,7 +57,8 @@ class Files(Texts):
         return map(str.split, start.decode().split("\n", count)[:-1])
 
     def count(self, how: Counting) -> Recording:
-        files, counter, codes, word_bounds = self._files, WordCounter(), Spool(np.int32), Spool(np.int64)
+        files, counter, word_bounds = self._files, WordCounter(), Spool(np.int64)
+        codes = Spool(np.int32, self.size or 0)
         word_bounds.append([0])
         parts, words, line_start = ranges(files, min(files.size() // how.cores + 1, _COUNTED_BYTES)), 0, 0
         with naming_bad_files(files.paths):

@@ -85,18 +85,18 @@ class NoRoomError(OSError):
 
 
 class Spool:
-    """An array that grows by appending: in memory at first, and in an unnamed temporary file once it is large."""
+    """An array that grows by appending: in memory, or in an unnamed temporary file if it is or will be large."""
 
-    def __init__(self, dtype: Any) -> None:
-        self._dtype, self._file = np.dtype(dtype), io.BytesIO()
-        self._on_disk = False
-        self.length = 0
+    def __init__(self, dtype: Any, expected: float = 0) -> None:
+        self._dtype, self._file, self._expected = np.dtype(dtype), io.BytesIO(), expected
+        self._on_disk, self.length = False, 0
 
     def append(self, values: Any) -> None:
-        values = np.ascontiguousarray(values, self._dtype)
+        if not len(values := np.ascontiguousarray(values, self._dtype)):
+            return
         self.length += len(values)
         try:
-            if not self._on_disk and self.length * self._dtype.itemsize > IN_MEMORY_BYTES:
+            if not self._on_disk and max(self.length, self._expected) * self._dtype.itemsize > IN_MEMORY_BYTES:
                 held, self._on_disk = self._file.getbuffer(), True
                 self._file = tempfile.TemporaryFile(buffering=0)  # type: ignore[assignment]  # noqa: SIM115
                 self._write(held)

@@ -19,7 +19,7 @@ from .recording import Recording, Spool
 Document = collections.namedtuple("Document", "words tags")
 _TOKENS_AT_ONCE = 1 << 16
 #: The pages of a mapped recording are handed back after this many jobs, so that memory does not grow with it.
-_JOBS_MAPPED = 256
+_JOBS_MAPPED = 32
 
 
 class Stored(Texts):

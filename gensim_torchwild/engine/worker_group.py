@@ -134,6 +134,7 @@ class WorkerGroup:
         self._executor = ProcessExecutor(cpus)
         while not torch_import.wait(_LOOK_UP_SECONDS):
             self._executor.wait(0)
+        memory.trim()
         self._tables, self.in_processes = LiveTables(share=True), True
 
     def bind(self, places: Mapping[str, Attribute]) -> Weights:

@@ -161,6 +161,11 @@ def release(array: Array) -> None:
         mapping.madvise(mmap.MADV_DONTNEED)
 
 
+def trim() -> None:
+    """Hand back what threads have freed. glibc would keep it in their arenas, which no later work uses."""
+    getattr(_libc, "malloc_trim", int)(0)
+
+
 def region_under(array: Array) -> Region | None:
     """Of an array from `Region.private`, unless a forked process may be reading the region too."""
     region = array.base.region if isinstance(array.base, _Mapping) else None
