@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import collections
 import logging
 import lzma
 from functools import partial
@@ -68,6 +69,19 @@ def _rivals(lists: Lists, keys: list[str], contexts: Lists) -> dict[str, Any]:
     return {name: np.array(keys)[np.argsort(np.where(seen, np.inf, -each))[:, :TOP]] for name, each in scores.items()}
 
 
+def _from_lists(model: Any, contexts: Lists) -> Any:
+    """As a server would, by the manual's recipe."""
+    keys, answers = model.wv.index_to_key, []
+    rows = zip(keys, *model.predict_output_batch([[key] for key in keys], 100), strict=True)
+    table = {key: dict(zip(best.tolist(), chances.tolist(), strict=True)) for key, best, chances in rows}
+    for context in contexts:
+        scores = collections.Counter[str]()
+        for key in context:
+            scores.update(table.get(key, {}))
+        answers.append([*(key for key, _ in scores.most_common(TOP + len(context)) if key not in context), *keys][:TOP])
+    return np.array(answers)
+
+
 def _recall(found: Any, later: Lists) -> float:
     return 100 * float((found == np.array([each[:1] for each in later])).any(axis=1).mean())
 
@@ -82,6 +96,7 @@ def _recalls(known: Lists, later: Lists, seeds: int) -> dict[str, float]:
         answers = {"skip-gram": model.predict_output_batch(contexts, TOP)[0]}
         for prior in (0, 0.25, 0.75):
             answers[f"skip-gram, `prior={prior}`"] = model.predict_output_batch(contexts, TOP, prior=prior)[0]
+        answers["skip-gram, from each key's best 100"] = _from_lists(model, contexts)
         answers["skip-gram, by `most_similar_batch`"] = model.wv.most_similar_batch(usable, TOP)[0]
         answers["CBOW"] = cbow.predict_output_batch(contexts, TOP)[0]
         found.append({name: _recall(each, later) for name, each in answers.items()})

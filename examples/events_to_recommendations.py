@@ -10,8 +10,9 @@ known, held_out = shop.baskets_of(events[~later]), shop.baskets_of(events[later]
 
 model = Word2Vec(known, sg=1, vector_size=64, epochs=10, workers=-1)
 
-in_stock = model.wv.index_to_key[::2]
-recommended, _ = model.predict_output_batch(held_out[:3], topn=5, among=in_stock)
-for basket, items in zip(held_out, recommended.tolist(), strict=False):
-    print(basket, "->", items)
+# A shopper's context is a mapping here, in which each item counts half as much as the one after it.
+contexts = [{item: 0.5**age for age, item in enumerate(reversed(basket))} for basket in held_out[:3]]
+recommended, chances = model.predict_output_batch(contexts, topn=3, among=model.wv.index_to_key[::2])  # those in stock
+for context, items, row in zip(contexts, recommended, chances, strict=True):
+    print(list(context), "->", ", ".join(f"{item} ({chance:.3f})" for item, chance in zip(items, row, strict=True)))
 print(shop.report(model, held_out))

@@ -1,4 +1,4 @@
-"""What this package keeps on a model: its backend, the position of a run, and things derived from the model.
+"""Two things that this package keeps on a model: its `Companion`, and the `Position` of a run.
 
 A `Companion` pickles as a plain dict, so a model that was pickled under the patch opens without this package.
 """

@@ -1,5 +1,6 @@
 """Runs each Python snippet of some pages, as written, among the names and files that the pages take for granted."""
 
+import collections
 import gzip
 import re
 import sys
@@ -25,6 +26,7 @@ ours.save_facebook_model(ours.FastText(texts, bucket=100, epochs=1), "cc.en.300.
 Path("cc.en.300.bin.gz").write_bytes(gzip.compress(Path("cc.en.300.bin").read_bytes()))
 given = {
     **{name: getattr(ours, name) for name in ours.__all__},
+    **{"collections": collections, "memberships": walks[:, 2:4] + [0, 100], "pairs": walks[:5, :2]},
     **{"np": np, "pyarrow": pyarrow, "torch": torch, "texts": texts, "corpus": texts, "documents": tagged(texts)},
     **{"walks": walks, "table": table, "polars_frame": polars.from_arrow(table), "in_stock": ["the", "of"]},
     **{"edges": walks[:, :2], "baskets": texts, "yesterday": ours.Word2Vec(texts, sg=1, epochs=1)},

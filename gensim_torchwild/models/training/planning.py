@@ -1,7 +1,4 @@
-"""How to run a call: how many workers, threads or processes, and the size of its jobs.
-
-With one worker, only `job_words`, `options_for` and `guides_draws` change the result, by changing the draws.
-"""
+"""How to run a call: its workers, threads or processes, the size of its jobs, and how it draws negatives."""
 
 from __future__ import annotations
 

@@ -123,7 +123,7 @@ class Run:
     def _close(self) -> None:
         """It is called twice, as a signal's handler may cut the first call short."""
         if self._open:
-            self._forget_inference()
+            state_of(self._model).inference = None  # its kernels hold on to arrays that are about to move
             try:
                 if self._trainer:
                     self._trainer.close(orderly=self._finished)
@@ -159,7 +159,7 @@ class Run:
         for epoch in epochs:
             for callback in callbacks:
                 callback.on_epoch_begin(model)
-            self._forget_inference()
+            state_of(model).inference = None
             totals = position["total_examples"], position["total_words"]
             if callbacks:  # which may have changed anything
                 self._corpus = self._corpus.renew() if self._corpus.renew else self._corpus
@@ -182,10 +182,6 @@ class Run:
                 for action in self._view.on_stop:
                     action(model)
                 break
-
-    def _forget_inference(self) -> None:
-        """Kernels kept for `infer_vector` hold on to arrays that are about to move."""
-        state_of(self._model).inference = None
 
     def _check(self, outcome: Outcome, schedule: Schedule) -> None:
         texts, skipped = int(outcome.totals.texts), int(outcome.totals.skipped_texts)
