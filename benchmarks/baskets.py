@@ -142,8 +142,9 @@ def main() -> None:
     print(f"An update costs {update / whole:.2f} of a new model; the mean cosine is {cosine:.2f}")
 
     row("contexts", "keys", "in a batch", "gensim's loop", "`predict_output_batch`", "ratio", head=True)
-    _speed("baskets", model, contexts, 3 * rounds)
-    _speed("friends", Word2Vec(friends[0], **SETTINGS), [each[1:] for each in friends[1]], 3 * rounds)
+    _speed("baskets", model, known, rounds)
+    _speed("baskets", model, contexts, rounds)
+    _speed("friends", Word2Vec(friends[0], **SETTINGS), friends[0], rounds)
     items = 20 * max(int(10_000 * arguments.scale), 5)
     sessions = np.vstack([np.arange(items).reshape(-1, 20), item_sessions(items, items // 4)]).astype(str)
     large = Word2Vec(sessions.tolist(), min_count=1, epochs=1, **SETTINGS)

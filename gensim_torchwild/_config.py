@@ -6,10 +6,9 @@ import importlib.metadata
 import os
 import platform
 
-from llvmlite import binding
-
 from ._version import __version__
 from .native import cache
+from .native.object_code import target
 from .system import machine, memory
 
 
@@ -21,11 +20,10 @@ def _version(package: str) -> str:
 
 
 def _vector_instructions() -> str:
-    try:
-        features = binding.get_host_cpu_features()
-    except RuntimeError:
-        return "unknown"
-    return " ".join(name for name in ("sse4.2", "avx", "avx2", "fma", "avx512f", "neon", "sve") if features.get(name))
+    features = target()[2].split(",")  # those that kernels are compiled for
+    return " ".join(
+        name for name in ("sse4.2", "avx", "avx2", "fma", "avx512f", "neon", "sve") if f"+{name}" in features
+    )
 
 
 def show_config() -> None:
@@ -35,7 +33,7 @@ def show_config() -> None:
         "python": f"{platform.python_version()} on {platform.platform()}",
         **{name: _version(name) for name in ("gensim", "torch", "numpy", "numba", "llvmlite", "smart_open")},
         "usable CPUs": f"{machine.usable_cpus()} of {os.cpu_count()}",
-        "CPU": binding.get_host_cpu_name(),
+        "CPU": target()[1],
         "vector instructions": _vector_instructions(),
         "shared memory": "memfd" if memory.available() else "none, so workers are threads",
         "kernel cache": f"{cache.ROOT}{', which is read-only' * (not cache.writable())}",

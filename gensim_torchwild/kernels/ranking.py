@@ -8,9 +8,9 @@ import numpy as np
 
 from ..native import jit
 from ..native.jit import Entry, inline
-from ..native.primitives import as_floats
+from ..native.primitives import as_floats, span, wide_sweep
 from ..system.arrays import Array, for_reading
-from .rows import add_scaled, row_of
+from .rows import row_of
 from .tables import require, within
 
 _U = np.uint64
@@ -46,13 +46,20 @@ def _keep_best(tile: Array, scales: Array, offsets: Array, first: int, scores: A
                     _replace_worst(scores[query], places[query], score, first + at)
 
 
+@inline
+def _mixed(at: Any, result: Any, columns: Any, shares: Any, table: Any, size: int) -> None:
+    total = result[at]
+    for k in range(len(columns)):
+        total = total + shares[k] * row_of(table, columns[k], size)[at]
+    result[at] = total
+
+
 @Entry
 def _mix(bounds: Array, columns: Array, shares: Array, table: Array, out: Array) -> None:
     size, rows = table.shape[1], as_floats(table)
     for query in range(len(out)):
-        total = row_of(as_floats(out), query, size)
-        for k in range(bounds[query], bounds[query + 1]):
-            add_scaled(total, shares[k], row_of(rows, columns[k], size), size)
+        own, result = slice(bounds[query], bounds[query + 1]), row_of(as_floats(out), query, size)
+        wide_sweep(_mixed, size, None, (result, span(columns[own]), span(shares[own]), rows, size))
 
 
 def mix(shares: Any, table: Array) -> Array:

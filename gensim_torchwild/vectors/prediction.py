@@ -54,7 +54,7 @@ class _Predictions(Search):
     """A score is the mean of what each key of a context predicts by itself: a softmax over all output rows."""
 
     #: A key's predictions are made once for all the contexts of a part.
-    QUERIES = 4096
+    QUERIES = 16_384
 
     def __init__(self, table: Array, rows: Array, offsets: Array) -> None:
         super().__init__(table, rows)

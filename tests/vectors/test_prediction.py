@@ -101,7 +101,7 @@ def test_memory_does_not_grow_with_the_contexts():
         tracemalloc.stop()
         return peak - 2 * (keys.nbytes + scores.nbytes)
 
-    few, many = (np.resize(BASKETS, (count, BASKETS.shape[1])) for count in (16_384, 163_840))
+    few, many = (np.resize(BASKETS, (count, BASKETS.shape[1])) for count in (65_536, 327_680))
     beside_results(few)
     assert beside_results(many) < 1.5 * beside_results(few)
 

@@ -26,7 +26,6 @@ _SLOPE = 0.75
 #: Measured corrections to the curvature of input and of output rows. Without them inputs grow at the outputs' cost,
 #: and similarities suffer.
 _OF_INPUTS, _OF_OUTPUTS = 1.8, 0.3
-_SAMPLE_FLOATS = 150_000
 #: A share that is as good as all, within the formula's own error.
 _ALL = 0.99
 #: The stiffest directions, which are scaled apart.
@@ -53,12 +52,6 @@ def damp(total: Float32s, curvature: Curvature, ranks: Any, steps: Any, along: A
         add_scaled(vector, along[k], row_of(directions, k, size), size)
 
 
-def _moment(table: Array, rows: Array) -> Array:
-    """The second moment of the first of these rows."""
-    vectors = table[rows[: max(_SAMPLE_FLOATS // table.shape[1], 1)]]
-    return vectors.T @ vectors / len(vectors)
-
-
 def decompose(moment: Array) -> Curvature:
     size, (values, vectors) = len(moment), np.linalg.eigh(np.nan_to_num(moment))
     values, stiff = values[::-1].clip(min=0), min(size, STIFF)
@@ -69,6 +62,7 @@ def decompose(moment: Array) -> Curvature:
 def curvatures(settings: Settings, tables: Mapping[str, Array], samples: Mapping[str, Array]) -> dict[str, Curvature]:
     """For each table. `samples` holds rows of each, drawn in proportion to their use."""
     inputs = "words" if "words" in samples else "docs"
-    hidden, outputs = (_moment(tables[name], samples[name]) for name in (inputs, "outputs"))
+    vectors = (tables[name][samples[name]] for name in (inputs, "outputs"))
+    hidden, outputs = (each.T @ each / len(each) for each in vectors)
     found = dict.fromkeys(("words", "docs"), decompose(_SLOPE * _OF_INPUTS * outputs))
     return found | {"outputs": decompose(_SLOPE * _OF_OUTPUTS / (1 + settings.negative) * hidden)}

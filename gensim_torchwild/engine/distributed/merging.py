@@ -44,10 +44,6 @@ def new_records(count: int, width: int) -> Array:
     return np.empty((count, BYTES + -(-width // 4)), np.float32)
 
 
-def places(records: Array) -> Array:
-    return records.view(np.int32)[:, PLACE]
-
-
 @inline
 def floats_of(table: Array, row: Any) -> Float32s:
     return part(as_floats(table), np.int64(row) * table.shape[1], table.shape[1])
@@ -178,7 +174,7 @@ class Replica:
 
     def _check(self, records: Array, rows: int) -> None:
         fits = records.shape[1] == self.columns
-        require(fits and within(places(records), 0, rows), "a change to a row that is not being merged")
+        require(fits and within(records.view(np.int32)[:, PLACE], 0, rows), "a change to a row that is not due")
 
 
 @Entry

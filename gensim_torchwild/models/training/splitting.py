@@ -42,20 +42,17 @@ def _uses(model: Model) -> tuple[float, float]:
     return float(_SOLO_USES * counts.sum() / typical), float(uses.sum() / max(counts.sum(), 1)) or 1.0
 
 
-def _merge_words(model: Model, options: Torchwild, rows: int) -> float:
-    """The words that a machine trains in the time that it takes to merge that many rows."""
+def _merge_words(model: Model, options: Torchwild, rounds: float, documents: int = 0) -> float:
+    """The words that a machine trains in the time that it takes to merge the words that often, and documents."""
     settings = outline_of(model, options)
+    rows = rounds * len(model.wv) * (1 + settings.traits.reads_words) + documents
     return rows * settings.size * _MERGING_A_FLOAT * thread_count(model) / settings.floats_per_word / _uses(model)[1]
-
-
-def _round_rows(model: Model) -> int:
-    return len(model.wv) * (1 if hasattr(model, "dv") else 2)
 
 
 def solo_words(model: Model, options: Torchwild, trained: float, count: int) -> float:
     """Rank 0 trains alone until words have their directions, and until a round saves more than its merge costs."""
     growth, _ = round_shares(outline_of(model, options))
-    repays = _merge_words(model, options, _round_rows(model)) / (growth * (1 - 1 / count))
+    repays = _merge_words(model, options, 1) / (growth * (1 - 1 / count))
     return max(_uses(model)[0] - trained, repays)
 
 
@@ -63,8 +60,8 @@ def ends_sooner(model: Model, options: Torchwild, words: float, solo: float, epo
     """By an estimate, for that many ranks that train, and with a merge of all rows after each epoch."""
     growth, longest = round_shares(outline_of(model, options))
     growing = np.log(max(longest * words / (growth * max(solo, 1)), 1)) / np.log1p(growth)
-    rows = (growing + 1 / longest + epochs) * _round_rows(model) + epochs * len(getattr(model, "dv", ()))
-    return bool(_merge_words(model, options, rows) < (words - solo) * (1 - 1 / count))
+    merging = _merge_words(model, options, growing + 1 / longest + epochs, epochs * len(getattr(model, "dv", ())))
+    return bool(merging < (words - solo) * (1 - 1 / count))
 
 
 def trainers(model: Model, ranks: int) -> int:
