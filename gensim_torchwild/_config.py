@@ -20,10 +20,8 @@ def _version(package: str) -> str:
 
 
 def _vector_instructions() -> str:
-    features = target()[2].split(",")  # those that kernels are compiled for
-    return " ".join(
-        name for name in ("sse4.2", "avx", "avx2", "fma", "avx512f", "neon", "sve") if f"+{name}" in features
-    )
+    known, used = ("sse4.2", "avx", "avx2", "fma", "avx512f", "neon", "sve"), target()[2].split(",")
+    return " ".join(name for name in known if f"+{name}" in used)
 
 
 def show_config() -> None:

@@ -15,7 +15,7 @@ from __future__ import annotations
 
 import tempfile
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -30,7 +30,6 @@ from ...system.threads import threaded_map
 from .damping import Curvature, damp
 from .ranks import Ranks
 
-T = TypeVar("T")
 _F, _U = np.float32, np.uint64
 #: Columns of a record. Records are float32 arrays, in which the place and the bytes only lie.
 PLACE, STEP, UPDATES, BYTES = range(4)
@@ -216,36 +215,27 @@ def unpack(message: Array, count: int) -> list[Array]:
     return [message[start:end] for start, end in zip([count, *ends], ends, strict=False)]
 
 
-class Merger:
-    """The work for each other rank is a piece of its own, and pieces run on several threads."""
+def merge(
+    ranks: Ranks, owners: int, threads: int, position: Sequence[int], due: Mapping[Replica, Array], alpha: float,
+    last: bool,
+) -> None:  # fmt: skip
+    """Agree on these rows, which are the same on every rank, in a part for each thread. The `last` makes them equal.
 
-    def __init__(self, ranks: Ranks, trainers: int, threads: int) -> None:
-        """Only the first ranks, which train, own rows. No other can tell their curvature."""
-        self._ranks, self._owners, self._threads = ranks, trainers, min(threads, ranks.size)
+    Only the first ranks, which train, are `owners` of rows. No other can tell their curvature.
+    """
+    replicas, parts = zip(*((each, part) for each in due for part in np.array_split(due[each], threads)), strict=True)
+    shares = [slice(rank, None, owners) if rank < owners else slice(0) for rank in range(ranks.size)]
 
-    def _pieces(self, function: Callable[[int], T]) -> list[T]:
-        return list(threaded_map(function, range(self._ranks.size), self._threads))
+    def for_parts(function: Callable[[int], Any]) -> list[Any]:
+        return list(threaded_map(function, range(len(parts)), threads))
 
-    def merge(self, position: Sequence[int], due: Mapping[Replica, Array], alpha: float, last: bool) -> None:
-        """Agree on these rows, which are the same on every rank. An epoch's `last` merge makes them equal."""
-        ranks = self._ranks
+    def exchange(messages: list[Array]) -> list[list[Array]]:
+        """For each part, the records of each rank."""
+        found = zip(replicas, *(unpack(each, len(parts)) for each in ranks.swap(position, messages)), strict=True)
+        return [[each.view(_F).reshape(-1, replica.columns) for each in records] for replica, *records in found]
 
-        def read(message: Array) -> list[Array]:
-            parts = zip(unpack(message, len(due)), due, strict=True)
-            return [part.view(_F).reshape(-1, replica.columns) for part, replica in parts]
-
-        def changes_for(owner: int) -> tuple[list[Changes], Array]:
-            owned = slice(owner, None, self._owners) if owner < self._owners else slice(0)
-            found = [replica.changes(ids[owned]) for replica, ids in due.items()]
-            return found, pack([changes.records for changes in found])
-
-        def adopt_from(owner: int) -> None:
-            for replica, changes, records in zip(due, sent[owner], read(agreed[owner]), strict=True):
-                replica.adopt(changes, records, last)
-
-        sent, messages = zip(*self._pieces(changes_for), strict=True)
-        received = ranks.swap(position, messages)
-        by_table = zip(due, sent[ranks.rank], *self._pieces(lambda rank: read(received[rank])), strict=True)
-        own = pack([replica.combine(len(mine.ids), parts, alpha) for replica, mine, *parts in by_table])
-        agreed = ranks.swap(position, [own] * ranks.size)
-        self._pieces(adopt_from)
+    sent = for_parts(lambda k: [replicas[k].changes(parts[k][share]) for share in shares])
+    received = exchange([pack([changes[rank].records for changes in sent]) for rank in range(ranks.size)])
+    own = for_parts(lambda k: replicas[k].combine(len(sent[k][ranks.rank].ids), received[k], alpha))
+    agreed = exchange([pack(own)] * ranks.size)
+    for_parts(lambda k: [replicas[k].adopt(*pair, last) for pair in zip(sent[k], agreed[k], strict=True)])

@@ -19,7 +19,7 @@ from ..ring import Ring
 from ..trainer import Cluster
 from . import agreement
 from .damping import curvatures
-from .merging import Merger, Replica
+from .merging import Replica, merge
 from .ranks import Ranks
 
 logger = logging.getLogger("gensim_torchwild")
@@ -76,8 +76,7 @@ class Split(Cluster):
             self._begin_round(self._done)
         #: The job, the words before it and a checksum so far, by which ranks know that they are at the same place.
         self._place, self._alpha = (0, 0, 0), config.schedule.alpha
-        self._ranks.bytes_sent, self._merger = 0, Merger(self._ranks, self._trainers, self._workers)
-        self._merges, self._seconds = 0, 0.0
+        self._ranks.bytes_sent, self._merges, self._seconds = 0, 0, 0.0
 
     def _begin_round(self, done: float) -> None:
         shortest = self._config.limits.job * self._workers * self._trainers
@@ -164,7 +163,7 @@ class Split(Cluster):
         step = max(_CHUNK_BYTES // (4 * self._config.settings.hidden), 1)
         for start in range(0, max(map(len, due.values())), step):
             chunk = {replica: rows[start : start + step] for replica, rows in due.items()}
-            self._merger.merge((last, *self._place), chunk, self._alpha, last)
+            merge(self._ranks, self._trainers, self._workers, (last, *self._place), chunk, self._alpha, last)
         for replica, rows in due.items():
             replica.updates[rows] = 0
         self._merges, self._seconds = self._merges + 1, self._seconds + time.perf_counter() - started
