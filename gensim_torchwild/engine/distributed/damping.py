@@ -25,7 +25,7 @@ from ...system.arrays import Array
 _SLOPE = 0.75
 #: Measured corrections to the curvature of input and of output rows. Without them inputs grow at the outputs' cost,
 #: and similarities suffer.
-_OF_INPUTS, _OF_OUTPUTS = 1.8, 0.3
+_OF_INPUTS, _OF_OUTPUTS = 1.8, 0.6
 #: A share that is as good as all, within the formula's own error.
 _ALL = 0.99
 #: The stiffest directions, which are scaled apart.

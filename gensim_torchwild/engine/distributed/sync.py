@@ -26,20 +26,21 @@ logger = logging.getLogger("gensim_torchwild")
 
 #: Every rank decodes one job in this many, whoever trains it. Those tell the uses of rows, and corpora that differ.
 _SAMPLED = 16
-#: A row waits for this many updates by all ranks. Most rows are rare, and a merge of all would mostly be of those.
-_FEWEST_UPDATES = 256
+#: A row waits for this many updates in all, over the number of ranks. Most rows are rare, and would fill each merge.
+_FEWEST_UPDATES = 512
 #: Rows that are drawn to tell the curvature.
 _ROWS_DRAWN = 1500
 _CHUNK_BYTES = 32 << 20
 _UNSEEN, _SHARED = -1, -2
 
 
-def round_shares(settings: Settings) -> tuple[float, float]:
+def round_shares(settings: Settings, trainers: int) -> tuple[float, float]:
     """A round is the first part of all that has been trained so far, and at most the second part of the run.
 
-    Young rows move fast, and the more so where ranks share the input rows too.
+    Young rows move fast, and the more so where ranks share the input rows too. Each rank misses all the others' work.
     """
-    return (0.1, 1 / 16) if settings.traits.reads_words else (0.5, 1 / 8)
+    growth, longest = (0.1, 1 / 16) if settings.traits.reads_words else (0.5, 1 / 8)
+    return growth / (trainers - 1), longest / (trainers - 1)
 
 
 class Split(Cluster):
@@ -80,7 +81,7 @@ class Split(Cluster):
 
     def _begin_round(self, done: float) -> None:
         shortest = self._config.limits.job * self._workers * self._trainers
-        growth, longest = round_shares(self._config.settings)
+        growth, longest = round_shares(self._config.settings, self._trainers)
         self._round_words = max(min(growth * done, longest * self._run_words), shortest, self._solo_words - done)
         self._round_end = done + self._round_words
 
@@ -151,7 +152,7 @@ class Split(Cluster):
 
     def _merge(self, last: bool) -> None:
         """The `last` is of all rows. Only there is a document's row merged, unless several ranks train it."""
-        started, fewest = time.perf_counter(), 0 if last else _FEWEST_UPDATES / self._trainers
+        started, fewest = time.perf_counter(), 0 if last else _FEWEST_UPDATES / self._trainers**2
         self._estimate()
         due: dict[Replica, Array] = {each: np.flatnonzero(each.updates >= fewest) for each in self._replicas.values()}
         if docs := self._replicas.get("docs"):

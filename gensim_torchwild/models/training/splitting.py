@@ -51,14 +51,14 @@ def _merge_words(model: Model, options: Torchwild, rounds: float, documents: int
 
 def solo_words(model: Model, options: Torchwild, trained: float, count: int) -> float:
     """Rank 0 trains alone until words have their directions, and until a round saves more than its merge costs."""
-    growth, _ = round_shares(outline_of(model, options))
+    growth, _ = round_shares(outline_of(model, options), count)
     repays = _merge_words(model, options, 1) / (growth * (1 - 1 / count))
     return max(_uses(model)[0] - trained, repays)
 
 
 def ends_sooner(model: Model, options: Torchwild, words: float, solo: float, epochs: int, count: int) -> bool:
     """By an estimate, for that many ranks that train, and with a merge of all rows after each epoch."""
-    growth, longest = round_shares(outline_of(model, options))
+    growth, longest = round_shares(outline_of(model, options), count)
     growing = np.log(max(longest * words / (growth * max(solo, 1)), 1)) / np.log1p(growth)
     merging = _merge_words(model, options, growing + 1 / longest + epochs, epochs * len(getattr(model, "dv", ())))
     return bool(merging < (words - solo) * (1 - 1 / count))

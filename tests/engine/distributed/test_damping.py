@@ -15,6 +15,6 @@ def test_a_table_is_stiff_along_the_rows_that_it_meets():
     axes = np.eye(settings.size, dtype=np.float32)
     tables = {"words": 2 * axes[:1], "outputs": axes[1:2]}
     found = curvatures(settings, tables, dict.fromkeys(tables, np.zeros(4, np.int64)))
-    for name, expected in {"words": [0, 1.35, 0], "outputs": [0.15, 0, 0]}.items():
+    for name, expected in {"words": [0, 1.35, 0], "outputs": [0.3, 0, 0]}.items():
         along_axes = found[name].values[:-1] @ found[name].directions ** 2
         assert along_axes[:3] == pytest.approx(expected, abs=1e-4) and not along_axes[3:].any()
