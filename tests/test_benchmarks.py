@@ -52,7 +52,7 @@ def data(tmp_path_factory):
     (folder / "imdb.txt").write_bytes(joined(lee(60)))
     (folder / "mix.txt.xz").write_bytes(lzma.compress(joined(lee(60))))
     np.savetxt(folder / "imdb.labels", ring % 2, "%d")
-    np.savetxt(folder / "blogcatalog.edges", np.c_[ring, np.roll(ring, 1)], "%d")
+    np.savetxt(folder / "blogcatalog.edges", np.vstack([np.c_[ring, np.roll(ring, n)] for n in range(1, 6)]), "%d")
     np.savetxt(folder / "blogcatalog.groups", np.c_[ring, ring // 30], "%d")
     days = np.datetime64("2011-05-01") + 4 * ring
     baskets = (f"{day}\t{' '.join(text)}\n" for day, text in zip(days, lee(60), strict=True))

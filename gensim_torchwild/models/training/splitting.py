@@ -23,8 +23,9 @@ _SOLO_USES, _MOST_SOLO = 130, 0.25
 #: Merging slows the start of learning a little. With other values than these, a run may never make that up.
 _ADMITTED = {
     "alpha": (DEFAULT_ALPHA, DEFAULT_ALPHA), "min_alpha": (0.0001, 0.0001), "ns_exponent": (0.75, 0.75),
-    "sample": (1e-5, 0.001), "negative": (5, 15), "window": (1, 10),
+    "sample": (0.001, 0.001), "negative": (5, 5), "window": (1, 10),
 }  # fmt: skip
+_ADMITTED_FOR_WORDS, _ADMITTED_FOR_DOCUMENTS = _ADMITTED | {"sample": (1e-5, 0.001)}, _ADMITTED | {"negative": (5, 15)}
 #: Words over all epochs. No shorter run has been measured.
 LEAST_WORDS = 40_000_000
 #: A merge takes as long for each float of the tables as a core takes to train this many floats.
@@ -71,13 +72,14 @@ def trainers(model: Model, ranks: int) -> int:
 def obstacle(model: Model, options: Torchwild, words: float, solo: float, epochs: int, ranks: int) -> str | None:
     """Why a run of that many words is not split, if it is not."""
     settings = outline_of(model, options)
+    admitted = _ADMITTED_FOR_DOCUMENTS if settings.traits.reads_tags else _ADMITTED_FOR_WORDS
     obstacles = {
         "hs=1": settings.hs,
         "CBOW or PV-DM": settings.traits.pools or settings.traits.concatenates,
         "dbow_words=1": settings.traits.reads_tags and settings.traits.pairs,
         "FastText": settings.traits.subwords,
         "the torch kernel": settings.kernel != "compiled",
-        **{f"{name}={getattr(model, name)}": not a <= getattr(model, name) <= b for name, (a, b) in _ADMITTED.items()},
+        **{f"{name}={getattr(model, name)}": not a <= getattr(model, name) <= b for name, (a, b) in admitted.items()},
         f"under {LEAST_WORDS:,} words": words < LEAST_WORDS,
         "so few words for the size of the vocabulary": solo > _MOST_SOLO * words,
     }

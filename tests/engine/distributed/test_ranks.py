@@ -127,8 +127,9 @@ def test_a_run_that_is_not_split_gives_every_rank_one_machines_model_however_lon
     ("mode", "settings", "words", "solo", "reason"),
     [
         ("skipgram", {}, 4e7, 1e7, None),
-        ("skipgram", {"sample": 1e-5, "negative": 15}, 1e9, 0, None),
-        ("dbow", {"window": 10, "vector_size": 300}, 4e7, 0, None),
+        ("skipgram", {"sample": 1e-5}, 1e9, 0, None),
+        ("skipgram", {"negative": 15}, 1e9, 0, "negative"),
+        ("dbow", {"window": 10, "vector_size": 300, "negative": 15}, 4e7, 0, None),
         ("dbow_words", {}, 1e9, 0, "dbow_words"),
         ("skipgram", {}, 4e7 - 1, 0, "40,000,000 words"),
         ("skipgram", {}, 4e7, 1e7 + 1, "so few words"),
@@ -137,7 +138,7 @@ def test_a_run_that_is_not_split_gives_every_rank_one_machines_model_however_lon
         *(("skipgram", {name: value}, 1e9, 0, name) for name, value in {"hs": 1, "alpha": 0.03, "sample": 0}.items()),
         *(("skipgram", {name: value}, 1e9, 0, name) for name, value in {"window": 11, "negative": 1}.items()),
         ("skipgram", {"alpha": 0.01}, 1e9, 0, "alpha"),
-        ("dbow", {"sample": 1e-6}, 1e9, 0, "sample"),
+        ("dbow", {"sample": 1e-5}, 1e9, 0, "sample"),
         ("skipgram", {"ns_exponent": 0}, 1e9, 0, "ns_exponent"),
     ],
 )
