@@ -162,15 +162,17 @@ class Streamed(Texts):
 
     def __iter__(self) -> Iterator[Any]:
         for position, item in enumerate(self.items):
-            words, tags = self._parts(item, position)
+            words, tags = self._parts(item, position, keeps_strings=True)  # gensim's loops warn of those
             if self.size is None and position < _TEXTS_SAMPLED:
                 self._head.append(words[:])
             yield Document(words, tags) if self.tagged else words
 
-    def _parts(self, item: Any, position: int) -> tuple[list[Any], list[Any]]:
+    def _parts(self, item: Any, position: int, keeps_strings: bool = False) -> tuple[Any, list[Any]]:
         try:
             words, tags = (item.words, item.tags) if self.tagged else (item, [])
-            words = words if type(words) is list else self.words_of(words)
+            if type(words) is not list:
+                listed = self.words_of(words)
+                words = words if keeps_strings and type(words) is str else listed
             return words, tags if type(tags) is list else self.tags_of(tags)
         except (TypeError, AttributeError) as error:
             raise fault_of(item, position, self.tagged) or error from None

@@ -144,8 +144,6 @@ class _Watched(Streamed):
 
     def words_of(self, text: Any) -> list[Any]:
         if isinstance(text, (str, bytes)):
-            if isinstance(text, str) and not self._strings:
-                _gensim_logger.warning("Each text should be a list of words, and not a plain %s", type(text))
             self._strings, self._characters = self._strings + 1, self._characters + len(text)
             self._spaces += text.count(" ") if isinstance(text, str) else text.count(b" ")
         return found if type(found := plain(text)) is list else super().words_of(found)
@@ -161,6 +159,8 @@ class _Watched(Streamed):
                 "split each into a list of tokens, for example with text.split()",
                 self._strings,
             )
+        elif self._strings:
+            _gensim_logger.warning("%i texts are strings, and not lists of words", self._strings)
         if self._tag_strings:
             logger.warning(
                 "%i documents have a string as their tags, so each of its characters is a tag; "

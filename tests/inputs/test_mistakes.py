@@ -15,7 +15,7 @@ from gensim.models.word2vec import LineSentence, PathLineSentences, Text8Corpus
 from gensim.test.utils import datapath
 from helpers import Counted, Hook, assert_same, joined, lee, make, tagged, warnings_in
 
-from gensim_torchwild import Corpus, Doc2Vec, Word2Vec
+from gensim_torchwild import Corpus, Doc2Vec, Torchwild, Word2Vec
 
 SIZES = pytest.mark.parametrize("count", [20, 300], ids=["gensim's scan", "ours"])
 
@@ -168,3 +168,9 @@ def test_sound_corpora_get_no_message(tmp_path, caplog):
         Doc2Vec().build_vocab(corpus_file=tmp_path / "texts")
     Doc2Vec().build_vocab(corpus_file=datapath("lee_background.cor"))  # with its punctuation
     assert warnings_in(caplog) == []
+
+
+@pytest.mark.parametrize("fast", [False, True])
+def test_strings_without_spaces_are_remarked_on_as_in_gensim(caplog, fast):
+    Word2Vec(min_count=1, backend=Torchwild(parallel_vocab=fast)).build_vocab(["acgt", "ttga"])
+    assert ("2 texts are strings" if fast else "item should be a list of words") in caplog.text

@@ -25,7 +25,8 @@ _ADMITTED = {
     "alpha": (DEFAULT_ALPHA, DEFAULT_ALPHA), "min_alpha": (0.0001, 0.0001), "ns_exponent": (0.75, 0.75),
     "sample": (0.001, 0.001), "negative": (5, 5), "window": (1, 10),
 }  # fmt: skip
-_ADMITTED_FOR_WORDS, _ADMITTED_FOR_DOCUMENTS = _ADMITTED | {"sample": (1e-5, 0.001)}, _ADMITTED | {"negative": (5, 15)}
+_ADMITTED_FOR_WORDS = _ADMITTED | {"sample": (1e-5, 0.001), "vector_size": (1, 100)}
+_ADMITTED_FOR_DOCUMENTS = _ADMITTED | {"negative": (5, 15), "vector_size": (1, 300)}
 #: Words over all epochs. No shorter run has been measured.
 LEAST_WORDS = 40_000_000
 #: A merge takes as long for each float of the tables as a core takes to train this many floats.

@@ -128,6 +128,7 @@ def test_a_run_that_is_not_split_gives_every_rank_one_machines_model_however_lon
     [
         ("skipgram", {}, 4e7, 1e7, None),
         ("skipgram", {"sample": 1e-5}, 1e9, 0, None),
+        ("skipgram", {"vector_size": 300}, 1e9, 0, "vector_size"),
         ("skipgram", {"negative": 15}, 1e9, 0, "negative"),
         ("dbow", {"window": 10, "vector_size": 300, "negative": 15}, 4e7, 0, None),
         ("dbow_words", {}, 1e9, 0, "dbow_words"),
