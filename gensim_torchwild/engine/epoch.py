@@ -84,6 +84,7 @@ def work(args: WorkerArgs, worker: int, own_process: bool) -> None:
     def taken() -> Iterator[Job]:
         nonlocal started
         while job := ring.take():
+            ring.begin(worker, config.schedule.at(config.schedule.progress(job.texts_before, job.words_before)))
             started = perf_counter()
             yield job
 

@@ -1,9 +1,12 @@
 """The queue of jobs: a ring of slots in shared memory, with one writer and many readers.
 
     caller:  wait until slot n % slots is free -> write job n -> PUBLISHED += 1
-    worker:  n = CLAIMED++ -> wait until n < PUBLISHED -> copy the job out -> free its slot
+    worker:  wait until CLAIMED < PUBLISHED -> n = CLAIMED++ -> copy the job out -> free its slot
 
-Nothing is pickled and nobody holds a lock, so a process that dies can block no other. Waiting is polling,
+A run must end on its small steps. But near its end, the time for which a worker can lose its core spans much of what is
+left of the learning rate. So no job begins beside one that has over twice its rate, and none is claimed by a sleeper.
+
+Nothing is pickled, and the stop flag ends every wait, so a process that dies can hang no other. Waiting is polling,
 and happens only inside an epoch. Every counter has two cache lines to itself, as CPUs fetch them in pairs.
 """
 
@@ -11,14 +14,16 @@ from __future__ import annotations
 
 import itertools
 import struct
+import sys
 import time
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 
 from ..kernels.interface import Job, Tally
 from ..native.jit import BriefEntry
-from ..native.primitives import fetch_add
+from ..native.primitives import atomic_load, replace_if
 from ..system.arrays import Array
 
 _STRIDE = 16
@@ -51,9 +56,12 @@ class Shape(NamedTuple):
 
 
 @BriefEntry
-def _add(counters: Array, line: int, amount: int) -> int:
-    found: int = fetch_add(counters, _STRIDE * line, amount)
-    return found
+def _count(counters: Array, line: int, most: int) -> int:
+    """Add one to a counter, unless it has reached `most`. Gives what it was."""
+    while True:
+        found: int = atomic_load(counters, _STRIDE * line)
+        if found >= most or replace_if(counters, _STRIDE * line, found, found + 1):
+            return found
 
 
 def _read(slot: memoryview) -> Job:
@@ -70,12 +78,16 @@ class Ring:
     def __init__(self, memory: Array, shape: Shape) -> None:
         self._shape = shape
         self._counters = memory[: shape.header_bytes].view(np.int64)
-        self._totals = self._counters.view(np.float64).reshape(-1, _STRIDE)[-shape.workers :, : len(Tally._fields)]
+        of_workers = self._counters.view(np.float64).reshape(-1, _STRIDE)[-shape.workers :]
+        self._totals, self._rates = of_workers[:, : len(Tally._fields)], of_workers[:, -1]
         self._slots = memory[shape.header_bytes : shape.size].reshape(shape.slots, shape.slot_bytes)
         self.stop_flag = self._counters[:1]
 
     def _get(self, line: int) -> int:
-        return int(_add(self._counters, line, 0))
+        return int(_count(self._counters, line, 0))
+
+    def _raise(self, line: int, most: int = sys.maxsize) -> int:
+        return int(_count(self._counters, line, most))
 
     def reset(self) -> None:
         """Only between epochs, when no worker is looking."""
@@ -93,32 +105,43 @@ class Ring:
         for part in (_HEADER.pack(*numbers, job.words.dtype.str.encode(), *map(len, parts)), *parts):
             memory[at : at + len(part)] = part
             at += len(part)
-        _add(self._counters, _PUBLISHED, 1)
+        self._raise(_PUBLISHED)
         return True
 
     def close(self) -> None:
         """No more jobs will come."""
-        _add(self._counters, _CLOSED, 1)
+        self._raise(_CLOSED)
 
     def stop(self) -> None:
         """Abandon the epoch, even in the middle of a job."""
         self.stop_flag[0] = 1
 
-    def take(self) -> Job | None:
-        ticket, pause = _add(self._counters, _CLAIMED, 1), _SHORTEST_PAUSE
-        while True:
-            closed = self._get(_CLOSED)  # read first: the last job may be published between the two reads
-            if self.stop_flag[0]:
-                return None
-            if ticket < self._get(_PUBLISHED):
-                slot = ticket % self._shape.slots
-                job = _read(self._slots[slot].data)
-                _add(self._counters, _FIRST_SLOT + slot, 1)
-                return job
-            if closed:
-                return None
+    def _looks(self) -> Iterator[None]:
+        """For a worker that waits: at longer and longer intervals, until the epoch is abandoned."""
+        pause = _SHORTEST_PAUSE
+        while not self.stop_flag[0]:
+            yield
             time.sleep(pause)
             pause = min(2 * pause, _LONGEST_WORKER_PAUSE)
+
+    def take(self) -> Job | None:
+        for _ in self._looks():
+            closed, published = self._get(_CLOSED), self._get(_PUBLISHED)  # the last job may come between the two
+            if (ticket := self._raise(_CLAIMED, published)) < published:
+                slot = ticket % self._shape.slots
+                job = _read(self._slots[slot].data)
+                self._raise(_FIRST_SLOT + slot)
+                return job
+            if closed:
+                break
+        return None
+
+    def begin(self, worker: int, rate: float) -> None:
+        """Wait until a job of this learning rate may begin. It is under way until the worker's next `record`."""
+        self._rates[worker] = rate = abs(rate)
+        for _ in self._looks():
+            if not self._rates.max() > 2 * rate:
+                break
 
     def slack(self) -> float:
         """How long the caller may sleep: until about a third of the queue is done.
@@ -130,10 +153,10 @@ class Ring:
         return min(max(self.waiting() * seconds_a_job / 3, _SHORTEST_PAUSE), _LONGEST_CALLER_PAUSE)
 
     def waiting(self) -> int:
-        return max(self._get(_PUBLISHED) - self._get(_CLAIMED), 0)
+        return self._get(_PUBLISHED) - self._get(_CLAIMED)
 
     def record(self, worker: int, done: Tally) -> None:
-        self._totals[worker] = done
+        self._totals[worker], self._rates[worker] = done, 0
 
     def totals(self) -> Tally:
         return Tally.of(self._totals.tolist())

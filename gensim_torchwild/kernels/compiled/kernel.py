@@ -137,8 +137,7 @@ def _worker(settings: Settings, tables: Tables, peers: Peers) -> loops.Worker:
     traits, streams, path = settings.traits, aligned(STREAMS, np.uint64), tables.paths.longest + GROUP
     sigmoid = FASTTEXT_SIGMOID if traits.subwords else WORD2VEC_SIGMOID
     zeros, partial, error, hidden, other = aligned(5 * stride_of(settings.hidden), np.float32).reshape(5, -1)
-    # Steps of a window that share a path lose nothing by collisions, and turns would halve their speed.
-    in_turns = peers.size > 1 and settings.hs and (traits.subwords or not traits.pairs) and len(tables.paths.values)
+    in_turns = peers.size > 1 and settings.hs and len(tables.paths.values)
     steps = Steps(
         draws=_draws(settings, tables, peers, streams, zeros), width=settings.hidden,
         tree_misses=misses(sigmoid, False), sampling_misses=misses(sigmoid, traits.clips),
