@@ -78,8 +78,9 @@ def test_shared_negatives_and_the_torch_kernel():
 
 
 def test_private_hot_rows_with_many_workers(paths):
+    """Merges that lost their updates would raise the loss by 2.5%."""
     losses = [make("cbow", HALVES * 10, hs=1, compute_loss=True, workers=n).history[-1]["loss"] for n in (1, 4)]
-    assert losses[1] == pytest.approx(losses[0], rel=0.05) and "private" in paths
+    assert losses[1] == pytest.approx(losses[0], rel=0.01) and "private" in paths
 
 
 DAMAGE = {
