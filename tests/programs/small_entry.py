@@ -7,6 +7,6 @@ import numpy as np
 from gensim_torchwild.engine import ring
 
 logging.basicConfig(level=logging.INFO)
-counters = np.array([5])
-ring._add(counters, 0, 2)
+counters = np.array([6])
+ring._count(counters, 0, 9)
 print(counters[0], ring.__file__)

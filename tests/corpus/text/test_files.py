@@ -18,6 +18,8 @@ from gensim.models.word2vec import LineSentence, PathLineSentences
 from helpers import Hook, assert_same, built, distance, joined, lee, make, tagged, weights
 
 from gensim_torchwild import Torchwild
+from gensim_torchwild.corpus import files
+from gensim_torchwild.corpus.job import Vocabulary
 
 SAVED_AS = {
     "plain": lambda texts: joined(texts),
@@ -33,21 +35,31 @@ SAVED_AS = {
 }
 
 
+@pytest.fixture
+def indexed(monkeypatch):
+    """However small a file is, workers may read it. Its calls tell whether they did."""
+    monkeypatch.setattr(Vocabulary, "table_repays", lambda self, words: True)
+    monkeypatch.setattr(files, "build_index", spy := mock.Mock(wraps=files.build_index))
+    return spy
+
+
+@pytest.mark.parametrize("callbacks", [(), [Hook()]], ids=["ids kept", "read in each epoch"])
 @pytest.mark.parametrize("mode", ["dm", "cbow"])
 @pytest.mark.parametrize("form", SAVED_AS)
-def test_a_file_trains_like_its_texts(tmp_path, form, mode):
+def test_a_file_trains_like_its_texts(tmp_path, indexed, form, mode, callbacks):
     path = tmp_path / form
     path.write_bytes(SAVED_AS["plain" if form == "bom" else form](lee(70)))
     texts = list((TaggedLineDocument if mode == "dm" else LineSentence)(str(path)))
     path.write_bytes(SAVED_AS[form](lee(70)))
     backend = Torchwild(processes="always", parallel_vocab=True)
     model, expected = (
-        make(mode, corpus_file=path, backend=backend, min_count=1, sample=0),
+        make(mode, corpus_file=path, backend=backend, min_count=1, sample=0, callbacks=callbacks),
         make(mode, texts, min_count=1, sample=0),
     )
     assert_same(model, expected)
     assert model.wv.index_to_key == expected.wv.index_to_key and model.corpus_count == len(texts)
     assert model.history[0]["effective_words"] == model.corpus_total_words + (len(texts) if mode == "dm" else 0)
+    assert indexed.called == (bool(callbacks) and "packed" not in form)
 
 
 @pytest.mark.parametrize("exponent", [0.75, 0, 1, -0.5])
@@ -79,32 +91,38 @@ def test_urls_and_open_files(tmp_path):
             server.shutdown()
 
 
-def test_workers_read_a_folder_themselves(tmp_path):
+def test_workers_read_a_folder_themselves(tmp_path, indexed):
     for number, name in enumerate(["0.gz", "1.txt", "2.bz2", "3.gz"]):
         (tmp_path / name).write_bytes(SAVED_AS.get(f"packed{name[1:]}", joined)(lee()[number * 75 :][:75]))
     with mock.patch.object(LineSentence, "__iter__", side_effect=AssertionError("the caller read the files")):
         backend = Torchwild(processes="always", parallel_vocab=True)
-        assert_same(make("cbow", PathLineSentences(str(tmp_path)), backend=backend), make("cbow", lee()))
-        model = make("cbow", PathLineSentences(str(tmp_path)), backend=backend, workers=3)
-    assert model.history[1]["raw_words"] == sum(map(len, lee()))
+        for callbacks in ((), [Hook()]):
+            folder = partial(make, "cbow", PathLineSentences(str(tmp_path)), backend=backend, callbacks=callbacks)
+            assert_same(folder(), make("cbow", lee()))
+            assert folder(workers=3).history[1]["raw_words"] == sum(map(len, lee()))
+            assert indexed.call_count == 2 * len(callbacks)
 
 
 @pytest.mark.parametrize("name", ["texts", "texts.gz"])
-@pytest.mark.parametrize("stage", ["scan", "parallel scan", "train"])
-def test_invalid_utf8_names_its_line(tmp_path, name, stage):
+@pytest.mark.parametrize("stage", ["scan", "parallel scan", "train", "train on workers"])
+def test_invalid_utf8_names_its_line(tmp_path, request, name, stage):
     data = b"\n" + joined(lee(40)) + b"caf\xe9 au lait\n" + joined(lee(3))
     (tmp_path / name).write_bytes(gzip.compress(data) if name.endswith("gz") else data)
     model = built("cbow", lee(40), backend=Torchwild(processes="always", parallel_vocab=stage == "parallel scan"))
-    action = partial(model.train, total_words=9000, epochs=1) if stage == "train" else model.build_vocab
+    action = partial(model.train, total_words=9000, epochs=1) if "train" in stage else model.build_vocab
+    indexed = stage == "train on workers" and request.getfixturevalue("indexed")
     with pytest.raises(UnicodeDecodeError, match=r"line 42 of .*texts.*convert the file to UTF-8"):
         action(corpus_file=tmp_path / name)
+    assert not indexed or indexed.called == (name == "texts")
 
 
-def test_a_file_rewritten_between_epochs_is_read_anew(tmp_path):
-    path = tmp_path / "texts"
+@pytest.mark.parametrize("reader", ["caller", "workers"])
+def test_a_file_rewritten_between_epochs_is_read_anew(tmp_path, request, reader):
+    path, indexed = tmp_path / "texts", reader == "workers" and request.getfixturevalue("indexed")
     path.write_bytes(joined(lee(30)))
     model = make("cbow", corpus_file=path, callbacks=[Hook(on_epoch_end=lambda m: path.write_bytes(joined(lee(9))))])
     assert [epoch["raw_words"] for epoch in model.history] == [sum(map(len, lee(n))) for n in (30, 9)]
+    assert not indexed or indexed.call_count == 2
 
 
 @pytest.mark.parametrize("mode", ["cbow", "dm"])
