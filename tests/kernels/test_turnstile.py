@@ -13,7 +13,7 @@ pytestmark = pytest.mark.timeout(120)
 def member(mode, age=0, size=2):
     settings = Settings(mode, 4, 1, 0, True, private_rows=True)
     tables = tables_for(settings)._replace(paths=Lists(np.arange(WORDS + 1), np.arange(WORDS, dtype=np.uint32) % 2))
-    tables = with_weights(tables, nodes=np.zeros((1, 4), np.float32))
+    tables = with_weights(tables, nodes=np.zeros((1, settings.hidden), np.float32))
     return team_of(settings, tables, size, age)[0], tables.weights.nodes
 
 
@@ -29,6 +29,10 @@ def test_a_private_root_and_a_lone_worker_need_no_turns():
     steps = kernel.train(job_of([3, 4, 5] * 1000)).predictions
     assert kernel.worker.steps.turnstile[0] < steps / 10
     assert not len(member("skipgram", size=1)[0].worker.steps.turnstile)
+
+
+def test_a_concatenation_never_waits():
+    assert not len(member("concat")[0].worker.steps.turnstile)
 
 
 def test_a_worker_that_died_in_its_turn_is_passed_over():

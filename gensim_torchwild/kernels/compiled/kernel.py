@@ -137,7 +137,8 @@ def _worker(settings: Settings, tables: Tables, peers: Peers) -> loops.Worker:
     traits, streams, path = settings.traits, aligned(STREAMS, np.uint64), tables.paths.longest + GROUP
     sigmoid = FASTTEXT_SIGMOID if traits.subwords else WORD2VEC_SIGMOID
     zeros, partial, error, hidden, other = aligned(5 * stride_of(settings.hidden), np.float32).reshape(5, -1)
-    in_turns = peers.size > 1 and settings.hs and len(tables.paths.values)
+    # A step waits with its gains in hand. Those of a concatenation are too large to be applied late.
+    in_turns = peers.size > 1 and settings.hs and not traits.concatenates and len(tables.paths.values)
     steps = Steps(
         draws=_draws(settings, tables, peers, streams, zeros), width=settings.hidden,
         tree_misses=misses(sigmoid, False), sampling_misses=misses(sigmoid, traits.clips),
