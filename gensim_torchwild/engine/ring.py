@@ -56,7 +56,7 @@ class Shape(NamedTuple):
 
 
 @BriefEntry
-def _count(counters: Array, line: int, most: int) -> int:
+def _tick(counters: Array, line: int, most: int) -> int:
     """Add one to a counter, unless it has reached `most`. Gives what it was."""
     while True:
         found: int = atomic_load(counters, _STRIDE * line)
@@ -84,10 +84,10 @@ class Ring:
         self.stop_flag = self._counters[:1]
 
     def _get(self, line: int) -> int:
-        return int(_count(self._counters, line, 0))
+        return int(_tick(self._counters, line, 0))
 
     def _raise(self, line: int, most: int = sys.maxsize) -> int:
-        return int(_count(self._counters, line, most))
+        return int(_tick(self._counters, line, most))
 
     def reset(self) -> None:
         """Only between epochs, when no worker is looking."""

@@ -13,7 +13,7 @@ import numpy as np
 from ..corpus.job import Decoder, Limits
 from ..kernels.interface import Settings, kernel_class
 from ..kernels.tables import Weights
-from ..system import machine, memory
+from ..system import machine, memory, threads
 from ..system.arrays import Array, aligned
 from .epoch import EpochConfig, WorkerArgs, work
 from .errors import CannotStartError
@@ -47,7 +47,7 @@ class ThreadExecutor:
         self._threads = []
         for worker in range(len(self._cpus)):
             thread = threading.Thread(target=self._work, args=(args, worker), daemon=True)
-            thread.start()
+            threads.start(thread)
             self._threads.append(thread)
             self._running += 1
 

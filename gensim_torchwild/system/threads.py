@@ -18,10 +18,18 @@ from typing import Any
 _serving = weakref.WeakKeyDictionary[threading.Thread, SimpleQueue[Any]]()
 
 
-def _start(thread: threading.Thread) -> bool:
-    """Whether it could be started, as none can while Python exits."""
+def start(thread: threading.Thread) -> None:
+    """`Thread.start` can put a `KeyError` of its own in the place of a signal handler's exception."""
     try:
         thread.start()
+    except KeyError as error:
+        raise (error.__context__ if error.args == (thread,) and error.__context__ else error) from None
+
+
+def _try_start(thread: threading.Thread) -> bool:
+    """Whether it could be started, as none can while Python exits."""
+    try:
+        start(thread)
     except RuntimeError as error:
         if "new thread" not in str(error):  # it is a signal handler's
             raise
@@ -54,7 +62,7 @@ def threaded_map(
         for item in items:
             if started < threads and (threads > 1 or apart):
                 _serving[thread := threading.Thread(target=serve, daemon=daemon)] = tasks
-                started += _start(thread)
+                started += _try_start(thread)
             if not started:
                 yield function(item)
                 continue

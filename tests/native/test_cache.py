@@ -27,7 +27,7 @@ def package(tmp_path):
 def counted(*arguments, **variables):
     """What a small compiled function gave, and whether it had to be compiled."""
     done = program("small_entry", *arguments, **variables)
-    return done.stdout.split()[0], "compiling _count" in done.stderr
+    return done.stdout.split()[0], "compiling _tick" in done.stderr
 
 
 def test_an_edit_to_a_primitive_is_compiled(package):
@@ -54,7 +54,7 @@ def test_every_source_of_compiled_code_is_in_the_digest(package, monkeypatch):
 )
 def test_a_damaged_file_is_compiled_again(tmp_path, damage):
     assert counted(NUMBA_CACHE_DIR=str(tmp_path)) == ("7", True)
-    (file,) = tmp_path.rglob("_count-" + "?" * 16)
+    (file,) = tmp_path.rglob("_tick-" + "?" * 16)
     file.write_bytes(damage(file.read_bytes()))
     assert [counted(NUMBA_CACHE_DIR=str(tmp_path)) for _ in range(2)] == [("7", True), ("7", False)]
 

@@ -8,5 +8,5 @@ from gensim_torchwild.engine import ring
 
 logging.basicConfig(level=logging.INFO)
 counters = np.array([6])
-ring._count(counters, 0, 9)
+ring._tick(counters, 0, 9)
 print(counters[0], ring.__file__)

@@ -37,6 +37,18 @@ def test_where_no_thread_can_start_the_caller_does_the_work(monkeypatch):
     assert set(threaded_map(lambda _: threading.get_ident(), range(5), 2)) == {threading.get_ident()}
 
 
+def test_a_handlers_exception_is_not_lost_as_a_thread_starts(monkeypatch):
+    def interrupted(self):
+        try:
+            raise TimeoutError
+        except Exception:
+            del {}[self]  # as threading does, once the new thread has taken itself off its list
+
+    monkeypatch.setattr(threading.Thread, "start", interrupted)
+    with pytest.raises(TimeoutError):
+        list(threaded_map(abs, range(5), 2))
+
+
 def test_an_exit_waits_for_the_work_in_hand_and_not_for_an_abandoned_map():
     script = """
 import time

@@ -8,6 +8,7 @@ import threading
 from ...corpus.job import Decoder, Limits, Mapper, Vocabulary
 from ...corpus.text.ranges import TextFiles
 from ...kernels.interface import Tally
+from ...system import threads
 from ..epoch import EpochConfig
 from ..errors import WorkerError
 from ..trainer import Cluster
@@ -32,7 +33,7 @@ class Unsplit(Cluster):
         if self.rank == 0:
             self._done.clear()
             self._heart = threading.Thread(target=self._beat, daemon=True)
-            self._heart.start()
+            threads.start(self._heart)
 
     def _rest(self) -> None:
         self._done.set()

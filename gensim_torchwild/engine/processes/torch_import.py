@@ -11,6 +11,7 @@ import os
 import sys
 import threading
 
+from ...system import threads
 from ..errors import CannotStartError
 
 
@@ -36,7 +37,7 @@ def done() -> bool:
 def begin() -> None:
     if not done() and os.getpid() not in _imports:
         _imports[os.getpid()] = _Import()
-        _imports[os.getpid()].start()
+        threads.start(_imports[os.getpid()])
 
 
 def wait(seconds: float) -> bool:
