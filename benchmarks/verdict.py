@@ -52,7 +52,7 @@ class Row(NamedTuple):
         """What a large job with these settings trains on."""
         given = self.settings.get
         mode = given("dm_concat") or given("hs") or given("kind") == "FastText"
-        odd = not 2 <= given("negative", 5) <= 32 or given("ns_exponent", 0.75) < 0.5
+        odd = not 5 <= given("negative", 5) <= 32 or given("ns_exponent", 0.75) < 0.5
         steep = given("dm") == 0 and not given("dbow_words") and given("alpha", 0.025) > 0.025
         sampling = "fresh" if mode or odd or steep or self.task.__name__ == "further_training" else "reused"
         return "+".join(["tree"] * self.settings.get("hs", 0) + [sampling] * bool(self.settings.get("negative", 5)))

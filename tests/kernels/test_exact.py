@@ -81,7 +81,7 @@ def settings_for(case, size, negative, hs=False, window=2, **more):
 
 
 @pytest.mark.parametrize(
-    ("size", "negative", "hs"), [(100, 5, 0), (1, 1, 0), (7, 2, 1), (53, 20, 0), (128, 0, 1), (311, 3, 0)]
+    ("size", "negative", "hs"), [(100, 5, 0), (1, 1, 0), (7, 2, 1), (53, 20, 0), (128, 0, 1), (311, 6, 0)]
 )
 @pytest.mark.parametrize("case", ALL)
 def test_at_a_large_alpha_with_repeats(smooth, case, size, negative, hs):

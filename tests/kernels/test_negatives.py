@@ -54,7 +54,13 @@ def test_every_step_gets_all_its_negatives_from_the_right_distribution(negative)
     assert follows(total, weights, STRANDS) and not follows(total, weights**0.9, STRANDS)
 
 
-@pytest.mark.parametrize(("negative", "size"), [(2, 100), (3, 100), (5, 100), (5, 1100), (8, 300)])
+@pytest.mark.parametrize("negative", [2, 4, 5])
+def test_fewer_than_five_negatives_are_never_reused(negative):
+    allowed, fresh = (negatives_of([50] * 100, negative, reuse_negatives=on)[0] for on in (True, False))
+    assert np.array_equal(allowed, fresh) == (negative < 5)
+
+
+@pytest.mark.parametrize(("negative", "size"), [(6, 100), (5, 100), (5, 1100), (8, 300)])
 def test_each_draw_is_used_several_times(negative, size):
     texts = [30] * 100
     reused, fresh = (negatives_of(texts, negative, size, flat=True, reuse_negatives=on)[0] for on in (True, False))

@@ -38,6 +38,8 @@ STRANDS = 8
 TAG_SLOTS = 1024
 #: The fewest positions in a strand, beyond a window's, so that strands meet different contexts.
 _SHORTEST = 100
+#: With fewer, each takes so much of the push that reuse costs up to five points.
+_FEWEST_NEGATIVES = 5
 #: The most that the steps of a round meet in all. More push a row too far at a large alpha.
 _NEGATIVES_A_ROUND = 64
 #: Text at the defaults has about 0.1. From 0.3, reuse can blow the weights up.
@@ -112,7 +114,7 @@ def most_overlap(settings: Settings) -> float:
 
 def most_strands(settings: Settings) -> int:
     traits = settings.traits
-    few = settings.negative < 2  # a lone negative takes the whole push
+    few = settings.negative < _FEWEST_NEGATIVES
     if settings.hs or traits.subwords or traits.concatenates or few or not settings.reuse_negatives:
         return 1
     return max(min(STRANDS, _NEGATIVES_A_ROUND // settings.negative), 1)
