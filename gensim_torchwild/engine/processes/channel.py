@@ -28,7 +28,7 @@ def send(end: Connection, message: Any, descriptors: Sequence[int] = ()) -> None
     with _no_sigpipe():
         end.send((message, len(descriptors)))
         if descriptors:
-            with _as_socket(end) as carrier:
+            with contextlib.closing(_as_socket(end)) as carrier:
                 socket.send_fds(carrier, [b"\0"], descriptors)
 
 
@@ -37,12 +37,13 @@ def receive(end: Connection) -> tuple[Any, list[int]]:
     message, count = end.recv()
     if not count:
         return message, []
-    with _as_socket(end) as carrier:
+    with contextlib.closing(_as_socket(end)) as carrier:
         return message, socket.recv_fds(carrier, 1, _MOST_DESCRIPTORS)[1]
 
 
-def _as_socket(end: Connection) -> socket.socket:
-    carrier = socket.socket(fileno=os.dup(end.fileno()))
+def _as_socket(end: Connection) -> Any:
+    """Made wholly in C, where no signal handler can raise while the new descriptor has no owner."""
+    carrier = next(map(socket.SocketType, [-1], [-1], [-1], map(os.dup, [end.fileno()])))
     carrier.settimeout(None)
     return carrier
 
