@@ -63,8 +63,8 @@ figures: kernels
 	$(BENCH).options $(DATA)
 	$(BENCH).distributed $(DATA)
 	$(BENCH).scale $(DATA)
-	-$(BENCH).sweep --draw 2612
-	-$(BENCH).accuracy $(DATA) --draw 2612
+	-$(BENCH).sweep --draw 102
+	-$(BENCH).accuracy $(DATA) --draw 102
 
 docs/speed.svg: docs/performance.md
 	$(BENCH).chart

@@ -9,6 +9,7 @@ import sys
 import tempfile
 from collections.abc import Callable
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -37,7 +38,11 @@ def one_call(spec: dict[str, Any]) -> None:
     logging.disable(logging.WARNING)
     library = importlib.import_module(spec["library"])
     library.FastText, library.Phrases  # noqa: B018 (imports are not timed)
-    print(json.dumps({"clocks": CALLS[spec["call"]][1](library, spec).tolist()}))
+    found = {"clocks": CALLS[spec["call"]][1](library, spec).tolist()}
+    # A job may have several processes, so its memory is sampled. The other calls can end between two samples.
+    if sys.platform == "linux" and not spec["call"].startswith("job"):
+        found["resident"] = int(Path("/proc/self/status").read_text().split("VmHWM:")[1].split()[0]) * 1024 / 1e6
+    print(json.dumps(found))
 
 
 def main() -> None:
@@ -59,7 +64,7 @@ def main() -> None:
             runs = [[in_process("benchmarks.calls", each, 0.5) for each in specs] for _ in range(arguments.rounds)]
             sides = list(zip(*runs, strict=True))
             (theirs, *_), (ours, caller, everyone) = (np.median([run["clocks"] for run in side], 0) for side in sides)
-            peaks = ", ".join(f"{max(run['megabytes'] for run in side):.0f}" for side in sides)
+            peaks = ", ".join(f"{max(run.get('resident', run['megabytes']) for run in side):.0f}" for side in sides)
             times = f"{theirs:.1f} s", f"{ours:.1f} s", f"**{theirs / ours:.1f}x**"
             row(CALLS[call][0], *times, f"{everyone / caller:.1f}", peaks)
 
