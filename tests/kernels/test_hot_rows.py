@@ -76,6 +76,16 @@ def test_a_wide_window_lowers_the_allowance_of_an_output_row(window, allowance):
     assert table.places["offset"][3] and table.reviews["start"][3] == allowance
 
 
+@pytest.mark.parametrize(("window", "private"), [(30, True), (60, False)])
+def test_the_output_rows_of_dbow_with_words_are_common_at_a_wide_window(window, private):
+    """Private ones cost the documents' vectors up to four points with 32 workers, as in the sweep's language."""
+    settings = Settings("dbow_words", 4, window, 1, False, private_rows=True)
+    kernel = team_of(settings, tables_for(settings), 2, OLD)[0]
+    for turn in range(12):
+        kernel.train(job_of([3, 4], [0], seed=turn, alpha=0.02))
+    assert kernel.worker.model.outputs.places["offset"].any() == private
+
+
 @pytest.mark.parametrize(("mode", "private"), [("subword_skipgram", False), ("subword_cbow", True)])
 def test_the_output_rows_of_fasttexts_skipgram_are_common(mode, private):
     """Private ones end up the wrong length. That takes real text to show, as in the suite's `fasttext_sg_2`."""

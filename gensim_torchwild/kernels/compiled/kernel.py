@@ -27,6 +27,8 @@ _UNLOCKED = Locks().words
 _MERGE_PAUSE = 0.001
 #: In counters.
 _LINE = CACHE_LINE // 8
+#: Up to this context, private output rows cost PV-DBOW with words little. At twice that, a large team loses points.
+_WIDEST_CONTEXT = 32
 
 
 class CompiledKernel:
@@ -91,12 +93,13 @@ def _slots(settings: Settings) -> dict[str, int]:
     # The hidden vectors of FastText's skip-gram point much the same way, as words share n-grams. Private output rows
     # would end too long.
     alike = settings.traits.subwords and settings.traits.pairs
+    wide = settings.mode == "dbow_words" and settings.context > _WIDEST_CONTEXT
     wanted = {
         "words": (settings.traits.reads_words, settings.size),
         "docs": (False, settings.size),  # a document's own vector is trained by one worker at a time
         "ngrams": (False, settings.size),  # the busy ones are scattered over the table
         "nodes": (settings.hs, settings.hidden),
-        "outputs": (settings.negative and not alike, settings.hidden),
+        "outputs": (settings.negative and not (alike or wide), settings.hidden),
     }
     allowed = settings.private_rows
     return {name: hot_rows.most_slots(width) * bool(allowed and used) for name, (used, width) in wanted.items()}
