@@ -93,7 +93,7 @@ def _slots(settings: Settings) -> dict[str, int]:
     # The hidden vectors of FastText's skip-gram point much the same way, as words share n-grams. Private output rows
     # would end too long.
     alike = settings.traits.subwords and settings.traits.pairs
-    wide = settings.mode == "dbow_words" and settings.context > _WIDEST_CONTEXT
+    wide = settings.traits.pairs and settings.traits.reads_tags and settings.context > _WIDEST_CONTEXT
     wanted = {
         "words": (settings.traits.reads_words, settings.size),
         "docs": (False, settings.size),  # a document's own vector is trained by one worker at a time
