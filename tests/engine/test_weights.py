@@ -73,7 +73,7 @@ def test_a_forked_child_cannot_change_the_trained_model():
 @pytest.mark.slow
 def test_signals_forks_and_reads_at_random_moments():
     """`make compat` runs a thousand."""
-    assert len(ast.literal_eval(program("campaign", 40, 1).stdout)) >= 6
+    assert len(ast.literal_eval(program("campaign", 40, 1).stdout)) == 7
 
 
 def test_a_child_forked_in_a_callback_has_a_snapshot():

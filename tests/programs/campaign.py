@@ -93,9 +93,10 @@ usual, clean, parent = time.monotonic() - started, leftovers(), os.getpid()
 random.seed(int(sys.argv[2]))
 signal.signal(signal.SIGALRM, handler)
 counts = collections.Counter()
+# A run that raises ends its workers, and new ones take a second to start, so those events are rarer.
+deck = random.sample(EVENTS, 21, counts=[6, 3, 1, 1, 4, 2, 4])
 while counts.total() < int(sys.argv[1]):
-    # A run that raises ends its workers, and new ones take a second to start, so those events are rarer.
-    (event,) = random.choices(EVENTS, [6, 3, 1, 1, 4, 2, 4])
+    event = deck[counts.total() % len(deck)]  # again, if the run ended before the timer
     fired, raised, children, wrong, finished, done, caught = [], [], [], [], os.pipe(), threading.Event(), []
     reader = threading.Thread(target=read_until, args=(done,))
     if event == "thread" or random.random() < 0.4:
