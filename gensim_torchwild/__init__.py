@@ -6,7 +6,7 @@ use, because worker processes import this package and must not pay for gensim or
 
 from __future__ import annotations
 
-# gensim and its clients need these, and a thread that outlives the main one could no longer import them.
+# gensim and its clients need these two, and a thread that outlives the main one could no longer import them.
 import concurrent.futures.process
 import concurrent.futures.thread  # noqa: F401
 import importlib
@@ -51,30 +51,49 @@ __all__ = [
     "unpatch",
 ]
 
-#: The modules that define them.
+#: The module that defines each name.
 _HOMES = {
-    "_config": ["show_config"],
-    "_options": ["Torchwild"],
-    "engine.errors": ["WorkerError"],
-    "inputs.corpus": ["Corpus"],
-    "inputs.walks": ["Walks"],
-    "models.callbacks": ["Checkpoint", "EarlyStopping"],
-    "models.classes": ["Doc2Vec", "Word2Vec"],
-    "models.fasttext": ["FastText", "load_facebook_model", "load_facebook_vectors", "save_facebook_model"],
-    "patching.methods": ["is_patched"],
-    "patching.switch": ["patch", "unpatch"],
-    "phrases.classes": ["Phrases"],
-    "vectors.classes": ["KeyedVectors", "to_embedding"],
+    "Checkpoint": "models.callbacks",
+    "Corpus": "inputs.corpus",
+    "Doc2Vec": "models.classes",
+    "EarlyStopping": "models.callbacks",
+    "FastText": "models.fasttext",
+    "KeyedVectors": "vectors.classes",
+    "Phrases": "phrases.classes",
+    "Torchwild": "_options",
+    "Walks": "inputs.walks",
+    "Word2Vec": "models.classes",
+    "WorkerError": "engine.errors",
+    "is_patched": "patching.methods",
+    "load_facebook_model": "models.fasttext",
+    "load_facebook_vectors": "models.fasttext",
+    "patch": "patching.switch",
+    "save_facebook_model": "models.fasttext",
+    "show_config": "_config",
+    "to_embedding": "vectors.classes",
+    "unpatch": "patching.switch",
 }
+_WITHOUT_GENSIM = "_config", "_options", "engine.errors", "patching.switch"
 
 
 def __getattr__(name: str) -> Any:
-    if not (home := next((home for home, names in _HOMES.items() if name in names), None)):
+    if name not in _HOMES:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    if home not in ("_config", "_options", "engine.errors", "patching.switch"):
+    if _HOMES[name] not in _WITHOUT_GENSIM:
         importlib.import_module(f"{__name__}.models")  # gensim, and every class that stands in for one of its own
-    return getattr(importlib.import_module(f"{__name__}.{home}"), name)
+    found = globals()[name] = getattr(importlib.import_module(f"{__name__}.{_HOMES[name]}"), name)
+    return found
 
 
 def __dir__() -> list[str]:
     return [*__all__, "__version__"]
+
+
+def load_ipython_extension(shell: Any) -> None:
+    """IPython calls this for `%load_ext gensim_torchwild`."""
+    __getattr__("patch")()
+
+
+def unload_ipython_extension(shell: Any) -> None:
+    """IPython calls this for `%unload_ext gensim_torchwild`."""
+    __getattr__("unpatch")()

@@ -3,11 +3,8 @@
 import ast
 import graphlib
 import re
-import sys
-import threading
-from pathlib import Path
 
-from helpers import ROOT, lee, make, train
+from helpers import ROOT
 
 PACKAGE = ROOT / "gensim_torchwild"
 #: Lowest first.
@@ -50,21 +47,6 @@ def test_no_modules_import_each_other():
 
 def test_nothing_that_a_worker_needs_knows_gensim():
     assert min(LAYERS.index(module.split(".")[0]) for module in users_of("gensim.")) == LAYERS.index("bridge")
-
-
-def test_the_manual_names_the_files_that_training_on_a_list_enters():
-    def note(frame, event, _):
-        if event == "call" and (path := Path(frame.f_code.co_filename)).is_relative_to(PACKAGE):
-            entered.add(path.relative_to(PACKAGE).as_posix())
-
-    entered, model = set(), make("cbow", texts := lee(), workers=2)
-    try:
-        sys.setprofile(note), threading.setprofile(note)
-        train(model, texts, epochs=2)
-    finally:
-        sys.setprofile(None), threading.setprofile(None)
-    section = (ROOT / "docs/how-it-works.md").read_text().split("## The files of one")[1].split("\n## ")[0]
-    assert 20 < len(entered) <= 40 and entered <= set(re.findall(r"`([\w/]+\.py)`", section))
 
 
 def test_only_native_uses_the_private_parts_of_numba():

@@ -1,7 +1,8 @@
 """How this package's classes take the place of gensim's: in a class's ancestry, in files, and in pickles.
 
-A method of ours stands exactly where gensim's stood, and calls gensim's original through `gensim_api`. That is so under
-`patch()`, which puts it on gensim's class, and in a subclass, whose ancestors `StandIn` puts in the same order.
+Each of our classes subclasses one of gensim's, and is registered by `stands_for`. Our methods reach gensim's originals
+through `gensim_api`, and never through `super()`. The same function therefore works in our subclass, and on gensim's
+own class once `patch()` has put it there.
 """
 
 from __future__ import annotations
@@ -14,6 +15,8 @@ import inspect
 from collections.abc import Callable, Iterator
 from typing import Any, TypeVar
 
+from . import docstrings, gensim_api
+
 T = TypeVar("T")
 F = TypeVar("F", bound=Callable[..., Any])
 #: The default of an argument that gensim lacks.
@@ -21,20 +24,35 @@ UNSET: Any = object()
 #: gensim's classes, and this package's for each.
 OURS: dict[type, type] = {}
 _THEIRS: dict[type, type] = {}
+#: The classes on both sides. Any other class is a user's subclass.
+BUILT_IN: set[type] = set()
 _saving = contextvars.ContextVar("saving", default=False)
 
 
 def stands_for(theirs: type) -> Any:
+    """Register the decorated class as our version of one of gensim's, and complete its methods' docstrings."""
+
     def register(ours: type) -> type:
-        OURS[theirs], _THEIRS[ours] = ours, theirs
+        OURS[theirs] = ours
+        _THEIRS[ours] = theirs
+        BUILT_IN.update((theirs, ours))
+        docstrings.inherit(ours, theirs)
         return ours
 
     return register
 
 
 def is_users(value: Any) -> bool:
-    """Whether an object is of a subclass that is neither gensim's nor this package's."""
-    return type(value) not in OURS and type(value) not in _THEIRS
+    """Return whether an object is of a subclass that is neither gensim's nor this package's."""
+    return type(value) not in BUILT_IN
+
+
+def overrides(value: Any, *names: str) -> bool:
+    """Return whether an object's class is a user's subclass with its own version of any of these methods.
+
+    A fast path names the methods that gensim's code would have called, and is not taken if this is true.
+    """
+    return type(value) not in BUILT_IN and not gensim_api.is_stock(value, *names)
 
 
 def adopt(value: T) -> T:
@@ -45,14 +63,14 @@ def adopt(value: T) -> T:
 
 
 def twin(value: Any, kind: type | None = None) -> Any:
-    """A shallow copy, made without the class's say."""
+    """Return a shallow copy, made without calling any method of the object's class."""
     found: Any = object.__new__(kind or type(value))
     vars(found).update(vars(value).copy())
     return found
 
 
 def plain(value: Any) -> Any:
-    """The same attributes, under gensim's class."""
+    """Return an object of gensim's class that shares this one's attributes."""
     if type(value) not in _THEIRS:
         return value
     found: Any = object.__new__(_THEIRS[type(value)])
@@ -62,7 +80,7 @@ def plain(value: Any) -> Any:
 
 @contextlib.contextmanager
 def saving() -> Iterator[None]:
-    """Around `save()`, whose files are gensim's whatever they hold."""
+    """Within this block, objects pickle as gensim's classes whatever they hold. `save()` uses it."""
     token = _saving.set(True)
     try:
         yield
@@ -71,18 +89,40 @@ def saving() -> Iterator[None]:
 
 
 class StandIn:
+    """A base of all our classes, which keeps each one directly before gensim's in the order of method resolution."""
+
     def __init_subclass__(cls, **options: Any) -> None:
         """Move each of our classes behind the user's subclasses of gensim's, whose `super()` then reaches ours."""
         super().__init_subclass__(**options)
         for ours in [kind for kind in cls.__mro__[1:] if kind in _THEIRS]:
-            if cls.__mro__[cls.__mro__.index(ours) + 1] is not _THEIRS[ours]:
+            theirs = _THEIRS[ours]
+            if cls.__mro__[cls.__mro__.index(ours) + 1] is not theirs:
                 others = [base for base in cls.__bases__ if base is not ours]
-                at = 1 + max(place for place, base in enumerate(others) if issubclass(base, _THEIRS[ours]))
+                at = 1 + max(place for place, base in enumerate(others) if issubclass(base, theirs))
                 cls.__bases__ = (*others[:at], ours, *others[at:])
 
 
+class NotInherited:
+    """Decorates `__copy__` or `__deepcopy__`, so that a user's subclass does not inherit it.
+
+    The `copy` module then treats the subclass as it does under plain gensim, and calls its `__getstate__`.
+    """
+
+    def __init__(self, method: Callable[..., Any]) -> None:
+        self._method = method
+
+    def __get__(self, instance: Any, owner: type) -> Any:
+        if owner in BUILT_IN:
+            return self._method.__get__(instance, owner)
+        for kind in owner.__mro__:
+            method = vars(kind).get(self._method.__name__)
+            if method is not None and not isinstance(method, NotInherited):
+                return method.__get__(instance, owner)
+        return None
+
+
 class Disguised(StandIn):
-    """Pickles as gensim's class, unless that would answer otherwise. Copies, and the user's subclasses, keep theirs."""
+    """An object that pickles as gensim's class, unless that class would give other answers. Copies keep our class."""
 
     def _needs_this_package(self) -> bool:
         return False
@@ -91,12 +131,15 @@ class Disguised(StandIn):
         if is_users(self):
             return object.__reduce_ex__(self, protocol)
         kind = _THEIRS.get(type(self), type(self))
-        kind = OURS[kind] if not _saving.get() and self._needs_this_package() else kind
+        if not _saving.get() and self._needs_this_package():
+            kind = OURS[kind]
         return copyreg._reconstructor, (kind, object, None), vars(self)  # type: ignore[attr-defined]
 
+    @NotInherited
     def __copy__(self) -> Any:
         return twin(self)
 
+    @NotInherited
     def __deepcopy__(self, memo: dict[int, Any]) -> Any:
         found = memo[id(self)] = object.__new__(type(self))
         vars(found).update(copy.deepcopy(vars(self), memo))

@@ -39,6 +39,7 @@ RELIED_ON = {
     "FastText._clear_post_train": "",
     "KeyedVectors._adapt_by_suffix": "fname",
     "KeyedVectors._load_specials": "args kwargs",
+    "KeyedVectors._save_specials": "fname separately sep_limit ignore pickle_protocol compress subname",
     "Phrases._apply": "corpus chunksize kwargs",
     "Phrases._learn_vocab": "sentences max_vocab_size delimiter connector_words progress_per",
     "Phrases._load_specials": "fname mmap compress subname",
@@ -77,20 +78,26 @@ save_facebook = gensim.models._fasttext_bin.save
 
 
 def kind_of(model: Model) -> type:
-    """Which of gensim's three classes a model belongs to."""
-    return next(kind for kind in (FastText, Doc2Vec, Word2Vec) if isinstance(model, kind))
+    """Return which of gensim's three classes a model belongs to."""
+    return FastText if isinstance(model, FastText) else Doc2Vec if isinstance(model, Doc2Vec) else Word2Vec
+
+
+#: The functions of the loop, for each of gensim's three classes.
+_LOOPS = {
+    kind: [own.get(name, word2vec[name]) for name in _THE_LOOP]
+    for kind, own in ((Word2Vec, word2vec), (Doc2Vec, doc2vec), (FastText, fasttext))
+}
 
 
 def own_part_of_the_loop(model: Model) -> str | None:
-    """The name of a method of gensim's loop that the model has its own version of, if there is one."""
-    own = {Doc2Vec: doc2vec, FastText: fasttext}.get(kind_of(model), word2vec)
-    for name in _THE_LOOP:
-        if getattr(getattr(model, name, None), "__func__", None) is not own.get(name, word2vec.get(name)):
+    """Return the name of a method of gensim's loop that the model has its own version of, if there is one."""
+    for name, function in zip(_THE_LOOP, _LOOPS[kind_of(model)], strict=True):
+        if getattr(getattr(model, name, None), "__func__", None) is not function:
             return name
     return None
 
 
 def is_stock(model: object, *names: str) -> bool:
-    """Whether none of these methods is a subclass's own."""
+    """Return whether each of these methods of an object is gensim's or this package's, and not a user's."""
     homes = (getattr(getattr(model, name), "__globals__", {}).get("__name__", "") for name in names)
     return all(home.partition(".")[0] in ("gensim", "gensim_torchwild") for home in homes)

@@ -1,4 +1,4 @@
-"""Two things that this package keeps on a model: its `Companion`, and the `Position` of a run.
+"""What this package keeps on a model: its `Companion`, the `Position` of a run, and the names of a few attributes.
 
 A `Companion` pickles as a plain dict, so a model that was pickled under the patch opens without this package.
 """
@@ -19,6 +19,12 @@ KEY = "_torchwild"
 #: The attribute that holds a `Position`, from the start of a run until its end.
 POSITION_KEY = "_torchwild_run"
 FORMAT = 1
+#: The attribute that holds the epochs and the learning rates that a Doc2Vec had before its first `train()`.
+FIRST_SETTINGS_KEY = "_torchwild_first_settings"
+#: Vectors have this attribute while their `norms` are ones that the user assigned.
+OWN_NORMS_KEY = "_torchwild_own_norms"
+#: FastText's vectors have this attribute while training has moved on from `wv.vectors`, until that is composed again.
+OUTDATED_KEY = "_torchwild_outdated"
 
 #: The backend of gensim's own classes, while they are patched.
 patched_backend: Backend | None = None
@@ -53,6 +59,10 @@ class RunView:
     on_stop: list[Callable[[Model], None]] = dataclasses.field(default_factory=list)
     #: Whether the weights have blown up in this run.
     blown: bool = False
+    #: Whether the run only measures a loss, and changes nothing.
+    measures: bool = False
+    #: The run's own loss, while the model shows that of a measurement which a callback has made.
+    own_loss: float | None = None
 
 
 @dataclasses.dataclass
@@ -64,9 +74,19 @@ class Companion:
     inference: Any = None
     #: The document vectors that the model had before the `build_vocab(update=True)` in progress.
     known_tags: int = 0
-    warned_of_alpha: bool = False
+    #: The warnings that the model has given, each of which it gives only once.
+    warned: set[str] = dataclasses.field(default_factory=set)
+    #: Whether the corpus that was last counted is a stream.
+    counted_a_stream: bool = False
     #: Whether the model is a copy of one that may still be using its `dv_mapfile`.
     copied: bool = False
+
+    def first_time(self, warning: str) -> bool:
+        """Return whether a warning has yet to be given, and note that it now is."""
+        if warning in self.warned:
+            return False
+        self.warned.add(warning)
+        return True
 
     def __deepcopy__(self, memo: Any) -> Companion:
         return Companion(self.backend, copied=True)
@@ -83,7 +103,7 @@ class Companion:
 
     @classmethod
     def restore(cls, saved: dict[str, Any]) -> Companion:
-        """An option that did not exist when it was saved gets its default."""
+        """Rebuild one from a pickle. An option that did not exist when it was saved gets its default."""
         check_format(saved["format"])
         backend = saved["backend"]
         if isinstance(backend, dict):
@@ -116,7 +136,7 @@ def backend_of(model: Model) -> Backend:
 
 
 def why_not_engine(model: Model) -> str | None:
-    """What keeps a model on gensim's loop whatever its backend, if anything."""
+    """Return what keeps a model on gensim's loop whatever its backend, if anything does."""
     if jit.DISABLED:
         return "NUMBA_DISABLE_JIT is set, and the engine's kernels exist only as compiled code"
     own = gensim_api.own_part_of_the_loop(model)
@@ -124,6 +144,6 @@ def why_not_engine(model: Model) -> str | None:
 
 
 def engine_options(model: Model) -> Torchwild | None:
-    """The options that a model trains with, or None if it is on gensim's loop."""
+    """Return the options that a model trains with, or None if it is on gensim's loop."""
     options = options_of(backend_of(model))
     return None if options is None or why_not_engine(model) else options

@@ -14,9 +14,9 @@ HALF_A_CHARACTER = (
 )
 
 
-def fault_of(text: Any, position: int, tagged: bool) -> Exception | None:
-    """What is wrong with one item of a corpus, as the type of error that gensim raises for it."""
-    where = f"text {position} of the corpus (counting from 0)"
+def fault_of(text: Any, position: int | None, tagged: bool) -> Exception | None:
+    """Return what is wrong with one item of a corpus, if anything, as the type of error that gensim raises for it."""
+    where = "a text" if position is None else f"text {position} of the corpus (counting from 0)"
     if not tagged:
         return _fault_of_list(text, where, "token")
     for field in ("words", "tags"):
@@ -63,7 +63,7 @@ def open_source(source: Any) -> Iterator[Any]:
 
 @contextlib.contextmanager
 def naming_bad_files(sources: Iterable[Any]) -> Iterator[None]:
-    """Around the reading of these files: a decoding error will name the file, the line and the fix."""
+    """If the block fails to decode one of these files, raise an error that names the file, the line and the fix."""
     try:
         yield
     except UnicodeDecodeError as error:
@@ -87,7 +87,7 @@ def _undecodable(source: Any) -> UnicodeDecodeError | None:
 
 
 def is_stray(path: Any) -> bool:
-    """Whether a file is one of those that macOS and Windows leave in folders."""
+    """Return whether a file is one of those that macOS and Windows leave in folders."""
     name = os.path.basename(str(path)).lower()
     return name.startswith("._") or name in (".ds_store", "thumbs.db", "desktop.ini")
 

@@ -12,15 +12,26 @@ import tempfile
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from ..system.arrays import NOTHING, Array
 
 _TEXTS_AT_ONCE = 1024
-#: More than this goes to a file, which the system keeps in memory only while it has room.
+#: A larger array goes to a file, which the system keeps in memory only while it has room.
 IN_MEMORY_BYTES = 256 << 20
+
+
+class Coded(NamedTuple):
+    """Some consecutive texts of a corpus. Text `i` is `codes[bounds[i] : bounds[i + 1]]`, which are places in `words`.
+
+    Later chunks share the same list of words, and append to it, until one begins a new list.
+    """
+
+    words: list[Any]
+    codes: Array
+    bounds: Array
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,7 +52,7 @@ class Recording:
         return bool(len(self.tag_bounds))
 
     def __getitem__(self, part: slice) -> list[list[Any]]:
-        """The words of some texts that follow each other."""
+        """Return the words of some consecutive texts."""
         bounds = self.word_bounds[part.start : part.stop + 1].tolist()
         return [[self.words[code] for code in self.codes[a:b].tolist()] for a, b in itertools.pairwise(bounds)]
 
@@ -50,13 +61,14 @@ class Recording:
         return _lists(self.word_bounds, lambda low, high: words[self.codes[low:high]].tolist())
 
     def tag_lists(self) -> Iterator[list[Any]]:
-        def decode(low: int, high: int) -> list[Any]:
-            return [tag if tag >= 0 else self.tag_names[~tag] for tag in self.tags[low:high].tolist()]
+        return _lists(self.tag_bounds, self.tags_between)
 
-        return _lists(self.tag_bounds, decode)
+    def tags_between(self, low: int, high: int) -> list[Any]:
+        return [tag if tag >= 0 else self.tag_names[~tag] for tag in self.tags[low:high].tolist()]
 
 
 def _lists(bounds: Array, decode: Any) -> Iterator[list[Any]]:
+    """Yield the list that lies between each two bounds. `decode(low, high)` gives the items of many lists at once."""
     for first in range(0, len(bounds) - 1, _TEXTS_AT_ONCE):
         edges = bounds[first : first + _TEXTS_AT_ONCE + 1]
         items = decode(edges[0], edges[-1])
@@ -65,12 +77,17 @@ def _lists(bounds: Array, decode: Any) -> Iterator[list[Any]]:
 
 
 def new_numbering(known: list[Any]) -> defaultdict[Any, int]:
-    """A dictionary that gives each new key the next number."""
+    """Return a dictionary that numbers the `known` keys, and gives each new key the next number."""
     return defaultdict(itertools.count(len(known)).__next__, zip(known, itertools.count()))
 
 
+def newest_keys(numbering: dict[Any, int], known: int) -> list[Any]:
+    """Return the keys after the first `known`, in order, without going through those."""
+    return list(itertools.islice(reversed(numbering), len(numbering) - known))[::-1]
+
+
 def tag_codes(tags: list[Any], names: defaultdict[Any, int]) -> Array:
-    """As `Recording.tags` holds them."""
+    """Return tags as `Recording.tags` holds them. New names are added to `names`."""
     if set(map(type, tags)) == {str}:
         return ~np.fromiter(map(names.__getitem__, tags), np.int64, len(tags))
     return np.array([tag if _is_row(tag) else ~names[tag] for tag in tags], np.int64)
@@ -88,11 +105,15 @@ class Spool:
     """An array that grows by appending: in memory, or in an unnamed temporary file if it is or will be large."""
 
     def __init__(self, dtype: Any, expected: float = 0) -> None:
-        self._dtype, self._file, self._expected = np.dtype(dtype), io.BytesIO(), expected
-        self._on_disk, self.length = False, 0
+        self._dtype = np.dtype(dtype)
+        self._expected = expected
+        self._file = io.BytesIO()
+        self._on_disk = False
+        self.length = 0
 
     def append(self, values: Any) -> None:
-        if not len(values := np.ascontiguousarray(values, self._dtype)):
+        values = np.ascontiguousarray(values, self._dtype)
+        if not len(values):
             return
         self.length += len(values)
         try:
@@ -102,7 +123,7 @@ class Spool:
                 self._write(held)
             self._write(values.data.cast("B"))
         except OSError as error:
-            if error.errno is None:  # not the system's: a signal handler raised it
+            if error.errno is None:  # a signal handler raised it
                 raise
             self._file.close()
             raise NoRoomError(

@@ -13,8 +13,8 @@ from ..kernels.interface import Job
 from ..system import memory
 from ..system.arrays import NOTHING, Array
 from .integers import IntegerCounter, IntegerTable
-from .job import Counting, Decoder, Jobs, Reading, Texts, cut, job_stops
-from .recording import Recording, Spool
+from .job import LARGE_CHUNKS, Counting, Decoder, Jobs, Reading, Texts, Vocabulary, cut, job_stops
+from .recording import Coded, Recording, Spool
 
 Document = collections.namedtuple("Document", "words tags")
 _TOKENS_AT_ONCE = 1 << 16
@@ -22,8 +22,13 @@ _TOKENS_AT_ONCE = 1 << 16
 _JOBS_MAPPED = 32
 
 
+def _chunk_bounds(word_bounds: Array) -> Iterator[Array]:
+    stops = job_stops(word_bounds, NOTHING, LARGE_CHUNKS)
+    return (word_bounds[first : stop + 1] for first, stop in itertools.pairwise([0, *stops]))
+
+
 class Stored(Texts):
-    """A recording."""
+    """A corpus that is held as a `Recording`."""
 
     def __init__(self, recording: Recording) -> None:
         self.recording, self.tagged, self.size = recording, recording.tagged, int(recording.word_bounds[-1])
@@ -40,13 +45,28 @@ class Stored(Texts):
         how.seen(len(self.recording), int(self.recording.word_bounds[-1]))
         return self.recording
 
+    def record(self, how: Counting) -> Recording:
+        return self.count(how)
+
+    def coded(self) -> Iterator[Coded]:
+        found = self.recording
+        for bounds in _chunk_bounds(found.word_bounds):
+            yield Coded(found.words, found.codes[bounds[0] : bounds[-1]], bounds - bounds[0])
+
+    def _tag_rows(self, vocabulary: Vocabulary) -> Array:
+        """Return the model's row for each tag of the corpus, or -1."""
+        tags = self.recording.tags
+        named = tags < 0
+        rows = np.where(tags < vocabulary.tag_rows, tags, -1)
+        if vocabulary.tags:  # an integer may be a key of the model's, in another row than its own
+            numbers, places = np.unique(tags[~named], return_inverse=True)
+            rows[~named] = vocabulary.rows_of_tags(numbers.tolist())[places]
+        rows[named] = vocabulary.rows_of_tags(self.recording.tag_names)[~tags[named]]
+        return rows
+
     def jobs(self, how: Reading) -> Jobs:
-        found, vocabulary = self.recording, how.vocabulary
-        tags, named = np.where(found.tags < vocabulary.tag_rows, found.tags, -1), found.tags < 0
-        if vocabulary.tags:  # it is asked first, for integers too
-            numbers, places = np.unique(found.tags[~named], return_inverse=True)
-            tags[~named] = vocabulary.rows_of_tags(numbers.tolist())[places]
-        tags[named] = vocabulary.rows_of_tags(found.tag_names)[~found.tags[named]]
+        found = self.recording
+        tags = self._tag_rows(how.vocabulary)
         stops = job_stops(found.word_bounds, found.tag_bounds, how.limits)
 
         def epoch() -> Iterator[Job]:
@@ -55,7 +75,7 @@ class Stored(Texts):
                 if (job.number + 1) % _JOBS_MAPPED == 0:
                     memory.release(found.codes)
 
-        return Decoder(vocabulary.word_rows(found.words, len(found.words)).take), epoch
+        return Decoder(how.vocabulary.word_rows(found.words, len(found.words)).take), epoch
 
 
 class IntegerTexts(Texts):
@@ -74,7 +94,7 @@ class IntegerTexts(Texts):
         return (self._plain(self.values(*self.word_bounds[text : text + 2])) for text in texts)
 
     def values(self, low: int, high: int) -> Array:
-        """Those tokens, as contiguous int64."""
+        """Return those tokens as contiguous int64."""
         first, stop = self.part_bounds.searchsorted((low + 1, high)).tolist()
         if low == high:
             return np.zeros(0, np.int64)
@@ -90,20 +110,33 @@ class IntegerTexts(Texts):
         plain: list[int] = tokens.view(np.uint64 if self.unsigned else np.int64).tolist()
         return plain
 
-    def record(self, keep: bool = True) -> Recording:
-        counter, codes, total = IntegerCounter(), Spool(np.int32), int(self.word_bounds[-1])
+    def _read(self, how: Counting, keep: bool) -> Recording:
+        counter = IntegerCounter()
+        codes = Spool(np.int32)
+        total = int(self.word_bounds[-1])
         for low in range(0, total, _TOKENS_AT_ONCE):
             found = counter.add(self.values(low, min(low + _TOKENS_AT_ONCE, total)))
             codes.append(found if keep else NOTHING)
+        how.seen(len(self.word_bounds) - 1, total)
         return Recording(self._plain(counter.tokens), counter.counts.copy(), self.word_bounds, codes.finish())
 
+    def record(self, how: Counting) -> Recording:
+        return self._read(how, keep=True)
+
     def count(self, how: Counting) -> Recording:
-        how.seen(len(self.word_bounds) - 1, int(self.word_bounds[-1]))
-        return self.record(keep=False)  # workers look integers up as quickly as codes
+        return self._read(how, keep=False)  # workers look integers up as fast as they do codes
+
+    def coded(self) -> Iterator[Coded]:
+        counter = IntegerCounter()
+        words: list[int] = []
+        for bounds in _chunk_bounds(self.word_bounds):
+            codes = counter.add(self.values(bounds[0], bounds[-1]))
+            words += self._plain(counter.tokens[len(words) :])
+            yield Coded(words, codes, bounds - bounds[0])
 
     def jobs(self, how: Reading) -> Jobs:
         if not how.vocabulary.table_repays(how.words):
-            return Stored(self.record()).jobs(how)
+            return Stored(self.record(Counting())).jobs(how)
         stops = job_stops(self.word_bounds, NOTHING, how.limits)
 
         def epoch() -> Iterator[Job]:

@@ -26,7 +26,8 @@ from ..system.arrays import NOTHING, Array, bounds_of
 from ..system.threads import threaded_map
 from .integers import IntegerCounter
 from .job import Counting, Decoder, Jobs, Reading, Texts, cut, job_stops
-from .recording import Recording
+from .recording import Coded, Recording
+from .streamed import Streamed
 
 _U = np.uint64
 #: Draws that a step makes before it weighs arcs, beyond one for each that it would weigh.
@@ -241,6 +242,12 @@ class Walked(Texts):
     def count(self, how: Counting) -> Recording:
         how.seen(len(self._walks), int(self._walks.counted.word_bounds[-1]))
         return self._walks.counted
+
+    def record(self, how: Counting) -> Recording:
+        return Streamed(self._walks).record(how)
+
+    def coded(self) -> Iterator[Coded]:
+        return Streamed(self._walks).coded()
 
     def jobs(self, how: Reading) -> Jobs:
         walks, bounds = self._walks, self._walks.counted.word_bounds

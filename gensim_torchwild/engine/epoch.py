@@ -12,7 +12,7 @@ import numpy as np
 from ..corpus.job import Decoder, Limits, batch_starts
 from ..kernels.interface import Job, Kernel, Peers, Settings, Tally, kernel_class
 from ..kernels.tables import Tables
-from ..system.arrays import Array
+from ..system.arrays import Array, bounds_of
 from .ring import Ring, Shape
 
 
@@ -32,7 +32,7 @@ class Schedule(NamedTuple):
         return words_before / self.total_words if self.total_words else 0.0 * words_before
 
     def progress_in(self, job: Job, limits: Limits) -> Any:
-        """At the start of a job; or, if it holds several batches, for each text at the start of its batch."""
+        """Return the progress at the start of a job. If it has several batches, return that of each text's batch."""
         if limits.batch == limits.job:
             return self.progress(job.texts_before, job.words_before)
         word_bounds, tag_bounds = (np.concatenate([[0], ends]) for ends in (job.word_ends, job.tag_ends))
@@ -64,33 +64,57 @@ class WorkerArgs(NamedTuple):
     counters: Array  # see `Peers`
 
 
+def _has_neighbours(job: Job) -> bool:
+    """Return whether any text of a job has two known words. The first text nearly always settles that."""
+    if np.count_nonzero(job.words[: job.word_ends[0]] >= 0) > 1:
+        return True
+    known_before = bounds_of(job.words >= 0)[job.word_ends]
+    return bool((np.diff(known_before) > 1).any())
+
+
 def train_job(kernel: Kernel, config: EpochConfig, job: Job, started: float) -> Tally:
     progress = config.schedule.progress_in(job, config.limits)
     alphas = np.empty(len(job.word_ends))
     alphas[:] = config.schedule.at(progress)
     tally = kernel.train(job._replace(alphas=alphas, seed=config.seed + job.number))
-    texts, words = 0 if job.trail else len(job.word_ends), len(job.words) - job.lead - job.trail
-    furthest = progress[-1] if isinstance(progress, np.ndarray) else progress
-    busy = perf_counter() - started
-    return tally._replace(texts=texts, raw_words=words, jobs=1, busy_seconds=busy, progress=furthest)
+    has_neighbours = _has_neighbours(job)
+    return tally._replace(
+        texts=0 if job.trail else len(job.word_ends),  # a long text counts at its last piece
+        raw_words=len(job.words) - job.lead - job.trail,
+        jobs=1,
+        jobs_with_words=int(has_neighbours or job.words.max(initial=-1) >= 0),
+        jobs_with_neighbours=int(has_neighbours),
+        jobs_with_tags=int(len(job.tags) > 0),
+        busy_seconds=perf_counter() - started,
+        progress=progress[-1] if isinstance(progress, np.ndarray) else progress,
+    )
 
 
 def work(args: WorkerArgs, worker: int, own_process: bool) -> None:
-    """Take jobs until there are no more."""
-    ring, config, done, started = Ring(args.ring, args.shape), args.config, Tally(), 0.0
+    """Take jobs from the ring and train them, until there are no more."""
+    config = args.config
+    schedule = config.schedule
+    ring = Ring(args.ring, args.shape)
     peers = Peers(ring.stop_flag, worker, args.shape.workers, args.counters, own_process)
     kernel = kernel_class(config.settings.kernel)(config.settings, config.tables, peers)
+    done = Tally()
+    started = 0.0
 
     def taken() -> Iterator[Job]:
         nonlocal started
         while job := ring.take():
-            ring.begin(worker, config.schedule.at(config.schedule.progress(job.texts_before, job.words_before)))
+            if not args.decoder.side_by_side:
+                ring.begin(worker, schedule.at(schedule.progress(job.texts_before, job.words_before)))
             started = perf_counter()
             yield job
 
     with contextlib.closing(args.decoder(taken())) as jobs:
         for job in jobs:
-            done, started = Tally.of([done, train_job(kernel, config, job, started)]), perf_counter()
+            if args.decoder.side_by_side:  # the learning rate follows what all workers have done
+                so_far = ring.totals()
+                job = job._replace(texts_before=so_far.texts, words_before=int(so_far.raw_words))
+            done = Tally.of([done, train_job(kernel, config, job, started)])
+            started = perf_counter()
             ring.record(worker, done)
             if ring.stop_flag[0]:
                 break

@@ -14,6 +14,7 @@ import functools
 import itertools
 import logging
 import os
+import time
 from collections.abc import Callable, Iterator, Mapping
 from time import perf_counter
 from typing import Any, NamedTuple
@@ -29,19 +30,22 @@ from ..system import table_file
 from ..system.arrays import Array
 from ..system.threads import threaded_map
 from .epoch import EpochConfig, Schedule, train_job
+from .plan import Plan
 from .ring import Ring
 from .weights import Attribute
-from .worker_group import Parallelism, WorkerGroup
+from .worker_group import WorkerGroup
 
 logger = logging.getLogger("gensim_torchwild")
 
 _REPORT_SECONDS = 0.1
 #: An epoch of one job, with fewer floats than this to update, trains at once on the calling thread.
 _INLINE_FLOATS = 20_000_000
-#: Workers that were busy for less of an epoch, with the caller reading for more of it, waited for the corpus.
-_STARVED, _READING = 0.6, 0.7
-#: Tables are scanned for NaN when they have no more floats than this for each word of the epoch, or in all.
-_SCANNED_A_WORD, _ALWAYS_SCANNED = 1, 100_000
+#: Workers are said to have waited for the corpus if they were busy for less than the first share of an epoch, while the
+#: caller was reading for more than the second.
+_STARVED = 0.6
+_READING = 0.7
+#: A table is scanned for NaN if it has no more floats than the run has trained words, plus this many.
+_ALWAYS_SCANNED = 100_000
 
 
 @dataclasses.dataclass(frozen=True)
@@ -50,7 +54,7 @@ class ModelSpec:
 
     settings: Settings
     places: Mapping[str, Attribute]
-    #: Gives all tables but the weights, for an epoch that has only these rows, or None for any.
+    #: This returns all tables but the weights. Its argument is the only rows that an epoch has, or None for any.
     tables: Callable[[Array | None], Tables]
     vocabulary: Vocabulary
     limits: Limits
@@ -70,34 +74,40 @@ class Cluster:
     splits = False
 
     def before_reading(self, files: TextFiles | None, limits: Limits, mapper: Mapper) -> Mapper:
-        """Make sure that all machines will cut the corpus alike, and widen a `map` over this one's cores to theirs."""
+        """Make sure that all machines will cut the corpus alike. Return a `map` over all their cores."""
         return mapper
 
     def begin_epoch(self, config: EpochConfig, vocabulary: Vocabulary, decoder: Decoder) -> None:
-        """Before any job: make sure that all machines start from the same model."""
+        """Make sure that all machines start an epoch from the same model."""
 
     def share(self, jobs: Iterator[Job | None], ring: Ring) -> Iterator[Job | None]:
-        """This machine's jobs. It may meet the others between any two."""
+        """Yield this machine's share of the jobs. It may meet the other machines between any two."""
         return jobs
 
-    def end_epoch(self, totals: Tally, unseen: bool) -> Tally:
-        """Add up everyone's totals, and make the models equal: unless they go on, `unseen`, to the same jobs."""
+    def end_epoch(self, totals: Tally, goes_on: bool) -> Tally:
+        """Return the sum of all machines' totals, and synchronise their weights.
+
+        That can be skipped if the run `goes_on` to another epoch with no callback between.
+        """
         return totals
 
     def wait_for_all(self) -> None:
-        """After the last callback, so that no machine returns before a checkpoint is written."""
+        """Wait for every machine's last callback, so that none returns before a checkpoint is written."""
 
     def close(self) -> None:
-        """The run is over, or has failed."""
+        """Leave the other machines, since the run is over or has failed."""
 
 
 class Trainer:
     """The epochs of one `train()` call. Nothing is acquired before the first, and `close` may be repeated."""
 
-    def __init__(self, cluster: Cluster, parallelism: Parallelism) -> None:
-        self._cluster, self._workers, self._group = cluster, parallelism.workers, WorkerGroup(parallelism)
+    def __init__(self, cluster: Cluster, plan: Plan) -> None:
+        self._cluster = cluster
+        self._workers = plan.workers
+        self._group = WorkerGroup(plan)
         self._process = os.getpid()
-        self._advised = self.in_epoch = False
+        self._advised = False
+        self.in_epoch = False
 
     @property
     def in_processes(self) -> bool:
@@ -108,7 +118,7 @@ class Trainer:
             self._group.close(orderly)
 
     def take_up(self, spec: ModelSpec, texts: Texts, words: float, epochs: int) -> None:
-        """For that many epochs, of that many words in all, between which nothing changes the model or the corpus."""
+        """Prepare for that many epochs, of that many words in all, during which nothing changes the model or corpus."""
         self._spec, self._texts, self._words, self._epochs = spec, texts, words, epochs
         self._jobs: Jobs | None = None
 
@@ -121,22 +131,35 @@ class Trainer:
         _check_finite(outcome.totals, weights, schedule)
         return outcome
 
+    def _epoch_jobs(self) -> Jobs:
+        """Return the corpus as jobs. The first epoch after `take_up` may read all of it for that."""
+        spec = self._spec
+        mapper: Mapper = functools.partial(threaded_map, threads=self._workers)
+        mapper = self._cluster.before_reading(self._texts.files, spec.limits, mapper)
+        if self._jobs is None:
+            how = Reading(
+                spec.vocabulary, spec.limits, self._words, self._epochs, mapper, self._workers, self._cluster.splits
+            )
+            self._jobs = self._texts.jobs(how)
+        return self._jobs
+
     def _run_epoch(
         self, schedule: Schedule, seed: int, report: Callable[[Tally, int], None]
     ) -> tuple[Outcome, Weights]:
-        spec, group, cluster, compilations = self._spec, self._group, self._cluster, jit.compilations
+        spec = self._spec
+        group = self._group
+        cluster = self._cluster
+        compilations = jit.compilations
         group.start_workers(spec.settings, spec.limits)
-        mapper: Mapper = functools.partial(threaded_map, threads=self._workers)
-        mapper = cluster.before_reading(self._texts.files, spec.limits, mapper)
-        readers = np.inf if cluster.splits else self._workers
-        how = Reading(spec.vocabulary, spec.limits, self._words, self._epochs, mapper, readers)
-        decoder, epoch = self._jobs = self._jobs or self._texts.jobs(how)
+        decoder, epoch = self._epoch_jobs()
+
         started = perf_counter()
-        only, jobs = _only_job(epoch(), decoder) if not cluster.splits else (None, epoch())
+        only, jobs = (None, epoch()) if cluster.splits else _only_job(epoch(), decoder)
         reading_seconds = perf_counter() - started
-        tables = spec.tables(only and only.words)._replace(weights=group.bind(spec.places))
+        tables = spec.tables(only.words if only else None)._replace(weights=group.bind(spec.places))
         config = EpochConfig(spec.settings, tables, spec.limits, schedule, seed)
         cluster.begin_epoch(config, spec.vocabulary, decoder)
+
         started = perf_counter() - reading_seconds
         if only and not self.in_processes and _floats(config.settings, only) < _INLINE_FLOATS:
             kernel = kernel_class(config.settings.kernel)(config.settings, tables, Peers())
@@ -146,16 +169,17 @@ class Trainer:
             reading_seconds += self._feed(ring, cluster.share(jobs, ring), report)
             totals = ring.totals()
         group.rest()
+
         seconds = perf_counter() - started
         busy = min(totals.busy_seconds / (seconds * self._workers), 1.0)
-        if jit.compilations == compilations and not cluster.splits:  # either looks like a slow corpus
+        if jit.compilations == compilations and not cluster.splits:  # a compilation or a merge looks like a slow corpus
             self._advise(seconds, busy, reading_seconds)
         self._epochs -= 1
-        totals = cluster.end_epoch(totals, unseen=self._epochs > 0 and self._texts.rereadable)
+        totals = cluster.end_epoch(totals, goes_on=self._epochs > 0 and self._texts.rereadable)
         return Outcome(totals, perf_counter() - started, busy), tables.weights
 
     def _feed(self, ring: Ring, jobs: Iterator[Job | None], report: Callable[[Tally, int], None]) -> float:
-        """Run the epoch to its end. Gives the seconds spent reading the corpus."""
+        """Run the epoch to its end. Return the seconds that were spent reading the corpus."""
         wait, reading, mark = self._group.wait, 0.0, perf_counter()
         next_report = mark + _REPORT_SECONDS
 
@@ -169,7 +193,10 @@ class Trainer:
         for job in jobs:
             reading += perf_counter() - mark
             while job and not ring.offer(job):
-                wait(ring.slack())
+                # Not a timed wait for the workers. On Windows that ends only on a tick of 15.6 ms, in which a large
+                # team empties the ring.
+                time.sleep(ring.slack())
+                wait(0)
                 look_up()
             look_up()
             mark = perf_counter()
@@ -187,7 +214,7 @@ class Trainer:
 
 
 def _only_job(jobs: Iterator[Job | None], decoder: Decoder) -> tuple[Job | None, Iterator[Job | None]]:
-    """The epoch's one job, decoded, if it has no other; and all its jobs, as they were."""
+    """Return the epoch's one job, decoded, or None if it has more. Also return all its jobs, as they were."""
     head: list[Any] = list(itertools.islice(jobs, 2))
     decoded = list(itertools.islice(decoder(head), 2)) if len(head) == 1 and head[0] else []
     return decoded[0] if len(decoded) == 1 else None, itertools.chain(head, jobs)
@@ -199,9 +226,9 @@ def _floats(settings: Settings, job: Job) -> int:
 
 
 def _check_finite(totals: Tally, weights: Weights, schedule: Schedule) -> None:
-    """Kernels notice the rows that they read. Tables in memory are scanned too, unless that is slow."""
+    """Raise if weights are NaN. Kernels notice the rows that they read, and tables are scanned unless that is slow."""
     words = totals.raw_words * (schedule.epochs if schedule.epoch + 1 == schedule.epochs else 1)
-    tables = [table for table in weights if 0 < table.size <= _SCANNED_A_WORD * words + _ALWAYS_SCANNED]
+    tables = [table for table in weights if 0 < table.size <= words + _ALWAYS_SCANNED]
     tables = [table for table in tables if not table_file.file_of(table)]
     if not np.isfinite(totals.score_sizes) or not all(
         np.isfinite(table.min()) and np.isfinite(table.max()) for table in tables

@@ -1,11 +1,23 @@
 """The model's tables while they train.
 
-While it trains, the model holds `live` arrays that a kernel can use: views of shared torch tensors when workers are
-processes. Afterwards it holds its own arrays again, with the trained values in them.
+While it trains, the model holds *live* arrays that a kernel can use. Afterwards it holds its own arrays again, with the
+trained values in them. Which array is live depends on the workers and on the model's own array:
+
+    workers     the model's own array               the live array                        second copy
+    ---------   ---------------------------------   -----------------------------------   -----------
+    either      is in a `dv_mapfile`                that array; workers map the file      no
+    threads     is writable, contiguous float32     that array                            no
+    threads     the same, in a long run, but with   a copy whose rows start on cache      yes, up to
+                rows that straddle cache lines      lines                                 128 MB
+    threads     is read-only, or of another kind    a float32 copy, which the model keeps yes
+    processes   was made in shared memory           a torch tensor over the same memory   no
+    processes   is any other                        a torch tensor in new shared memory   yes
+
+`build_vocab` makes a table in shared memory if the plan has processes. The model then holds a copy-on-write mapping of
+it, which behaves as any array does, in a fork too.
 
 An array is filled before the model shows it, and none is ever emptied. So whoever looks, from a thread, a signal
-handler or a forked child, finds only rows that training gave it. A table that was made in shared memory, or in a file
-of its own, needs no second copy for that.
+handler or a forked child, finds only rows that training gave it.
 """
 
 from __future__ import annotations
@@ -18,41 +30,37 @@ import numpy as np
 
 from ..kernels.tables import Weights
 from ..system import machine, memory, table_file
-from ..system.arrays import CACHE_LINE, Array, aligned
+from ..system.arrays import CACHE_LINE, Array, aligned, is_kernel_ready, row_chunks
 from ..system.memory import Region, Shared
 
 #: Where a table is kept: an object and the name of its attribute.
 Attribute = tuple[Any, str]
 
-_CHUNK_FLOATS, _ALIGNED_BYTES = 1 << 18, 128 << 20
+#: A larger table is not copied for the sake of alignment.
+_ALIGNED_BYTES = 128 << 20
 _shared_tables: weakref.WeakSet[_LiveTable] = weakref.WeakSet()
 
 
-def kernel_ready(array: Array) -> bool:
-    return bool(array.dtype == np.float32 and array.flags.c_contiguous and array.flags.aligned)
-
-
 def _make_equal(target: Array, source: Array) -> None:
-    """Write only where they differ: two mappings of one region mostly have the same pages."""
-    step = max(_CHUNK_FLOATS // source.shape[1], 1)
-    for rows in (slice(start, start + step) for start in range(0, len(source), step)):
+    """Copy a table, writing only where it differs. Two mappings of one region mostly share their pages."""
+    for rows in row_chunks(0, *source.shape):
         if not np.array_equal(target[rows], source[rows]):
             target[rows] = source[rows]
 
 
 def _straddles_lines(table: Array) -> bool:
-    """Whether each row could start on a cache line, in a copy of modest size, and does not."""
+    """Return whether a table's rows do not start on cache lines, though they would in a copy of modest size."""
     fits = type(table) is np.ndarray and 0 < table.nbytes <= _ALIGNED_BYTES and table.strides[0] % CACHE_LINE == 0
     return fits and table.ctypes.data % CACHE_LINE != 0
 
 
 class _LiveTable:
-    """One array, which may be in several places."""
+    """One table in training. The model may hold it under several names, its `places`."""
 
     def __init__(self, places: list[Attribute], share: bool, align: bool) -> None:
         original: Array = getattr(*places[0])
         self.places, self._original, self.live = places, original, original
-        self._usable = kernel_ready(original) and original.flags.writeable
+        self._usable = is_kernel_ready(original) and original.flags.writeable
         self.file = table_file.file_of(original) if self._usable else None
         self.region: Region | None = None
         if share and original.size and not self.file:
@@ -70,16 +78,16 @@ class _LiveTable:
             memory.leave_region(original)
 
     def show(self, array: Array, instead_of: Array) -> None:
-        """A place that was given another array meanwhile keeps it."""
+        """Put one array in the place of another. A place that has been given a third meanwhile keeps that."""
         for place in self.places:
             if getattr(*place, None) is instead_of:
-                setattr(*place, array)
+                object.__setattr__(*place, array)  # this leaves the norms, which another thread may be using
 
     def begin(self) -> None:
         self.show(self.live, self._original)
 
     def settle(self) -> None:
-        """Write the trained values back. It may be interrupted, and called again."""
+        """Write the trained values back. If this is interrupted, it can be called again."""
         if self.live is not self._original:
             if self._original.flags.writeable and self._original.dtype.kind == "f":
                 _make_equal(self._original, self.live)
@@ -106,9 +114,9 @@ class LiveTables:
         self._forks = memory.forks
 
     def bind(self, places: Mapping[str, Attribute]) -> tuple[Weights, bool]:
-        """The live arrays, and whether any is new. Call it before each epoch: a callback may have replaced them.
+        """Return the live arrays, and whether any is new. Call it before each epoch, as a callback may replace tables.
 
-        A place whose name is not one of `Weights` is another name for one that is.
+        A place whose name is not a field of `Weights` is a second name for one that is.
         """
         new = bool(self._regroup(places))
         if self._share and self._forks != memory.forks:
@@ -119,7 +127,7 @@ class LiveTables:
         return Weights(**{name: getattr(*place) for name, place in places.items() if name in Weights._fields}), new
 
     def _regroup(self, places: Mapping[str, Attribute]) -> list[list[Attribute]]:
-        """Settle the tables that the model no longer shows, and give the places of each array that is new."""
+        """Settle the tables that the model no longer shows, and return the places of each array that is new."""
         groups: dict[int, list[Attribute]] = {}  # tables that are one array stay one array
         for place in places.values():
             groups.setdefault(id(getattr(*place)), []).append(place)
@@ -132,11 +140,11 @@ class LiveTables:
         return list(groups.values())
 
     def rest(self) -> None:
-        """The epoch is over. Forks until now were not a callback's."""
+        """Note the fork count at the end of an epoch, so that a fork in the next callback is seen."""
         self._forks = memory.forks
 
     def regions(self) -> dict[int, Shared]:
-        """By the `id` of the live array."""
+        """Return the memory that workers can map, by the `id` of its live array."""
         return {id(table.live): shared for table in self._tables if (shared := table.region or table.file)}
 
     def settle(self) -> None:

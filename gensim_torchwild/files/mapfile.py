@@ -14,18 +14,17 @@ from typing import Any
 
 import numpy as np
 
+from ..bridge.initial import DOCUMENT_SEED, initial_rows
 from ..bridge.protocols import Model
 from ..bridge.state import state_of
 from ..system import table_file
-from ..system.arrays import Array
+from ..system.arrays import Array, row_chunks
 
 logger = logging.getLogger("gensim_torchwild")
 
 #: The attribute that holds the label, `dv_mapfile` as it was given, and the whole path that it meant then.
 KEY = "_torchwild_mapfile"
-#: gensim adds this to the model's seed for document vectors.
-DOCUMENT_SEED = 7919
-_CHUNK_FLOATS = 1 << 19
+_UNAVAILABLE = (FileExistsError, FileNotFoundError, PermissionError)
 
 #: Gives the rows of a table from this one on, in chunks.
 Chunks = Callable[[int], Iterator[Array]]
@@ -83,27 +82,19 @@ def _store(model: Model, count: int, rows: Chunks, appends: bool = False) -> Non
 
 
 def store_if_free(model: Model, count: int, rows: Chunks, appends: bool = False) -> bool:
-    """For a model that has vectors already. It may have been loaded where its file cannot be, and must still train."""
+    """Move a model's existing vectors into its file, and return whether that was possible.
+
+    The model may have been loaded on a machine where its file cannot be written, and must still train there.
+    """
     try:
         _store(model, count, rows, appends)
-    except (FileExistsError, FileNotFoundError, PermissionError) as reason:
+    except OSError as reason:
+        # Windows answers EINVAL to the truncation of a file that is mapped.
+        if not (isinstance(reason, _UNAVAILABLE) or reason.errno == errno.EINVAL):
+            raise
         logger.warning("the document vectors train in memory, unless you set model.dv.mapfile_path anew: %s", reason)
         return False
     return True
-
-
-def chunks(first: int, count: int, width: int) -> Iterator[slice]:
-    step = max(_CHUNK_FLOATS // width, 1)
-    return (slice(start, min(start + step, count)) for start in range(first, count, step))
-
-
-def uniform(seed: int, first: int, count: int, width: int) -> Iterator[tuple[slice, Array]]:
-    """`default_rng(seed).random((count, width), np.float32)[first:]`, in chunks."""
-    random = np.random.default_rng(seed)
-    random.bit_generator.advance(first * width // 2)  # type: ignore[attr-defined]
-    random.random(first * width % 2, np.float32)
-    for rows in chunks(first, count, width):
-        yield rows, random.random((rows.stop - rows.start, width), np.float32)
 
 
 def initialise(model: Model) -> None:
@@ -112,8 +103,7 @@ def initialise(model: Model) -> None:
     old, count, width = dv.vectors, len(dv.index_to_key), dv.vector_size
 
     def rows(first: int) -> Iterator[Array]:
-        for part, chunk in uniform(model.seed + DOCUMENT_SEED, first, count, width):
-            chunk = (2 * chunk - 1) / np.float32(width)
+        for part, chunk in initial_rows(model.seed + DOCUMENT_SEED, first, count, width):
             chunk[: len(old[part]), : old.shape[1]] = old[part]
             yield chunk
 
@@ -130,4 +120,4 @@ def before_training(model: Model) -> None:
     if table_file.inherited(old):
         model.dv.vectors, state_of(model).copied = np.array(old), True
     elif fits and not (isinstance(old, np.memmap) and old.mode in ("r+", "w+")):
-        store_if_free(model, len(old), lambda first: (old[part] for part in chunks(first, *old.shape)))
+        store_if_free(model, len(old), lambda first: (old[part] for part in row_chunks(first, *old.shape)))

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import functools
 import logging
 import math
 import os
@@ -15,8 +16,8 @@ from gensim import utils
 
 from ..bridge import disguise, gensim_api
 from ..bridge.protocols import Model
-from ..bridge.state import KEY
-from ..system.atomic_file import plain_path, replacing, side_files
+from ..bridge.state import KEY, OUTDATED_KEY, OWN_NORMS_KEY
+from ..system.atomic_file import plain_path, replacing
 from . import mapfile, wrong_files
 
 logger = logging.getLogger("gensim_torchwild")
@@ -28,50 +29,83 @@ APART_FLOATS = 10 << 20
 
 
 class WithoutDocuments:
-    """A file that a model is saved to without its document vectors, which the caller writes beside it."""
+    """Wraps a file to which a model is saved without its document vectors, since the caller writes those beside it."""
 
     def __init__(self, file: IO[bytes]) -> None:
         self.write = file.write
 
 
+class _FlatWriter:
+    """Wraps a file, and hands it only flat bytes.
+
+    From protocol 5, pickle passes an array's buffer as it is. paramiko takes the `len` of that for its size in bytes.
+    """
+
+    def __init__(self, file: IO[bytes]) -> None:
+        self._file = file
+
+    def write(self, data: Any) -> None:
+        self._file.write(data.raw() if isinstance(data, pickle.PickleBuffer) else data)
+
+
 def as_name(path: Any) -> Any:
-    """A local file by its plain path, since NumPy knows neither `~` nor `file://`."""
+    """Return a local file by its plain path, since NumPy knows neither `~` nor `file://`. Others are unchanged."""
     return plain_path(path) or (os.fspath(path) if isinstance(path, os.PathLike) else path)
 
 
 def opened(name: Any, mode: str) -> Any:
-    """A file that is open already stays so."""
+    """Open a file by its name. One that is open already is used as it is, and is not closed afterwards."""
     is_open = hasattr(name, "read" if "r" in mode else "write")
     return contextlib.nullcontext(name) if is_open else utils.open(as_name(name), mode)
 
 
 def to_gensim(model: Model) -> Any:
+    """Return a shallow copy of a model, in which it and its vectors are of gensim's classes."""
     twin = disguise.twin(model, gensim_api.kind_of(model))
     vars(twin).pop(KEY, None)
-    vars(twin).update({name: disguise.plain(vars(twin)[name]) for name in vars(twin).keys() & {"wv", "dv"}})
-    if isinstance(callbacks := vars(twin).get("callbacks"), (list, tuple)):  # gensim's FastText keeps them
-        twin.callbacks = type(callbacks)(each for each in callbacks if type(each).__module__ != "gensim_torchwild")
+    for name in vars(twin).keys() & {"wv", "dv"}:
+        vars(twin)[name] = disguise.plain(vars(twin)[name])
+    _drop_our_callbacks(twin)
     return twin
+
+
+def _drop_our_callbacks(model: Any) -> None:
+    callbacks = vars(model).get("callbacks")  # gensim's FastText keeps them
+    if isinstance(callbacks, (list, tuple)):
+        model.callbacks = type(callbacks)(each for each in callbacks if type(each).__module__ != "gensim_torchwild")
+
+
+def drop_computed_norms(vectors: Any) -> None:
+    """Forget the norms of some vectors, unless the user assigned them."""
+    if vars(vectors).get("norms") is not None and OWN_NORMS_KEY not in vars(vectors):
+        vars(vectors)["norms"] = None
 
 
 @contextlib.contextmanager
 def _to_be_saved(value: Any) -> Iterator[Any]:
-    """gensim takes large arrays off what it saves, so it gets copies: other threads must still find those arrays.
+    """Yield the object to pickle for a model, some vectors or phrases, without what must not be saved.
 
-    An object of the user's class may have its own idea of pickling. It is saved itself, and restored afterwards.
+    gensim takes large arrays off the object that it saves, while other threads may need them. So it gets a copy.
+    An object of a user's class may have its own way of pickling, so that is saved itself, and restored afterwards.
     """
-    own, before = disguise.is_users(value), dict(vars(value))
-    if not own:
+    is_users = disguise.is_users(value)
+    before = dict(vars(value))
+    if not is_users:
         value = to_gensim(value) if isinstance(value, gensim_api.Word2Vec) else disguise.twin(value)
     try:
-        parts = {name: disguise.twin(part) for name in ("wv", "dv") if _is_vectors(part := vars(value).get(name))}
+        # These keep their classes, for the sake of `_save_specials`, and pickle as gensim's.
+        parts = {name: disguise.twin(before[name]) for name in ("wv", "dv") if _is_vectors(before.get(name))}
         vars(value).update(parts)
         for part in (value, *parts.values()):
             for name in (KEY, *_STALE):
                 vars(part).pop(name, None)
+            if _is_vectors(part):
+                drop_computed_norms(part)
+            if OUTDATED_KEY in vars(part):
+                part.adjust_vectors()
         yield value
     finally:
-        if own:
+        if is_users:
             vars(value).update(before)
 
 
@@ -80,35 +114,56 @@ def _is_vectors(value: Any) -> bool:
 
 
 def save(
-    value: Any, fname_or_handle: Any, separately: Any = None, sep_limit: int = APART_FLOATS, ignore: Any = frozenset(),
+    self: Any,
+    fname_or_handle: Any,
+    separately: Any = None,
+    sep_limit: int = APART_FLOATS,
+    ignore: Any = frozenset(),
     pickle_protocol: int = utils.PICKLE_PROTOCOL,
-) -> None:  # fmt: skip
-    """As in gensim. A local file and its side files replace the old ones only when all are whole."""
-    target, in_file = as_name(fname_or_handle), mapfile.in_file(value)
-    mapfile.check_not_saved_over(value, target)
-    facts = {"fname_or_handle": str(target), "separately": str(separately), "sep_limit": sep_limit, "ignore": ignore}
-    value.add_lifecycle_event("saving", **facts)
-    with _to_be_saved(value) as saved, disguise.saving(), replacing(target) as (staged,):
+) -> None:
+    """The files are in gensim's format. Local ones replace the old files only when all of them are whole."""
+    target = as_name(fname_or_handle)
+    in_file = mapfile.in_file(self)
+    mapfile.check_not_saved_over(self, target)
+    self.add_lifecycle_event(
+        "saving", fname_or_handle=str(target), separately=str(separately), sep_limit=sep_limit, ignore=ignore
+    )
+    with _to_be_saved(self) as saved, disguise.saving(), replacing(target) as (staged,):
         if isinstance(target, WithoutDocuments):
             del saved.dv.vectors
-            vars(saved.dv)["__numpys"], vars(saved)["__recursive_saveloads"] = ["vectors"], ["dv"]
+            vars(saved.dv)["__numpys"] = ["vectors"]
+            vars(saved)["__recursive_saveloads"] = ["dv"]
         elif in_file:
-            saved.dv.vectors = np.asarray(saved.dv.vectors)  # a pickle would copy any subclass
+            saved.dv.vectors = np.asarray(saved.dv.vectors)  # a pickle would copy an array of any subclass
         if hasattr(staged, "write"):
-            pickle.dump(saved, staged, protocol=pickle_protocol)
+            pickle.dump(saved, _FlatWriter(staged), protocol=pickle_protocol)
+        elif staged is target:  # gensim opens it, so it must not pickle with buffers: see `_FlatWriter`
+            protocol = pickle_protocol if pickle_protocol in range(5) else 4
+            saved._smart_save(staged, separately, sep_limit, ignore, pickle_protocol=protocol)
         else:
             saved._smart_save(staged, separately, sep_limit, ignore, pickle_protocol=pickle_protocol)
-            check_side_files(staged)
+            for side in side_files(saved, staged):
+                check_written(side)
 
 
-def check_side_files(name: Any) -> None:
-    """NumPy reports no error that it meets in a file's last bytes."""
-    for side in side_files(name) if plain_path(name) else ():
-        with open(side, "rb") as file:
-            if side.endswith(".npy") and np.lib.format.read_magic(file) == (1, 0):
-                shape, _, kind = np.lib.format.read_array_header_1_0(file)
-                if not kind.hasobject and os.path.getsize(side) < file.tell() + math.prod(shape) * kind.itemsize:
-                    raise OSError(f"{os.path.basename(side)} was not written in full; the disk is probably full")
+def side_files(value: Any, name: str, extension: str | None = None) -> Iterator[str]:
+    """Yield the files of the dense arrays that gensim has saved beside an object's main file, by the object's lists."""
+    extension = extension or ("npz" if utils.SaveLoad._adapt_by_suffix(name)[0] else "npy")
+    for array in vars(value).get("__numpys", ()):
+        yield f"{name}.{array}.{extension}"
+    for part in vars(value).get("__recursive_saveloads", ()):
+        yield from side_files(getattr(value, part), f"{name}.{part}", extension)
+
+
+def check_written(side: str) -> None:
+    """Raise if an array's file is too short. NumPy reports no error that it meets in a file's last bytes."""
+    if not side.endswith(".npy"):
+        return
+    with open(side, "rb") as file:
+        if np.lib.format.read_magic(file) == (1, 0):
+            shape, _, dtype = np.lib.format.read_array_header_1_0(file)
+            if not dtype.hasobject and os.path.getsize(side) < file.tell() + math.prod(shape) * dtype.itemsize:
+                raise OSError(f"{os.path.basename(side)} was not written in full; the disk is probably full")
 
 
 def adopt_vectors(model: Model) -> None:
@@ -116,47 +171,66 @@ def adopt_vectors(model: Model) -> None:
         disguise.adopt(vars(model).get(name))
 
 
-def _version_of(path: str | None) -> Any:
-    with contextlib.suppress(OSError):
-        return path and ((found := os.stat(path)).st_ino, found.st_size, found.st_mtime_ns)
+def _version_of(path: str | None) -> tuple[int, int, int] | None:
+    """Return something that changes when a file is saved anew."""
+    if path:
+        with contextlib.suppress(OSError):
+            found = os.stat(path)
+            return found.st_ino, found.st_size, found.st_mtime_ns
+    return None
 
 
-def _stem_of_sides(path: str) -> str:
-    """Those of a link are beside the file that it leads to, unless gensim's own `save` has put them beside the link."""
+def _stem_of_sides(value: Any, path: str) -> str:
+    """Return the name that side files begin with.
+
+    Those of a link are beside the file that it leads to, unless gensim's own `save` has put them beside the link.
+    """
+    if not os.path.islink(path):
+        return path
+    beside_link = any(os.path.exists(side) and not os.path.islink(side) for side in side_files(value, path))
     real = os.path.realpath(path)
-    return real if os.path.islink(path) and side_files(real) and all(map(os.path.islink, side_files(path))) else path
+    return real if not beside_link and any(map(os.path.exists, side_files(value, real))) else path
 
 
 def read(source: Any, mmap: Any, unpickled: Callable[[Any], object]) -> Any:
-    """gensim's `SaveLoad.load`. `unpickled` sees the object before its side files are read."""
-    name, path = as_name(source), plain_path(source)
-    logger.info("loading %s", name)
+    """Do the work of gensim's `SaveLoad.load`. `unpickled` sees the object before its side files are read."""
+    source = as_name(source)
+    name = source if isinstance(source, str) else str(getattr(source, "name", ""))
+    path = plain_path(source)
+    logger.info("loading %s", source)
     before = _version_of(path)
-    with wrong_files.explaining(name, wrong_files.SAVED, pickle.UnpicklingError), opened(name, "rb") as file:
-        unpickled(found := pickle.load(file, encoding="latin1"))
-        name = name if isinstance(name, str) else str(getattr(name, "name", ""))
-        with wrong_files.naming_side_files(stem := _stem_of_sides(name)):
+    with wrong_files.explaining(source, wrong_files.SAVED, pickle.UnpicklingError), opened(source, "rb") as file:
+        found = pickle.load(file, encoding="latin1")
+        unpickled(found)
+        stem = _stem_of_sides(found, name)
+        sides = list(side_files(found, stem))
+        with wrong_files.naming_side_files(stem, sides):
             found._load_specials(stem, mmap, *utils.SaveLoad._adapt_by_suffix(name))
-        parts = [found, *map(vars(found).get, vars(found).get("__recursive_saveloads", ()))]
-        if any(getattr(part, "__numpys", None) for part in parts) and _version_of(path) != before:
+        if sides and _version_of(path) != before:
             raise OSError(f"{name} was saved anew while it was being loaded, so its files may not match; load it again")
     found.add_lifecycle_event("loaded", fname=name)
     return found
 
 
-def load_as(kind: type, original: Any, unpickled: Callable[[Any], object], *args: Any, **kwargs: Any) -> Any:
-    """Run the `original` load of one of gensim's classes, which upgrades old files, on top of `read`."""
+@functools.cache
+def _with_our_reader(kind: type) -> type:
+    """Return a subclass of one of gensim's classes, in which `super().load` is `read`."""
 
     class Reading(utils.SaveLoad):
         @classmethod
-        def load(cls, fname: Any, mmap: Any = None) -> Any:
+        def load(cls, fname: Any, mmap: Any = None, *, unpickled: Callable[[Any], object]) -> Any:
             return read(fname, mmap, unpickled)
 
-    return original.__func__(type(kind.__name__, (kind, Reading), {}), *args, **kwargs)
+    return type(kind.__name__, (kind, Reading), {})
+
+
+def load_as(kind: type, original: Any, unpickled: Callable[[Any], object], *args: Any, **kwargs: Any) -> Any:
+    """Run the `original` load of one of gensim's classes, which upgrades old files, on top of `read`."""
+    return original.__func__(_with_our_reader(kind), *args, unpickled=unpickled, **kwargs)
 
 
 def load(cls: type, *args: Any, **kwargs: Any) -> Any:
-    """A model takes this package's class before it rebuilds the tables that were not saved."""
+    """Load a model. It takes this package's class before it rebuilds the tables that were not saved."""
 
     def unpickled(model: Any) -> None:
         if _is_vectors(model):

@@ -11,8 +11,6 @@ from typing import Any
 
 from gensim import utils
 
-from ..system.atomic_file import side_files
-
 FASTTEXT_MAGIC = struct.pack("<i", 793712314)
 FACEBOOK = "a model from Facebook's fastText: use load_facebook_vectors(path) or load_facebook_model(path)"
 TEXT = "word2vec's text format: use KeyedVectors.load_word2vec_format(path)"
@@ -23,11 +21,20 @@ CORPUS = "a saved corpus: use Corpus.load(path)"
 ZIP = "a zip archive: unpack it, and pass the file that it holds"
 POINTER = "a Git LFS pointer, and not the file itself: fetch that with `git lfs pull`"
 _NUMBERS = rb"(?: [-+]?(?:[0-9.]+(?:e[-+]?[0-9]+)?|nan|inf))"
+#: How each other kind of file begins, as a regular expression.
+_BEGINNINGS = {
+    FACEBOOK: FASTTEXT_MAGIC,
+    CORPUS: b"TWCORPUS",
+    SAVED: rb"\x80[\x02-\x05]",
+    ZIP: b"PK\x03\x04",
+    POINTER: b"version https://git-lfs",
+    HEADLESS: rb"[^ \n]+" + _NUMBERS + rb"{2,}\s*\n",
+}
 _BYTES_JUDGED = 1 << 14
 
 
 def kind_of(path: Any) -> str | None:
-    """None if it is unknown, or if a look would use the file up."""
+    """Return what a file is, with its loader. Return None if that is unknown, or if reading it would use it up."""
     if not (isinstance(path, (str, os.PathLike)) and os.path.isfile(path)):
         return None
     try:
@@ -36,18 +43,16 @@ def kind_of(path: Any) -> str | None:
     except (OSError, EOFError):
         return None
     if header := re.match(rb"[0-9]+ ([0-9]+) *\r?\n[^ ]*", start):
-        if re.match(_NUMBERS + rb"+\s*(\n|$)", start[header.end() :], re.IGNORECASE):
+        vector = start[header.end() :]
+        if re.match(_NUMBERS + rb"+\s*(\n|$)", vector, re.IGNORECASE):
             return TEXT
-        return BINARY if re.search(rb"[\0-\x08\x0e-\x1f]", start[header.end() :]) else None
-    marks = {FACEBOOK: FASTTEXT_MAGIC, CORPUS: b"TWCORPUS", SAVED: rb"\x80[\x02-\x05]"}
-    marks |= {ZIP: b"PK\x03\x04", POINTER: b"version https://git-lfs"}
-    marks[HEADLESS] = rb"[^ \n]+" + _NUMBERS + rb"{2,}\s*\n"
-    return next((kind for kind, mark in marks.items() if re.match(mark, start)), None)
+        return BINARY if re.search(rb"[\0-\x08\x0e-\x1f]", vector) else None
+    return next((kind for kind, beginning in _BEGINNINGS.items() if re.match(beginning, start)), None)
 
 
 @contextlib.contextmanager
 def explaining(path: Any, expected: str, raised: type[Exception] = ValueError) -> Iterator[None]:
-    """Around the loading of a file. Only if that fails is the file's kind looked at."""
+    """If loading a file fails, look at what kind it is, and name the right loader if that is not the `expected` one."""
     try:
         yield
     except Exception as error:
@@ -57,15 +62,15 @@ def explaining(path: Any, expected: str, raised: type[Exception] = ValueError) -
 
 
 @contextlib.contextmanager
-def naming_side_files(path: Any) -> Iterator[None]:
-    """Around the reading of the arrays that gensim saved beside a file."""
+def naming_side_files(path: Any, sides: list[str]) -> Iterator[None]:
+    """Explain an error in reading the `sides`, the arrays that gensim saved beside a file."""
     try:
         yield
     except FileNotFoundError as error:
         cause = f"{path} keeps a large array in a file beside it, which is missing; copy all the files named {path}*"
         raise FileNotFoundError(error.errno, cause, error.filename) from None
     except ValueError as error:
-        for side in side_files(path):
+        for side in sides:
             if kind_of(side) == POINTER:
                 raise ValueError(f"{side} is {POINTER}") from error
         raise

@@ -12,42 +12,38 @@ from ..corpus.recording import Recording, Spool, new_numbering
 from ..corpus.stored import IntegerTexts, Stored
 from ..system.arrays import Array, bounds_of
 
-_TOKENS_AT_ONCE, _ROWS_AT_ONCE = 1 << 16, 1 << 16
+_TOKENS_AT_ONCE = 1 << 16
+_ROWS_AT_ONCE = 1 << 16
+#: Rows that lie in more chunks than this are copied together, `_ROWS_COPIED` at a time.
+_MOST_CHUNKS = 16
+_ROWS_COPIED = 1 << 13
 _MOST_CHUNKS, _ROWS_COPIED = 16, 1 << 13
 
 
-def arrow_texts(column: Any) -> IntegerTexts | Stored:
-    """For an Arrow column of lists of integers, strings or bytes."""
+def arrow_texts(column: Any) -> IntegerTexts | Stored | None:
+    """Return a column of lists of integers, strings or bytes as a corpus. Return None for any other column."""
     import pyarrow as arrow
 
-    kinds = arrow.types
     if len(getattr(column.type, "shape", ())) == 1:  # a fixed-shape tensor is a list underneath
-        parts = [chunk.storage for chunk in getattr(column, "chunks", [column])]
-        column = arrow.chunked_array(parts, column.type.storage_type)
-    listed = column.type.value_type if hasattr(column.type, "value_field") else arrow.null()
-    item = listed.value_type if kinds.is_dictionary(listed) else listed
-    if kinds.is_decimal(item):
-        raise TypeError(
-            f"the Arrow column holds ids of type {item}; cast it with column.cast(pyarrow.list_(pyarrow.string())), "
-            "or to int64 if they fit"
-        )
-    if not (kinds.is_integer(item) or "string" in str(item) or "binary" in str(item)) or kinds.is_nested(item):
-        raise TypeError(
-            f"the Arrow column is of type {column.type}, and must hold a list of integers or of strings in each row; "
-            "split each text into tokens first, for example with pyarrow.compute.utf8_split_whitespace"
-        )
-    lengths, parts = [np.zeros(0, np.int64)], []
-    for part in _flattened(column, lengths):
-        parts.append(part.cast(item).to_numpy() if kinds.is_integer(item) else part)
-    word_bounds = bounds_of(np.concatenate(lengths))
-    if not kinds.is_integer(item):
-        kind = arrow.large_string() if "string" in str(item) else arrow.large_binary()
-        return Stored(_record_strings(parts, word_bounds, kind))
-    return IntegerTexts(parts, bounds_of(list(map(len, parts))), word_bounds, kinds.is_unsigned_integer(item))
+        chunks = [chunk.storage for chunk in getattr(column, "chunks", [column])]
+        column = arrow.chunked_array(chunks, column.type.storage_type)
+    item = column.type.value_type if hasattr(column.type, "value_field") else arrow.null()
+    if arrow.types.is_dictionary(item):
+        item = item.value_type
+    lengths = [np.zeros(0, np.int64)]
+    if arrow.types.is_integer(item):
+        parts = [part.cast(item).to_numpy() for part in _flattened(column, lengths)]
+        word_bounds = bounds_of(np.concatenate(lengths))
+        return IntegerTexts(parts, bounds_of(list(map(len, parts))), word_bounds, arrow.types.is_unsigned_integer(item))
+    if arrow.types.is_nested(item) or not ("string" in str(item) or "binary" in str(item)):
+        return None
+    parts = list(_flattened(column, lengths))
+    kind = arrow.large_string() if "string" in str(item) else arrow.large_binary()
+    return Stored(_record_strings(parts, bounds_of(np.concatenate(lengths)), kind))
 
 
 def _flattened(column: Any, lengths: list[Array]) -> Iterator[Any]:
-    """The tokens of some rows at a time. Their lengths are added to `lengths`."""
+    """Yield the tokens of some rows at a time, and append the lengths of those rows to `lengths`."""
     import pyarrow.compute as compute
 
     row = 0
@@ -63,7 +59,7 @@ def _flattened(column: Any, lengths: list[Array]) -> Iterator[Any]:
 
 
 def _slices(column: Any) -> Iterator[Any]:
-    """Small chunks are copied together: a shuffled dataset has one for each row."""
+    """Yield the column in slices. Small chunks are copied together, since a shuffled dataset has one for each row."""
     for start in range(0, len(column), _ROWS_AT_ONCE):
         rows = column.slice(start, _ROWS_AT_ONCE)
         if getattr(rows, "num_chunks", 1) > _MOST_CHUNKS:

@@ -1,4 +1,4 @@
-"""Which kind of corpus something is. A class that is a corpus of its own registers itself with `kind_for`."""
+"""Telling which kind of corpus something is. A class that is a corpus of its own registers itself with `kind_for`."""
 
 from __future__ import annotations
 
@@ -8,13 +8,14 @@ import itertools
 import logging
 import os
 from collections.abc import Iterator
+from pathlib import PurePath
 from typing import Any, NamedTuple
 
 import numpy as np
 from gensim.models.doc2vec import TaggedLineDocument
 from gensim.models.word2vec import LineSentence
 
-from ..corpus.files import Files
+from ..corpus.files import BYTES_A_WORD, Files
 from ..corpus.job import Texts
 from ..corpus.stored import IntegerTexts
 from ..corpus.streamed import Streamed
@@ -22,32 +23,40 @@ from ..system import machine
 from ..system.arrays import bounds_of
 from . import readers
 from .arrow import arrow_texts
-from .values import in_place, is_arrow, plain, refuse_table
+from .cached import Cached
+from .values import in_place, is_arrow, is_document, plain, refuse_table
 
 logger = logging.getLogger("gensim_torchwild")
 _gensim_logger = logging.getLogger("gensim.models.word2vec")
 
 ONE_SHOT = (
     "Pass a list, Corpus(texts), or an object whose __iter__ starts again from the first text, "
-    "or call build_vocab() and train() apart with Torchwild(cache_corpus=True)."
+    "or use Torchwild(cache_corpus=True)."
 )
 #: Text in a script that puts spaces between words has far more of them; Chinese, or DNA, has far fewer.
 _CHARACTERS_A_SPACE = 20
-#: Counting keeps a file's ids if they take no more than this part of the free memory, or of that many bytes.
-_KEPT_PART, _ASSUMED_MEMORY = 0.1, 32e9
+#: A file's ids are kept if they take no more than this part of the free memory, of which at most 32 GB are counted.
+_KEPT_PART = 0.1
+_MOST_MEMORY = 32e9
+_BYTES_AN_ID = 4
 
 
 class Use(NamedTuple):
     """What a corpus is wanted for."""
 
-    tagged: bool | None = False  # None leaves that to its first text
-    cached: bool = False  # see `Streamed`
+    #: Whether its texts are documents with tags. None leaves that to its first text.
+    tagged: bool | None = False
+    #: Whether it is read only once: see `cached`.
+    cached: bool = False
+    #: Whether training follows the count at once, and so may use the count's ids.
     keeps: bool = False
-    shared: bool = False  # whether ranks count it together, each only a share
+    #: Whether ranks count it together, each only a share.
+    shared: bool = False
+    progress: bool | None = None
 
 
 def check(corpus_iterable: Any, corpus_file: Any, passes: int) -> None:
-    """gensim's checks, but for any file that smart_open can read, and for every kind of one-shot iterator."""
+    """Make gensim's checks, but allow any file that smart_open can read, and refuse every one-shot iterator."""
     if (corpus_iterable is None) == (corpus_file is None):
         raise TypeError("pass either texts, as the first argument, or a corpus_file, and not both")
     if corpus_file is not None:
@@ -67,32 +76,58 @@ def check(corpus_iterable: Any, corpus_file: Any, passes: int) -> None:
 
 
 def recognise(given: Any, use: Use, corpus_file: Any = None) -> Texts:
-    """A `corpus_file` means exactly what gensim's vocabulary scan takes it to mean."""
+    """Return a corpus as its kind. A `corpus_file` means exactly what gensim's vocabulary scan takes it to mean."""
     if isinstance(given, Texts):
         return given
     if given is None:
         given = (TaggedLineDocument if use.tagged else LineSentence)(corpus_file)
     if type(given) not in (list, tuple):
         refuse_table(given, "the corpus")
-    if isinstance(given, str) and os.path.isfile(given):
-        raise TypeError(f"the corpus is a string, whose characters would be its texts; pass corpus_file={given!r}")
+    refuse_path(given, use)
     return kind_for(given, use)
+
+
+def refuse_path(given: Any, use: Use) -> None:
+    if isinstance(given, (str, PurePath)) and os.path.isfile(given):
+        reader = TaggedLineDocument if use.tagged else LineSentence
+        raise TypeError(
+            f"the corpus is the name of a file, and not its texts; pass {reader.__name__}({os.fspath(given)!r}), "
+            f"from {reader.__module__}"
+        )
 
 
 @functools.singledispatch
 def kind_for(given: Any, use: Use) -> Texts:
     if type(given) not in (list, tuple) and (origins := readers.origins(given)):
         return _from_reader(given, origins, use)
-    if is_arrow(held := _rows(given)) and not use.tagged:
-        return arrow_texts(held)
-    found = (None if use.tagged else _integer_texts(held)) or streamed(held, use)
-    if type(held) in (list, tuple) and (held is not given or found.numeric) and not use.cached:
+    rows = _rows(given)
+    if is_arrow(rows):
+        if not use.tagged and (column := arrow_texts(rows)):
+            return column
+        rows = _other_column(given, rows)
+    integers = None if use.tagged else _integer_texts(rows)
+    found = integers or _Watched.of(rows, use)
+    found.is_column = rows is not given
+    if use.cached:
+        return integers or Cached(rows, found, use.progress)
+    if type(rows) in (list, tuple) and (found.is_column or found.numeric):
         found.renew = functools.partial(kind_for, given, use)
     return found
 
 
+def _other_column(given: Any, column: Any) -> list[Any]:
+    """Return the rows of an Arrow column that is not of one of the fast kinds, as gensim would see them."""
+    if given is column and not hasattr(column.type, "value_field"):  # gensim cannot train it either
+        raise TypeError(
+            f"the Arrow column is of type {column.type}, and must hold a list of tokens in each row; "
+            "split each text into tokens first, for example with pyarrow.compute.utf8_split_whitespace"
+        )
+    rows: list[Any] = column.to_pylist()
+    return rows
+
+
 def _rows(given: Any) -> Any:
-    """Arrays and columns in place, unless their rows are objects or have masked cells: those are listed."""
+    """Return an array or a column in place, or as a list if its rows are objects or have masked cells."""
     held = given if type(given) in (list, tuple) else in_place(given)
     if isinstance(held, np.ma.MaskedArray) and held.ndim == 2:
         return np.split(held.compressed(), (~np.ma.getmaskarray(held)).sum(axis=1).cumsum())[:-1]
@@ -102,7 +137,7 @@ def _rows(given: Any) -> Any:
 
 
 def _integer_texts(arrays: Any) -> IntegerTexts | None:
-    """For a 2-D array of integers, or a list of 1-D ones. None for anything else."""
+    """Return a 2-D array of integers, or a list of 1-D ones, as a corpus. Return None for anything else."""
     kinds = (np.ndarray, np.memmap)  # a masked array means something else
     if type(arrays) in kinds and arrays.ndim == 2 and arrays.dtype.kind in "iu":
         bounds = np.arange(len(arrays) + 1, dtype=np.int64) * arrays.shape[1]
@@ -120,33 +155,51 @@ def _integer_texts(arrays: Any) -> IntegerTexts | None:
 
 
 def _from_reader(reader: Any, origins: list[Any], use: Use) -> Texts:
-    lines = streamed(readers.cleaned(reader), use)
-    lines.origins, lines.rereadable = origins, not any(map(readers.is_stream, origins))
-    if files := readers.text_files(reader, lines.tagged):
-        fits = files.size() < _KEPT_PART * min(machine.free_memory(), _ASSUMED_MEMORY) * 6 / 4  # bytes of a word, an id
-        return Files(files, lines, use.keeps and fits and not use.shared)
-    return lines
+    found: Texts = _Watched.of(readers.cleaned(reader), use)
+    found.origins = origins
+    found.rereadable = not any(map(readers.is_stream, origins))
+    if files := readers.text_files(reader, found.tagged):
+        fits = files.size() / BYTES_A_WORD * _BYTES_AN_ID < _KEPT_PART * min(machine.free_memory(), _MOST_MEMORY)
+        found = Files(files, found, fits, use.keeps and not use.shared)
+        if not any(files.compressed):  # workers read these as fast as they would read ids
+            return found
+    return Cached(reader, found, use.progress) if use.cached else found
 
 
-def streamed(items: Any, use: Use) -> Streamed:
-    tagged = use.tagged
-    if tagged is None:
-        first = list(itertools.islice(rest := iter(items), 1))
-        tagged = any(hasattr(item, "words") and hasattr(item, "tags") for item in first)
-        items = items if type(items) in (list, tuple) else itertools.chain(first, rest)
-    return _Watched(items, tagged, use.cached, use.keeps)
+def streamed(items: Any, use: Use) -> Texts:
+    """Return any iterable as a corpus, whatever its class."""
+    found = _Watched.of(items, use)
+    return Cached(items, found, use.progress) if use.cached else found
 
 
 class _Watched(Streamed):
-    """It makes each text plain, and notes the strings that were given in place of lists."""
+    """A corpus that makes each text plain, and counts the strings that were given in place of lists."""
 
     _strings = _characters = _spaces = _tag_strings = 0
+    _needs_length = True
+
+    @classmethod
+    def of(cls, items: Any, use: Use) -> _Watched:
+        tagged = use.tagged
+        if tagged is None:
+            rest = iter(items)
+            first = list(itertools.islice(rest, 1))
+            tagged = any(map(is_document, first))
+            if type(items) not in (list, tuple):
+                items = itertools.chain(first, rest)
+        found = cls(items, tagged, use.keeps)
+        found._needs_length = not use.cached  # `Phrases` may be the reader, and takes a generator as a text
+        return found
 
     def words_of(self, text: Any) -> list[Any]:
         if isinstance(text, (str, bytes)):
-            self._strings, self._characters = self._strings + 1, self._characters + len(text)
+            self._strings += 1
+            self._characters += len(text)
             self._spaces += text.count(" ") if isinstance(text, str) else text.count(b" ")
-        return found if type(found := plain(text)) is list else super().words_of(found)
+        found = plain(text)
+        if type(found) is list:
+            return found
+        return super().words_of(found) if self._needs_length else list(found)
 
     def tags_of(self, tags: Any) -> list[Any]:
         self._tag_strings += isinstance(tags, str) and len(tags) > 1

@@ -1,10 +1,11 @@
-"""What users hold becomes plain keys. Texts, tags, edges, contexts, queries and `among` all come through here.
+"""Turning what users hold into plain keys. Texts, tags, edges, contexts, queries and `among` all come through here.
 
 No library is imported that the user has not imported.
 """
 
 from __future__ import annotations
 
+import contextlib
 import functools
 from collections.abc import Iterable
 from typing import Any
@@ -24,7 +25,7 @@ def names_of(kind: type) -> frozenset[str]:
 
 
 def is_a(value: Any, *names: str) -> bool:
-    """`isinstance`, for classes given as "package.Name"."""
+    """Like `isinstance`, for classes that are named as "package.Name", and need not have been imported."""
     return not names_of(type(value)).isdisjoint(names)  # type: ignore[arg-type]
 
 
@@ -36,26 +37,41 @@ def is_arrow(value: Any) -> bool:
     return is_a(value, "pyarrow.Array", "pyarrow.ChunkedArray")
 
 
+def is_document(text: Any) -> bool:
+    return hasattr(text, "words") and hasattr(text, "tags")
+
+
+def _from_pandas(column: Any) -> Any:
+    """Convert a Series, an Index or one of pandas' own arrays."""
+    dtype = column.dtype
+    if hasattr(dtype, "pyarrow_dtype"):
+        return getattr(column, "array", column).__arrow_array__()
+    if hasattr(dtype, "categories"):  # with a null, pandas would convert integers through floats
+        categories = np.append(dtype.categories.to_numpy(object), np.array([None]))
+        return categories[getattr(column, "array", column).codes]
+    in_numpy = isinstance(dtype, np.dtype) and dtype.kind not in "mM"
+    return column.to_numpy() if in_numpy else column.to_numpy(object)
+
+
+def _from_polars(column: Any) -> Any:
+    if column.dtype.is_nested() and "Int128" not in str(column.dtype):  # Arrow has no such integers
+        with contextlib.suppress(ImportError):  # pyarrow is optional
+            return column.to_arrow()
+    return column.to_numpy() if column.dtype.is_numeric() and not column.null_count() else column.to_list()
+
+
 def in_place(given: Any) -> Any:
-    """A tensor or a column as a NumPy or an Arrow array, with no Python object for a cell. Anything else as it is."""
+    """Return a tensor or a column as a NumPy or an Arrow array, without copying if possible. Anything else is
+    unchanged.
+    """
     if is_a(given, "torch.Tensor"):
         return (given.float() if "bfloat" in str(given.dtype) else given).numpy(force=True)
     if isinstance(given, np.matrix):
         return np.asarray(given)
-    if is_a(given, "pandas.Series", "pandas.Index"):
-        if hasattr(given.dtype, "pyarrow_dtype"):
-            return given.array.__arrow_array__()
-        in_numpy = isinstance(given.dtype, np.dtype) and given.dtype.kind not in "mM"
-        return given.to_numpy() if in_numpy else given.to_numpy(object)
-    if is_a(given, "polars.Series") and given.dtype.is_nested():
-        if "Int128" in str(given.dtype):
-            raise TypeError("Arrow cannot hold 128-bit integers; use column.cast(polars.List(polars.String)), or Int64")
-        try:
-            return given.to_arrow()
-        except ImportError as error:
-            raise ImportError("a Polars column of lists needs pyarrow; install it, or pass .to_list()") from error
+    if is_a(given, "pandas.Series", "pandas.Index", "pandas.ExtensionArray"):
+        return _from_pandas(given)
     if is_a(given, "polars.Series"):
-        return given.to_numpy() if given.dtype.is_numeric() and not given.null_count() else given.to_list()
+        return _from_polars(given)
     if is_a(given, "datasets.Column") and is_a(given.source, "datasets.Dataset"):
         as_stored = given.source.format["type"] != "custom"  # a transform changes the rows as they are read
         return given.source.select_columns(given.column_name).with_format("arrow")[:].column(0) if as_stored else given
@@ -63,7 +79,7 @@ def in_place(given: Any) -> Any:
 
 
 def plain(given: Any) -> Any:
-    """Python's own value for a scalar, and lists for an array, a tensor or a column. Anything else as it is.
+    """Return Python's own value for a scalar, and lists for an array, a tensor or a column. Anything else is unchanged.
 
     A null becomes None. A masked cell is left out of its list.
     """
@@ -97,7 +113,7 @@ def refuse_table(given: Any, what: str) -> None:
 
 
 def plain_list(given: Any, what: str) -> list[Any]:
-    """The items of anything that holds several. `what` names it in an error."""
+    """Return the items of any collection as a list of plain values. `what` names the collection in an error."""
     if type(found := plain(given)) is not list:
         refuse_table(given, what)
         if isinstance(found, (str, bytes)) or not isinstance(found, Iterable):
@@ -108,12 +124,12 @@ def plain_list(given: Any, what: str) -> list[Any]:
 
 
 def plain_column(given: Any, what: str) -> list[Any]:
-    """The same where each item belongs to a row of something else, so that a masked cell is None."""
+    """Like `plain_list`, for items that each belong to a row of something else. So a masked cell stays, as None."""
     return plain_list(given.tolist() if np.ma.isMaskedArray(given) and given.ndim == 1 else given, what)
 
 
 def sliceable(given: Any, what: str) -> Any:
-    """A batch with a length, of which one part at a time can be made plain."""
+    """Return a batch as something that has a length and can be sliced, so that one part at a time can be made plain."""
     found = in_place(given)
     whole = type(found) in (list, tuple) or is_arrow(found) or (isinstance(found, np.ndarray) and found.ndim)
     return found if whole else plain_list(found, what)

@@ -12,8 +12,12 @@ import numpy as np
 from ..system.arrays import NOTHING, Array
 from .tables import Tables, require, within
 
-#: The nodes on a Huffman path, and the n-grams of a word, on average.
-_USUAL_PATH, _USUAL_NGRAMS = 11, 16
+#: gensim's learning rates, for which everything here is tuned.
+DEFAULT_ALPHA = 0.025
+DEFAULT_MIN_ALPHA = 0.0001
+#: On average, a Huffman path has this many nodes, and a word this many n-grams.
+_USUAL_PATH = 11
+_USUAL_NGRAMS = 16
 
 
 Mode = Literal["skipgram", "cbow", "dbow", "dbow_words", "dm", "concat", "subword_skipgram", "subword_cbow"]
@@ -57,6 +61,11 @@ class Settings:
     tag_count: int = 1
     null_word: int = 0
     share_negatives: bool = False
+    ns_exponent: float = 0.75
+    #: The learning rate at the start of the run.
+    alpha: float = DEFAULT_ALPHA
+    #: Whether the corpus is under half of what the vocabulary counted.
+    small_part: bool = False
     reuse_negatives: bool = False
     private_rows: bool = False
     compute_loss: bool = False
@@ -67,11 +76,6 @@ class Settings:
     @property
     def traits(self) -> Traits:
         return MODES[self.mode]
-
-    @property
-    def shares_windows(self) -> bool:
-        """Whether `share_negatives` applies."""
-        return self.share_negatives and self.traits.pairs and not self.traits.subwords
 
     @property
     def hidden(self) -> int:
@@ -147,6 +151,10 @@ class Tally(NamedTuple):
     texts: float = 0.0
     raw_words: float = 0.0
     jobs: float = 0.0
+    # The jobs that had any known word, a text with two of them, and any known tag.
+    jobs_with_words: float = 0.0
+    jobs_with_neighbours: float = 0.0
+    jobs_with_tags: float = 0.0
     busy_seconds: float = 0.0
     progress: float = 0.0  # through the epoch, at the start of the furthest batch
 

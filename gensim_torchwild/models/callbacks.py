@@ -17,7 +17,7 @@ from smart_open.compression import get_supported_extensions
 from ..bridge.protocols import Model
 from ..bridge.state import KEY, RunView, state_of
 from ..files import mapfile
-from ..files.saving import APART_FLOATS, WithoutDocuments, check_side_files
+from ..files.saving import APART_FLOATS, WithoutDocuments, check_written
 from ..system.atomic_file import plain_path, replacing
 from .training import report
 
@@ -46,11 +46,19 @@ def _goes_apart(model: Model, path: str) -> bool:
 
 
 class Checkpoint(CallbackAny2Vec):
-    """Save the model after every `every` epochs and when the run ends, for `load(path).resume(corpus)`.
+    """A callback that saves the model as it trains, so that `load(path).resume(corpus)` can finish the run.
 
-    `path` is anything that `save` takes. The arrays go inside the one file, except that large vectors from a
-    `dv_mapfile` go beside a plain local one, for `load(path, mmap="r")`. A local file is renamed into place when it
-    is whole, so a kill leaves the last checkpoint loadable. Weights that have blown up replace none.
+    The arrays go inside the one file, except that large vectors from a `dv_mapfile` go beside it. A local file is
+    renamed into place when it is whole, so a kill leaves the last checkpoint loadable. Weights that have blown up
+    replace none.
+
+    Args:
+        path: Anything that `save` takes.
+        every: The number of epochs between saves. The model is also saved when the run ends.
+
+    >>> model = Word2Vec([["tea", "and", "cake"]] * 20, epochs=4, callbacks=[Checkpoint("run.model", every=2)])
+    >>> len(Word2Vec.load("run.model").history)
+    4
     """
 
     __module__ = "gensim_torchwild"
@@ -60,7 +68,8 @@ class Checkpoint(CallbackAny2Vec):
         self.every = _at_least_one("every", every)
 
     def on_train_begin(self, model: Model) -> None:
-        if (run := _run_of(model, self)).rank != 0:
+        run = _run_of(model, self)
+        if run.rank != 0 or run.measures:
             return
         run.on_stop.append(self._save)
         smart_open.parse_uri(self.path)  # refuses an unknown scheme
@@ -68,12 +77,13 @@ class Checkpoint(CallbackAny2Vec):
             raise PermissionError(f"cannot write the checkpoint {self.path}: name a file in a writable folder")
         mapfile.check_not_saved_over(model, plain_path(self.path))
         with replacing(self.path, renamed=True):
-            """A file that cannot be written is refused now, and not an epoch later."""
+            pass  # a file that cannot be written is refused now, and not an epoch later
 
     def on_epoch_end(self, model: Model) -> None:
         run = _run_of(model, self)
         done = run.position["next_epoch"]
-        if run.rank == 0 and not run.stop and (done % self.every == 0 or done == run.position["epochs"]):
+        is_due = done % self.every == 0 or done == run.position["epochs"]
+        if is_due and run.rank == 0 and not (run.stop or run.measures):
             self._save(model)
 
     def _save(self, model: Model) -> None:
@@ -87,14 +97,20 @@ class Checkpoint(CallbackAny2Vec):
                 model.save(WithoutDocuments(file) if apart else file, pickle_protocol=5)  # which copies no array
             if apart:
                 np.save(f"{staged}.dv.vectors.npy", model.dv.vectors)
-                check_side_files(staged)
+                check_written(f"{staged}.dv.vectors.npy")
 
 
 class EarlyStopping(CallbackAny2Vec):
-    """End training once `patience` epochs in a row have failed to beat the best by more than `min_delta`.
+    """A callback that ends training once it has stopped improving. The model keeps the weights of the last epoch.
 
-    It watches the mean loss, which it switches on, or else `score(model)`, where higher is better.
-    The model keeps the weights of the last epoch.
+    Args:
+        patience: The number of epochs in a row that may fail to beat the best.
+        min_delta: An epoch must beat the best by more than this.
+        score: A function of the model, for which higher is better. By default the mean training loss is watched.
+
+    >>> stop = EarlyStopping(patience=2, score=lambda model: 0.5)
+    >>> len(Word2Vec([["tea", "and", "cake"]] * 20, epochs=50, callbacks=[stop]).history)
+    3
     """
 
     __module__ = "gensim_torchwild"
@@ -109,7 +125,7 @@ class EarlyStopping(CallbackAny2Vec):
     def on_train_begin(self, model: Model) -> None:
         done = _run_of(model, self).position["next_epoch"]
         self._best, self._stale = -math.inf, 0
-        if self.score is None:
+        if self.score is None and not _run_of(model, self).measures:
             model.compute_loss = True
             for epoch in model.history[len(model.history) - done :]:  # those of a resumed run
                 if epoch["loss"] is not None:
@@ -118,7 +134,7 @@ class EarlyStopping(CallbackAny2Vec):
     def on_epoch_end(self, model: Model) -> None:
         if self.score is not None:
             self._observe(float(self.score(model)))
-        elif (loss := model.history[-1]["loss"]) is not None:
+        elif not _run_of(model, self).measures and (loss := model.history[-1]["loss"]) is not None:
             self._observe(-loss)
         if self._stale >= self.patience:
             logger.info("stopping early: no improvement in %i epochs", self._stale)

@@ -17,7 +17,7 @@ from .fasttext import FastText
 
 
 def compile_all() -> Path:
-    """Gives the cache's folder. The torch kernel and several machines compile a little more."""
+    """Return the cache's folder. The torch kernel and runs on several machines compile a little more."""
     if jit.DISABLED:
         raise SystemExit("nothing can be compiled while NUMBA_DISABLE_JIT is set; unset it")
     if not cache.writable():
@@ -36,7 +36,7 @@ def compile_all() -> Path:
         model.wv.save_word2vec_format(file)
         model.wv.load_word2vec_format(file)
     list(Walks([(0, 1), (0, 2)], weights=[1, 2]))
-    FastText(
-        Phrases(texts, threshold=0.01)[texts], vector_size=1, bucket=9, workers=1, epochs=1
-    ).wv.most_similar_batch()
+    subwords = FastText(Phrases(texts, threshold=0.01)[texts], vector_size=1, bucket=9, workers=1, epochs=1).wv
+    subwords.most_similar_batch()
+    subwords.get_mean_vectors([["unheard"]])
     return cache.ROOT

@@ -1,7 +1,7 @@
 """Making a model's tables, with gensim's values.
 
 Large ones are made on all cores, and in shared memory if worker processes will train them. Those that follow from the
-counts are made by row: gensim takes each row's number for a key, which is slow, and wrong if words are integers.
+counts are made by row. gensim takes each row's number for a key, which is slow, and wrong if the words are integers.
 """
 
 from __future__ import annotations
@@ -12,80 +12,97 @@ from typing import Any
 
 import numpy as np
 
-from ..bridge import gensim_api
+from ..bridge import disguise, gensim_api
+from ..bridge.initial import DOCUMENT_SEED, NGRAM_SEED, initial_rows
 from ..bridge.protocols import Model
 from ..bridge.state import engine_options
+from ..engine.plan import Placement
 from ..files import mapfile
+from ..kernels.interface import MODES
 from ..system import machine, memory
-from ..system.arrays import Array
+from ..system.arrays import Array, row_chunks
 from ..system.threads import threaded_map
-from ..vectors.classes import KeyedVectors
+from ..vectors import keys
 from .training import planning
-from .training.spec import outline_of
+from .training.spec import mode_of
 
-#: A second copy of a smaller table is not worth two file descriptors.
+#: A smaller table is left to gensim. A second copy of it costs less than holding two file descriptors for it.
 _LEAST_BYTES = 32 << 20
 
 
-def _fill(model: Model, table: Array, seed: int) -> Array:
-    """With the values that gensim gives it from that seed."""
+def _fill(model: Model, table: Array, seed: Any) -> Array:
+    """Give a table the values that gensim makes from that seed."""
 
     def fill(part: slice) -> None:
-        for rows, chunk in mapfile.uniform(seed, part.start, part.stop, table.shape[1]):
-            chunk *= 2
-            chunk -= 1
-            np.divide(chunk, table.shape[1], out=table[rows])
+        for rows, chunk in initial_rows(seed, part.start, part.stop, table.shape[1]):
+            table[rows] = chunk
 
-    list(threaded_map(fill, mapfile.chunks(0, *table.shape), planning.thread_count(model)))
+    list(threaded_map(fill, row_chunks(0, *table.shape), planning.thread_count(model)))
     return table
 
 
-def _make(model: Model, owner: Any, name: str, shape: tuple[int, int], seed: int | None) -> None:
-    """Without a seed it holds zeros."""
-    options, size = engine_options(model), 4 * shape[0] * shape[1]
-    if not (options and _LEAST_BYTES <= size < machine.free_memory()):
+def _make(model: Model, owner: Any, name: str, shape: tuple[int, int], seed_offset: int | None) -> None:
+    """Make one table, if it is large. Without a `seed_offset` it holds zeros."""
+    size = 4 * shape[0] * shape[1]
+    if size < _LEAST_BYTES or not (options := engine_options(model)) or size >= machine.free_memory():
         return
+    seed = model.seed + seed_offset if seed_offset else model.seed  # Word2Vec's may be None, or a list
+    plan = planning.plan_for(model, options, planning.Work.counted(model), has_tables=False)
     with contextlib.suppress(MemoryError, memory.RefusedError):  # then gensim's own table will do
-        if planning.expects_processes(model, options):
+        if plan.placement is Placement.SHARED:
             region = memory.Region(shape, np.float32)
-            if seed is not None:
+            if seed_offset is not None:
                 _fill(model, region.shared(), seed)
             setattr(owner, name, region.private())
-        elif seed is not None:
+        elif seed_offset is not None:
             setattr(owner, name, _fill(model, np.empty(shape, np.float32), seed))
 
 
 def make_inputs(model: Model) -> None:
-    """Before gensim's `init_weights`, which keeps a table that has the right shape."""
-    if (options := engine_options(model)) and (traits := outline_of(model, options).traits):
-        wv = model.wv
-        wanted = [(wv, "vectors_vocab" if traits.subwords else "vectors", len(wv), 0)] * traits.reads_words
-        if traits.subwords:
-            wanted.append((wv, "vectors_ngrams", wv.bucket, 1))
-        if traits.reads_tags and not mapfile.wanted(model):
-            wanted.append((model.dv, "vectors", len(model.dv), mapfile.DOCUMENT_SEED))
-        for owner, name, rows, seed in wanted:
-            if (old := getattr(owner, name, None)) is None or not len(old):
-                _make(model, owner, name, (rows, wv.vector_size), model.seed + seed)
+    """Make the input tables. Call it before gensim's `init_weights`, which keeps a table that has the right shape."""
+    traits = MODES[mode_of(model)]
+    wv = model.wv
+    wanted = []
+    if traits.reads_words:
+        wanted.append((wv, "vectors_vocab" if traits.subwords else "vectors", len(wv), 0))
+    if traits.subwords:
+        wanted.append((wv, "vectors_ngrams", wv.bucket, NGRAM_SEED))
+    if traits.reads_tags and not mapfile.wanted(model):
+        wanted.append((model.dv, "vectors", len(model.dv), DOCUMENT_SEED))
+    for owner, name, rows, seed_offset in wanted:
+        old = getattr(owner, name, None)
+        if old is None or not len(old):
+            _make(model, owner, name, (rows, wv.vector_size), seed_offset)
+
+
+def output_names(model: Model) -> list[str]:
+    return [name for name, used in (("syn1", model.hs), ("syn1neg", model.negative)) if used]
 
 
 def make_outputs(model: Model) -> None:
-    """After it, when they are zeros that nothing has touched."""
-    for name in ["syn1"] * bool(model.hs) + ["syn1neg"] * bool(model.negative):
+    """Move the output tables. Call it after gensim's `init_weights`, while they are zeros that nothing has touched."""
+    for name in output_names(model):
         _make(model, model, name, getattr(model, name).shape, None)
 
 
 def _by_row(model: Model) -> Any:
-    """A stand-in for the model, in whose vocabulary no key can be taken for a row."""
-    wv = KeyedVectors(0)
-    wv.index_to_key, wv.expandos = range(len(model.wv)), model.wv.expandos
-    return types.SimpleNamespace(wv=wv, ns_exponent=model.ns_exponent)
+    """Return a stand-in for the model, in whose vocabulary every row's number is its key."""
+    if disguise.overrides(model.wv, "get_vecattr", "set_vecattr") and not keys.has_ids(model.wv):
+        return model
+    wv = gensim_api.KeyedVectors(0)
+    rows = range(len(model.wv))
+    wv.index_to_key = rows
+    wv.key_to_index = dict(zip(rows, rows, strict=True))
+    wv.expandos = model.wv.expandos
+    return types.SimpleNamespace(wv=disguise.adopt(wv), ns_exponent=model.ns_exponent)
 
 
 def fill_cum_table(model: Model, domain: int) -> None:
     counts: Any = model.wv.expandos.get("count", ())
-    if not len(counts) or len(counts) != len(model.wv) or counts.dtype.kind not in "iu" or counts.max() < 1:
-        gensim_api.word2vec["make_cum_table"](stand_in := _by_row(model), domain)
+    are_usual = len(counts) == len(model.wv) > 0 and counts.dtype.kind in "iu" and counts.max() > 0
+    if not are_usual or disguise.overrides(model.wv, "get_vecattr"):
+        stand_in = _by_row(model)
+        gensim_api.word2vec["make_cum_table"](stand_in, domain)
         model.cum_table = stand_in.cum_table
         return
     distinct = np.unique(counts)

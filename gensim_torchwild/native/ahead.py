@@ -14,7 +14,14 @@ from . import cache
 
 #: A child that takes longer than this many seconds, several times what it needs, may be no Python at all.
 _PATIENCE = 40
-#: By process id, since a forked child has none of its parent's children; and by the name of what each compiles.
+_PROGRAM = """
+import gc, importlib, sys
+gc.disable()
+module, function, argument = sys.argv[1:4]
+sys.path[:] = sys.argv[4:]
+getattr(importlib.import_module(module), function)(argument)
+"""
+#: Each child with its deadline, by our process id and the name of what it compiles. A fork has no children at first.
 _children: dict[tuple[int, str], tuple[subprocess.Popen[bytes], float]] = {}
 
 
@@ -22,21 +29,22 @@ def started(name: str) -> bool:
     return (os.getpid(), name) in _children
 
 
-def start(names: list[str], module: str, function: str, argument: str) -> None:
-    """Have a fresh interpreter call one of this package's functions, which compiles these."""
+def start(name: str, module: str, function: str, argument: str) -> None:
+    """Have a fresh interpreter call one of this package's functions, which compiles the code of that name."""
     embedded = not sys.orig_argv  # `sys.executable` is then the host program
     if embedded or machine.usable_cpus() < 2 or not (machine.has_interpreter() and cache.writable()):
         return
-    program = "import gc, importlib, sys; gc.disable(); sys.path[:] = sys.argv[4:]; "
-    program += "getattr(importlib.import_module(sys.argv[1]), sys.argv[2])(sys.argv[3])"
-    command, nowhere = [sys.executable, "-c", program, module, function, argument], subprocess.DEVNULL
+    command = [sys.executable, "-c", _PROGRAM, module, function, argument, *machine.import_path()]
+    nowhere = subprocess.DEVNULL
     with contextlib.suppress(OSError):
-        child = subprocess.Popen([*command, *machine.import_path()], stdin=nowhere, stdout=nowhere, stderr=nowhere)
-        _children.update({(os.getpid(), name): (child, time.monotonic() + _PATIENCE) for name in names})
+        child = subprocess.Popen(
+            command, stdin=nowhere, stdout=nowhere, stderr=nowhere, env=machine.worker_environment()
+        )
+        _children[os.getpid(), name] = child, time.monotonic() + _PATIENCE
 
 
 def wait(name: str) -> None:
-    """If the child failed, the cache still lacks the code, and the caller compiles it."""
+    """Wait for the child that compiles this. If it fails, the caller finds no code in the cache, and compiles it."""
     child, deadline = _children[os.getpid(), name]
     while child.poll() is None and not cache.read(name):
         if time.monotonic() > deadline:

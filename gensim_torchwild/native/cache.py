@@ -68,5 +68,5 @@ def read(name: str) -> bytes | None:
 
 def write(name: str, code: bytes) -> None:
     """If that fails, the next process compiles it again."""
-    with contextlib.suppress(OSError), replacing(_FOLDER / name, renamed=True) as (staged,):
+    with contextlib.suppress(OSError), replacing(_FOLDER / name, renamed=True, precious=False) as (staged,):
         Path(staged).write_bytes(hashlib.sha256(code).digest() + code)

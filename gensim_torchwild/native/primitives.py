@@ -441,12 +441,6 @@ def replace_if(code: _Code, items: Any, index: Any, expected: Any, new: Any) -> 
     return code.ir.extract_value(code.ir.cmpxchg(code.pointer(items, index), expected, new, "acq_rel", "monotonic"), 1)
 
 
-@_primitive(types.int32)
-def clock(code: _Code) -> Any:
-    """C's `clock()`, which wraps round."""
-    return code.call("clock", _I32)
-
-
 # Text
 
 

@@ -13,15 +13,16 @@ import gensim
 from gensim.models import _fasttext_bin
 
 from .._options import Backend
-from ..bridge import disguise, state
+from ..bridge import disguise, docstrings, state
 from ..files import facebook
 from ..models import fasttext  # noqa: F401 (with it, every class of ours is known)
 from ..phrases import classes as phrases
 from . import tokenising
 
 _MISSING = object()
-_SPECIAL = "__init__", "__getitem__", "__str__", "__copy__"
-#: (class, name) -> what was there before.
+#: Of the special names in our classes, the patch takes only these.
+_SPECIAL = "__init__", "__getitem__", "__setattr__", "__str__", "__copy__"
+#: What each replaced attribute was before, by its owner and its name.
 _replaced: dict[tuple[Any, str], Any] = {}
 
 
@@ -31,8 +32,7 @@ def _as_method_of(kind: type, name: str, member: Any) -> Any:
         return classmethod(_as_method_of(kind, name, member.__func__))
     if not isinstance(member, types.FunctionType):
         return member
-    twin = types.FunctionType(member.__code__, member.__globals__, name, member.__defaults__, member.__closure__)
-    twin.__kwdefaults__, twin.__doc__, twin.__dict__ = member.__kwdefaults__, member.__doc__, vars(member)
+    twin = docstrings.copy_of(member, name)
     twin.__module__, twin.__qualname__ = kind.__module__, f"{kind.__qualname__}.{name}"
     return twin
 
@@ -42,7 +42,9 @@ def install(backend: Backend) -> None:
     if _replaced:
         return
     for theirs, ours in disguise.OURS.items():
-        for name, member in vars(ours).items() if theirs is not phrases.applying.TransformedCorpus else ():
+        if ours is phrases.applying.Phrased:  # gensim's `TransformedCorpus` serves its other models too
+            continue
+        for name, member in vars(ours).items():
             if name in _SPECIAL or not (name.startswith("__") or name == "_default_backend"):
                 _replace(theirs, name, _as_method_of(theirs, name, member))
     for name in ("__reduce_ex__", "__copy__", "__deepcopy__"):  # so that ids stay ids wherever they are unpickled
@@ -75,5 +77,9 @@ def remove() -> None:
 
 
 def is_patched() -> bool:
-    """Whether `patch()` is in force."""
+    """Return whether `patch()` is in force.
+
+    >>> is_patched()
+    False
+    """
     return bool(_replaced)

@@ -11,10 +11,9 @@ import multiprocessing
 import sys
 from importlib.machinery import ModuleSpec
 from types import ModuleType
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-if TYPE_CHECKING:
-    from .._options import Backend
+from .._options import Backend, options_of
 
 _KEY = "gensim_torchwild"
 
@@ -56,28 +55,41 @@ def _methods() -> Any:
     return importlib.import_module(".methods", __package__)
 
 
-def _compile_ahead(backend: Backend) -> None:
-    from .._options import options_of
-    from ..kernels.expected import compile_for_script
-
-    if options_of(backend):
-        compile_for_script()
-
-
 def patch(backend: Backend = "torchwild") -> None:
-    """Train gensim's `Word2Vec`, `Doc2Vec` and `FastText`, and their subclasses, on this backend. May be repeated."""
-    _compile_ahead(backend)
+    """Train gensim's own `Word2Vec`, `Doc2Vec` and `FastText`, and their subclasses, on the engine.
+
+    It reaches earlier imports, libraries that use gensim, and child processes that start afterwards. It may be
+    repeated.
+
+    Args:
+        backend: `"torchwild"`, or a `Torchwild(...)` with options.
+
+    >>> import gensim
+    >>> patch()
+    >>> gensim.models.Word2Vec().backend
+    'torchwild'
+    >>> unpatch()
+    """
+    options_of(backend)  # this refuses an unknown one
     _methods().install(backend)
     hand_down(backend)
 
 
 def unpatch() -> None:
-    """Give gensim's classes back everything that `patch()` replaced."""
+    """Give gensim's classes back everything that `patch()` replaced.
+
+    >>> patch()
+    >>> unpatch()
+    >>> is_patched()
+    False
+    """
     _methods().remove()
     hand_down(None)
 
 
 class _Watcher:
+    """An import hook that patches gensim as soon as it has been imported."""
+
     def __init__(self, backend: Backend) -> None:
         self.backend = backend
         self._searching = False
@@ -95,7 +107,6 @@ class _Watcher:
             execute = loader.exec_module
 
             def execute_then_patch(module: ModuleType) -> None:
-                _compile_ahead(self.backend)
                 execute(module)
                 if self in sys.meta_path:
                     sys.meta_path.remove(self)

@@ -1,8 +1,7 @@
-"""Recognising `phrases[texts]`, so that the phrases are applied in compiled code."""
+"""Applying phrases: to one text in Python, and to `phrases[texts]` in compiled code."""
 
 from __future__ import annotations
 
-import contextlib
 import functools
 from collections.abc import Iterable, Iterator
 from itertools import compress, pairwise
@@ -16,23 +15,25 @@ from ..corpus.job import Texts
 from ..corpus.recording import NoRoomError
 from ..corpus.stored import Stored
 from ..corpus.streamed import Streamed
-from ..inputs import readers
+from ..inputs import cached, readers
 from ..inputs.recognise import Use, kind_for, recognise, streamed
 from ..native import jit
+from .backends import options_for
 from .compiled import Phraser
 
 #: The attribute in which frozen phrases keep the runs of words that are spelt as a phrase, but are not one.
 APART = "_torchwild_apart"
+#: Setting up compiled code takes as long as phrasing this many words one text at a time.
 _FEW_WORDS = 20_000
 
 
 def is_ours(phrases: Any, *names: str) -> bool:
-    """Whether compiled code can stand in for these methods, as none is a subclass's own."""
+    """Return whether compiled code can stand in for these methods, as no subclass overrides them."""
     return gensim_api.is_stock(phrases, *names) and isinstance(phrases.delimiter, str) and not jit.DISABLED
 
 
 def least_count(phrases: Any) -> Any:
-    """Of an entry of a model's `vocab` that could score above its threshold."""
+    """Return the lowest count at which an entry of a model's `vocab` could score above its threshold."""
     rare_fail = phrases.scoring is npmi_scorer or (phrases.scoring is original_scorer and phrases.threshold >= 0)
     return phrases.min_count if rare_fail else 1
 
@@ -43,7 +44,7 @@ def possible(phrases: Any) -> list[Any]:
 
 
 def view(phrases: Any) -> Any:
-    """For gensim's methods: the same attributes, with `vocab` as it is stored and as quick to reach as any other."""
+    """Return a stand-in for gensim's methods to run on. It shares the attributes, and shows `vocab` as it is stored."""
     found = _namespace(type(phrases).__name__)()
     found.__dict__ = vars(phrases)
     return found
@@ -55,27 +56,38 @@ def _namespace(name: str) -> type:
 
 
 def one_text(phrases: Any, text: Any) -> list[str] | None:
-    """`phrases[text]`, which scores only the candidates that the model has. None if it needs gensim's own loop."""
+    """Return `phrases[text]`, scoring only candidates that the model has. Return None if gensim's loop is needed."""
     if "" in text or (disguise.is_users(phrases) and not is_ours(phrases, "analyze_sentence", "score_candidate")):
         return None
-    connectors, frozen = phrases.connector_words, isinstance(phrases, gensim_api.FrozenPhrases)
-    table, least = (phrases.phrasegrams, phrases.threshold) if frozen else (phrases.vocab, least_count(phrases))
+    connectors = phrases.connector_words
     try:
+        # Candidate `k` runs from the word at `places[k]` to the one at `places[k + 1]`.
         places = [at for at, word in enumerate(text) if word not in connectors] if connectors else range(len(text))
         runs = [text[a : b + 1] for a, b in pairwise(places)] if connectors else pairwise(text)
-        spelt = list(map(phrases.delimiter.join, runs))
+        candidates = list(map(phrases.delimiter.join, runs))
     except TypeError:
         return None
-    found, done, certain = list[str](), 0, frozen and APART not in vars(phrases)
-    score = functools.partial(gensim_api.phrases["score_candidate"], view(phrases))
-    score = phrases.score_candidate if frozen else score
-    for k in compress(range(len(spelt)), map(table.__contains__, spelt)):
-        first, last, value = places[k], places[k + 1], table[spelt[k]]
+    frozen = isinstance(phrases, gensim_api.FrozenPhrases)
+    if frozen:
+        table = phrases.phrasegrams
+        least = phrases.threshold
+        score = phrases.score_candidate
+    else:
+        table = phrases.vocab
+        least = least_count(phrases)
+        score = functools.partial(gensim_api.phrases["score_candidate"], view(phrases))
+    needs_no_score = frozen and APART not in vars(phrases)
+    found: list[str] = []
+    done = 0
+    for k in compress(range(len(candidates)), map(table.__contains__, candidates)):
+        first = places[k]
+        last = places[k + 1]
+        value = table[candidates[k]]
         if first < done or not (value > least if frozen else value >= least):
             continue
-        if certain or score(text[first], text[last], list(text[first + 1 : last]))[1] is not None:
+        if needs_no_score or score(text[first], text[last], list(text[first + 1 : last]))[1] is not None:
             found += text[done:first]
-            found.append(spelt[k])
+            found.append(candidates[k])
             done = last + 1
     found += text[done:]
     return found
@@ -88,32 +100,49 @@ def is_phrased(corpus: Any) -> bool:
     return known and is_ours(corpus.obj, "__getitem__", "analyze_sentence", "score_candidate")
 
 
-def is_at_rest(corpus: Any) -> bool:
-    """Whether reading it again, or ahead, runs none of the user's code and gives the same texts."""
+def is_known_corpus(given: Any) -> bool:
+    """Return whether something is known to hold texts, so that `phrases[given]` need not look at its first item."""
+    while is_phrased(given):
+        given = given.corpus
+    return cached.recording_of(given) is not None
+
+
+def use_of(phrases: Any, outer: Use) -> Use:
+    """Return how the texts beneath some phrases are read. They are cached if the phrases or their reader say so."""
+    options = options_for(phrases)
+    if options and options.cache_corpus:
+        return Use(cached=True, progress=options.progress)
+    return Use(cached=outer.cached, progress=outer.progress)
+
+
+def is_at_rest(corpus: Any, use: Use) -> bool:
+    """Return whether a corpus may be read again, or ahead of its consumer, with the same result."""
     if is_phrased(corpus):
-        return is_at_rest(corpus.corpus)
+        return is_at_rest(corpus.corpus, use_of(corpus.obj, use))
+    if use.cached:
+        return True
     if files := readers.origins(corpus):
         return all(map(readers.is_local, files))
     return hasattr(corpus, "_recording") or (type(corpus) in (list, tuple) and set(map(type, corpus)) <= {list, tuple})
 
 
 def phraser(phrases: Any) -> Phraser:
-    rules = phrases.delimiter, phrases.connector_words
-
     def judge(first: str, between: list[str], last: str) -> bool:
         return phrases.score_candidate(first, last, between)[1] is not None
 
-    if isinstance(phrases, gensim_api.FrozenPhrases):
-        joined = [each for each, score in phrases.phrasegrams.items() if score > phrases.threshold]
-        return Phraser(joined, judge if APART in vars(phrases) else None, *rules)
-    return Phraser(possible(phrases), judge, *rules)
+    if not isinstance(phrases, gensim_api.FrozenPhrases):
+        return Phraser(possible(phrases), judge, phrases.delimiter, phrases.connector_words)
+    joined = [each for each, score in phrases.phrasegrams.items() if score > phrases.threshold]
+    return Phraser(joined, judge if APART in vars(phrases) else None, phrases.delimiter, phrases.connector_words)
 
 
-def texts(corpus: Any) -> Iterable[Any]:
-    """Any corpus, ready to be read through."""
+def texts(corpus: Any, use: Use) -> Iterable[Any]:
+    """Return any corpus as something that is fast to read through."""
     if is_phrased(corpus):
-        return _ReadAhead(corpus)
-    found = recognise(corpus, Use())
+        return _ReadAhead(corpus, use)
+    if type(corpus) in (list, tuple):
+        return corpus
+    found = recognise(corpus, use)
     return found.items if isinstance(found, Streamed) else found
 
 
@@ -122,20 +151,29 @@ def _(corpus: Any, use: Use) -> Texts:
     """The phrases are applied once if the texts cannot change, and otherwise in each epoch."""
     if not is_phrased(corpus) or use.tagged:
         return streamed(corpus, use)
-    with contextlib.suppress(NoRoomError):
-        if is_at_rest(corpus):
-            found = Stored(phraser(corpus.obj).record(texts(corpus.corpus)))
+    if is_at_rest(corpus, use):
+        try:
+            found = Stored(phraser(corpus.obj).record(texts(corpus.corpus, use_of(corpus.obj, use))))
+        except NoRoomError:
+            if use.cached:
+                raise
+        else:
             found.renew = None if use.cached else functools.partial(kind_for, corpus, use)
+            if use.cached and not len(found.recording):  # the stream beneath may have been spent
+                found.rereadable = type(corpus.corpus) in (list, tuple)
             return found
-    return streamed(_ReadAhead(corpus), use)
+    return streamed(_ReadAhead(corpus, use), use)
 
 
 class _ReadAhead:
-    def __init__(self, corpus: Any) -> None:
+    """`phrases[texts]`, phrased in compiled code a chunk at a time."""
+
+    def __init__(self, corpus: Any, use: Use) -> None:
         self._corpus = corpus
+        self._use = use_of(corpus.obj, use)
 
     def __iter__(self) -> Iterator[list[str]]:
-        return phraser(self._corpus.obj).texts(texts(self._corpus.corpus))
+        return phraser(self._corpus.obj).texts(texts(self._corpus.corpus, self._use))
 
 
 def _repays_table(corpus: Any) -> bool:
@@ -152,5 +190,5 @@ class Phrased(TransformedCorpus, disguise.Disguised):
     """What `phrases[texts]` gives. Texts that the user's code makes are still taken one at a time."""
 
     def __iter__(self) -> Iterator[Any]:
-        ahead = is_phrased(self) and is_at_rest(self) and _repays_table(self)
-        return iter(_ReadAhead(self)) if ahead else super().__iter__()
+        ahead = is_phrased(self) and is_at_rest(self, Use()) and _repays_table(self)
+        return iter(_ReadAhead(self, Use())) if ahead else super().__iter__()

@@ -14,10 +14,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ..corpus.chunks import Chunk
 from ..corpus.integers import IntegerCounter
 from ..corpus.job import LARGE_CHUNKS
 from ..corpus.recording import Recording, Spool
-from ..corpus.streamed import Chunk, Streamed
+from ..corpus.streamed import Streamed
 from ..corpus.text.lexicon import Lexicon, WordCounter, Words, padded, split_joined
 from ..inputs.values import plain
 from ..native.jit import Entry
@@ -69,12 +70,12 @@ def _link(connectors: Array, bounds: Array) -> Array:
 def _chunks(texts: Iterable[Any]) -> Iterator[Chunk]:
     if type(texts) not in (list, tuple) or set(map(type, texts)) != {list}:
         texts = (text if type(text) is list or not isinstance(text, Iterable) else list(plain(text)) for text in texts)
-    return filter(None, Streamed(texts).chunks(LARGE_CHUNKS))
+    return Streamed(texts).chunks(LARGE_CHUNKS)
 
 
 def _lay_out(chunk: Chunk, delimiter: str, connectors: Lexicon) -> _Laid:
-    if (spelt := chunk.spelt()) is not None:
-        joined = spelt.tobytes()
+    if (utf8 := chunk.utf8()) is not None:
+        joined = utf8.tobytes()
     else:
         for position, text in enumerate(chunk.texts, chunk.position):
             for token in itertools.filterfalse(lambda each: isinstance(each, str), text):

@@ -9,6 +9,7 @@ import os
 import sys
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 _CGROUPS = Path("/sys/fs/cgroup")
 _MEMBERSHIP = Path("/proc/self/cgroup")
@@ -16,6 +17,18 @@ _MEMBERSHIP = Path("/proc/self/cgroup")
 WORKERS_VARIABLE = "_GENSIM_TORCHWILD_WORKERS"
 #: These make an OpenMP runtime bind threads to CPUs.
 OPENMP_BINDING = ("OMP_PROC_BIND", "OMP_PLACES", "GOMP_CPU_AFFINITY", "KMP_AFFINITY")
+#: The environment of a worker process. Thread pools read these only once, so they are set before it starts.
+ONE_THREAD = {
+    "OMP_NUM_THREADS": "1",
+    "OMP_THREAD_LIMIT": "1",
+    "MKL_NUM_THREADS": "1",
+    "OPENBLAS_NUM_THREADS": "1",
+    "VECLIB_MAXIMUM_THREADS": "1",
+    "NUMBA_NUM_THREADS": "1",
+    "RAYON_NUM_THREADS": "1",
+}
+#: The most processes in a pool. Windows cannot wait for more at once.
+MOST_PROCESSES = 60 if sys.platform == "win32" else sys.maxsize
 
 
 def read_words(path: Path) -> list[str]:
@@ -98,8 +111,19 @@ def free_memory() -> float:
     return available + swap
 
 
-#: Of C's `clock()`, in a second.
-CLOCK_TICKS = 1000 if sys.platform == "win32" else 1_000_000
+def worker_count(workers: Any) -> int:
+    """Return the number that an argument `workers` stands for."""
+    count = int(workers)
+    if count == -1:
+        return usable_cpus()
+    if count < 1:
+        raise ValueError(f"workers must be at least 1, or -1 for all usable CPUs, not {workers}")
+    return count
+
+
+def worker_environment() -> dict[str, str]:
+    """Return this process's environment, with one compute thread that OpenMP does not bind to a CPU."""
+    return {name: value for name, value in os.environ.items() if name not in OPENMP_BINDING} | ONE_THREAD
 
 
 def has_interpreter() -> bool:

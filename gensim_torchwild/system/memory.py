@@ -99,13 +99,12 @@ class Region:
         """All its bytes are `reserved` by default, so that a shortage is an exception now, and no bus error later."""
         self.layout, self._forks = Layout(serial(), shape, np.dtype(dtype).str), forks
         with _asking_for(self.layout.size):
-            # Wholly in C, where no signal handler can raise while the new descriptor has no owner.
-            made = filter((0).__le__, map(_memfd_create, [b"gensim_torchwild"], [_CLOSE_ON_EXEC]))
-            if (file := next(map(io.FileIO, made), None)) is None:
+            self.descriptor = _memfd_create(b"gensim_torchwild", _CLOSE_ON_EXEC)
+            if self.descriptor < 0:
                 raise OSError(ctypes.get_errno(), os.strerror(ctypes.get_errno()))
-            self.descriptor = file.fileno()
-            # A callback in C. One in Python could run a signal handler, whose exception would then be dropped.
-            self._closer = weakref.ref(self, file.__exit__)  # type: ignore[arg-type]
+            # The file closes the descriptor when the region is freed. It does so in C, because a finaliser in Python
+            # could run a signal handler, whose exception would then be dropped.
+            self._closer = weakref.ref(self, io.FileIO(self.descriptor).__exit__)  # type: ignore[arg-type]
             os.fchmod(self.descriptor, 0o600)
             os.ftruncate(self.descriptor, self.layout.size)
             os.posix_fallocate(self.descriptor, 0, reserved or self.layout.size)

@@ -79,7 +79,7 @@ def create(path: str, label: bytes, shape: tuple[int, int], chunks: Iterable[Arr
     Every byte is written, so a full disk is an error here and not a signal during training.
     """
     _check_room(path, 4 * shape[0] * shape[1])
-    with replacing(path, renamed=True) as (staged,), open(staged, "wb") as file:
+    with replacing(path, renamed=True, precious=False) as (staged,), open(staged, "wb") as file:
         for chunk in chunks:
             file.write(np.ascontiguousarray(chunk, np.float32).data)
         file.write(label)

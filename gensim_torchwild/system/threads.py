@@ -8,18 +8,23 @@ from __future__ import annotations
 
 import atexit
 import collections
+import contextlib
+import os
 import threading
+import time
 import weakref
 from collections.abc import Callable, Iterable, Iterator
 from queue import SimpleQueue
 from typing import Any
 
-#: Each thread, with the queue that it serves. None in a queue ends all its threads.
+#: Each thread, with the queue that it serves. A None in a queue ends all of its threads.
 _serving = weakref.WeakKeyDictionary[threading.Thread, SimpleQueue[Any]]()
+#: The seconds between looks at a function that must end before an interruption is raised.
+_PAUSE = 0.001
 
 
 def start(thread: threading.Thread) -> None:
-    """`Thread.start` can put a `KeyError` of its own in the place of a signal handler's exception."""
+    """Start a thread. `Thread.start` alone can raise a `KeyError` in place of a signal handler's exception."""
     try:
         thread.start()
     except KeyError as error:
@@ -27,11 +32,11 @@ def start(thread: threading.Thread) -> None:
 
 
 def _try_start(thread: threading.Thread) -> bool:
-    """Whether it could be started, as none can while Python exits."""
+    """Start a thread, and return whether that was possible. It is not while Python exits."""
     try:
         start(thread)
     except RuntimeError as error:
-        if "new thread" not in str(error):  # it is a signal handler's
+        if "new thread" not in str(error):  # then a signal handler raised it
             raise
         return False
     return True
@@ -40,15 +45,21 @@ def _try_start(thread: threading.Thread) -> bool:
 def threaded_map(
     function: Callable[[Any], Any], items: Iterable[Any], threads: int, apart: bool = False, daemon: bool = True
 ) -> Iterator[Any]:
-    """Gives the results in order, and reads only a little ahead. One thread is the caller, unless `apart`."""
-    tasks, pending, started = SimpleQueue[Any](), collections.deque[SimpleQueue[Any]](), 0
+    """Like `map`, on that many threads. The results come in order, and only a few items are read ahead.
+
+    With one thread the caller does the work itself, unless it is to be done `apart` from the caller.
+    """
+    tasks = SimpleQueue[Any]()
+    pending = collections.deque[SimpleQueue[Any]]()  # for each task, the queue that its result comes in
+    started = 0
 
     def serve() -> None:
         while (task := tasks.get()) and pending:
+            item, reply = task
             try:
-                task[1].put((function(task[0]), None))
+                reply.put((function(item), None))
             except BaseException as error:
-                task[1].put((None, error))
+                reply.put((None, error))
         tasks.put(None)
 
     def oldest() -> Any:
@@ -61,8 +72,10 @@ def threaded_map(
     try:
         for item in items:
             if started < threads and (threads > 1 or apart):
-                _serving[thread := threading.Thread(target=serve, daemon=daemon)] = tasks
-                started += _try_start(thread)
+                thread = threading.Thread(target=serve, daemon=daemon)
+                _serving[thread] = tasks
+                if _try_start(thread):
+                    started += 1
             if not started:
                 yield function(item)
                 continue
@@ -87,6 +100,33 @@ def _finish() -> None:
 
 
 def away_from_signals(function: Callable[[], object]) -> None:
-    """Call it where no signal handler can raise inside it. Once it has begun, the process outlasts it."""
+    """Call a function where no signal handler can raise inside it.
+
+    A handler's exception reaches the caller at once. The function then goes on, and Python waits for it before it
+    exits.
+    """
     apart = threading.current_thread() is threading.main_thread()
     list(threaded_map(lambda _: function(), [None], 1, apart, daemon=False))
+
+
+def uninterrupted(function: Callable[[], object]) -> None:
+    """Call a function whole, or not at all. A signal handler's exception reaches the caller only afterwards."""
+    claim = threading.Lock()  # taken by the function as it begins, or by the caller to call it off
+    ended: list[bool] = []
+    process = os.getpid()
+
+    def run() -> None:
+        if claim.acquire(blocking=False):
+            try:
+                function()
+            finally:
+                ended.append(True)
+
+    try:
+        away_from_signals(run)
+    except BaseException:
+        has_begun = not claim.acquire(blocking=False)
+        while has_begun and not ended and os.getpid() == process:  # a child that a handler forked has no such thread
+            with contextlib.suppress(BaseException):  # a second Ctrl-C
+                time.sleep(_PAUSE)
+        raise

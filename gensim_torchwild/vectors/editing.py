@@ -7,20 +7,25 @@ from typing import Any
 import numpy as np
 from gensim.models.fasttext import FastTextKeyedVectors, ft_ngram_hashes
 
+from ..bridge import disguise
 from ..bridge.protocols import Vectors
+from ..files.reading import Reader
 from ..inputs.values import plain_column
 from ..system.arrays import Array, padded
 from . import keys
 
 #: The attributes that may hold a lock factor for each key.
 LOCKS = "vectors_lockf", "vectors_vocab_lockf"
+#: The `sample_int` of a word that subsampling never drops.
 ALWAYS_KEPT = 2**32 - 1
 
 
-def writable(vectors: Vectors, name: str) -> Array:
-    if not getattr(vectors, name).flags.writeable:
-        setattr(vectors, name, np.array(getattr(vectors, name)))
-    table: Array = getattr(vectors, name)
+def writable(owner: Any, name: str) -> Array:
+    """Return one of an object's arrays, after replacing it by a copy if it is read-only."""
+    table: Array = getattr(owner, name)
+    if not table.flags.writeable:
+        table = np.array(table)
+        object.__setattr__(owner, name, table)  # the values are the same, so the norms stay
     return table
 
 
@@ -32,21 +37,23 @@ def unlock_new_keys(vectors: Vectors, known: int) -> None:
 
 
 def list_ngrams(vectors: Vectors, rows: Any) -> None:
-    """Of FastText's keys in those rows, which are new."""
-    if isinstance(vectors, FastTextKeyedVectors) and vectors.buckets_word is not None:
-        lists = vectors.buckets_word
-        lists += [np.zeros(0, np.uint32)] * (len(vectors) - len(lists))
-        for row in rows if vectors.bucket else ():
+    """In FastText, list the n-grams of the new keys in those rows."""
+    if not isinstance(vectors, FastTextKeyedVectors) or vectors.buckets_word is None:
+        return
+    lists = vectors.buckets_word
+    lists += [np.zeros(0, np.uint32)] * (len(vectors) - len(lists))
+    if vectors.bucket:
+        for row in rows:
             hashes = ft_ngram_hashes(vectors.index_to_key[row], vectors.min_n, vectors.max_n, vectors.bucket)
             lists[row] = np.array(hashes, np.uint32)
 
 
 def set_rows(vectors: Vectors, rows: Any, wanted: Array) -> None:
-    """Give keys these vectors. Where they have n-grams, each one's own row makes up what those lack."""
+    """Give the keys in those rows these vectors. In FastText, a word's own row makes up what its n-grams lack."""
     subwords = isinstance(vectors, FastTextKeyedVectors)
-    same = subwords and vectors.vectors is vectors.vectors_vocab
+    one_table = subwords and vectors.vectors is vectors.vectors_vocab
     writable(vectors, "vectors")[rows] = wanted
-    if same:
+    if one_table:
         vectors.vectors_vocab = vectors.vectors
     elif subwords:
         own = writable(vectors, "vectors_vocab")
@@ -55,15 +62,28 @@ def set_rows(vectors: Vectors, rows: Any, wanted: Array) -> None:
             for row, vector in zip(rows, wanted, strict=True):
                 ngrams = vectors.vectors_ngrams[vectors.buckets_word[row]]
                 own[row] = (1 + len(ngrams)) * vector - ngrams.sum(axis=0)
-    if vectors.norms is not None:  # it may be shared with a shallow copy, as the vectors are
+    if vectors.norms is not None:  # in place, because a shallow copy shares the norms as it does the table
         writable(vectors, "norms")[rows] = np.linalg.norm(vectors.vectors[rows], axis=1)
 
 
+def set_row(vectors: Vectors, row: int, wanted: Array) -> None:
+    """Do as `set_rows` for one row. A loop that fills reserved rows usually has nothing else to keep up to date."""
+    if vectors.norms is None and not isinstance(vectors, FastTextKeyedVectors):
+        writable(vectors, "vectors")[row] = wanted
+    else:
+        set_rows(vectors, [row], wanted)
+
+
 def _append(vectors: Vectors, fresh: list[Any]) -> None:
-    known, total = len(vectors), len(vectors) + len(fresh)
-    tables = {name: vars(vectors).get(name) for name in ("vectors", "vectors_vocab", "norms")}
-    grown = {id(table): padded(table, total) for table in tables.values() if table is not None}
-    vars(vectors).update({name: grown[id(table)] for name, table in tables.items() if table is not None})
+    """Add rows of zeros for new keys. Attributes that are one array stay one array."""
+    known = len(vectors)
+    total = known + len(fresh)
+    grown: dict[int, Array] = {}
+    for name, table in [(name, vars(vectors).get(name)) for name in ("vectors", "vectors_vocab", "norms")]:
+        if table is not None:
+            if id(table) not in grown:
+                grown[id(table)] = padded(table, total)
+            vars(vectors)[name] = grown[id(table)]
     for name, column in vectors.expandos.items():
         vectors.expandos[name] = padded(column, total, ALWAYS_KEPT if name == "sample_int" else 0)
     vectors.index_to_key.extend(fresh)
@@ -82,20 +102,49 @@ def checked(vectors: Vectors, count: int, weights: Any) -> Array:
 
 
 def add(vectors: Vectors, given: Any, weights: Any, extras: Any, replace: bool) -> None:
-    """Of a key that is given twice, the last vector counts. Nothing changes unless all is in order."""
+    """Do the work of `add_vectors`. Everything is checked before anything changes."""
     if isinstance(given, (str, *keys.INTEGERS)):
-        given, weights = [given], np.reshape(weights, (1, -1))
-    given, extras = plain_column(given, "keys"), {name: np.asarray(each) for name, each in (extras or {}).items()}
-    table, places = checked(vectors, len(given), weights), dict(zip(given, range(len(given)), strict=True))
+        given = [given]
+        weights = np.reshape(weights, (1, -1))
+    given = plain_column(given, "keys")
+    table = checked(vectors, len(given), weights)
+    extras = {name: np.asarray(column) for name, column in (extras or {}).items()}
     if any(len(column) != len(given) for column in extras.values()):
         raise ValueError(f"each array of extras needs a value for each of the {len(given)} keys")
     vectors.allocate_vecattrs(extras.keys(), [column.dtype for column in extras.values()])
-    fresh = [key for key in places if keys.own_row(vectors, key) < 0] if len(vectors) else list(places)
+
+    known = len(vectors)
+    places = dict(zip(given, range(len(given)), strict=True))  # the last place of each key
+    fresh = [key for key in places if keys.own_row(vectors, key) < 0] if known else list(places)
+    old = [key for key in places if keys.own_row(vectors, key) >= 0] if replace else []
+    rows = [*range(known, known + len(fresh)), *map(vectors.get_index, old)]
+    sources = list(map(places.__getitem__, fresh + old))
     if fresh:
         _append(vectors, fresh)
-    chosen = list(places) if replace else fresh
-    rows, sources = [keys.own_row(vectors, key) for key in chosen], list(map(places.__getitem__, chosen))
     if rows:
-        set_rows(vectors, rows, table if sources == list(range(len(table))) else table[sources])
+        in_order = sources == list(range(len(table)))
+        set_rows(vectors, rows, table if in_order else table[sources])
     for name, column in extras.items():
         vectors.expandos[name][rows] = column[sources]
+
+
+def intersect(vectors: Vectors, reader: Reader, lock_factor: float) -> None:
+    """Do the work of `intersect_word2vec_format`. Nothing changes unless the whole file can be read."""
+    index = {str(key): row for key, row in vectors.key_to_index.items() if isinstance(key, keys.INTEGERS)}
+    if disguise.overrides(vectors, "get_index"):
+        index |= {key: vectors.get_index(key) for key in vectors.key_to_index}
+    else:
+        index |= vectors.key_to_index
+    found: dict[int, Array] = {}
+    with reader.opened() as (_, size, parts):
+        if size != vectors.vector_size:
+            raise ValueError(f"{reader.name} has vectors of size {size}; build the model with vector_size={size}")
+        for words, table in parts:
+            found |= {index[word]: row.copy() for word, row in zip(words, table, strict=True) if word in index}
+    if found:
+        set_rows(vectors, np.array(list(found)), np.array(list(found.values())))
+        locks = getattr(vectors, "vectors_lockf", np.ones(1, np.float32))
+        vectors.vectors_lockf = locks if len(locks) == len(vectors) else np.resize(locks, len(vectors))
+        vectors.vectors_lockf[list(found)] = lock_factor
+    message = f"merged {len(found)} vectors into {vectors.vectors.shape} matrix from {reader.name}"
+    vectors.add_lifecycle_event("intersect_word2vec_format", msg=message)

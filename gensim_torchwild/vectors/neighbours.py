@@ -1,10 +1,15 @@
-"""Exact search for many queries, by tiles of matrix products, and `most_similar_batch` on top of it."""
+"""Exact search for many queries at once, and `most_similar_batch` on top of it.
+
+The queries are cut into parts, one for each thread at a time. A part is multiplied with one *tile* of candidates after
+another, and only each query's best scores so far are kept.
+"""
 
 from __future__ import annotations
 
 import contextlib
 import itertools
 import logging
+import math
 import operator
 from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
@@ -17,17 +22,20 @@ from ..kernels.ranking import Best
 from ..system import bars, blas, machine
 from ..system.arrays import Array, bounds_of
 from . import keys
+from .census import NO_ID, census_of
 
 logger = logging.getLogger("gensim_torchwild")
 
-#: The candidates of a tile, whose scores for `Search.QUERIES` stay in a core's cache.
+#: The candidates of a tile for a full part. Their scores for `Search.QUERIES` queries stay in a core's cache.
 _CANDIDATES = 1024
-#: What pads a row of integer keys.
-NO_ID = np.iinfo(np.int64).min
+#: Each part reads the whole table, so parts with fewer queries than this would mostly repeat each other's work.
+_FEWEST_QUERIES = 64
+#: Where at least this share of the rows are candidates, a few queries score all rows faster than those are gathered.
+_DENSE_SHARE = 0.2
 
 
 class Queries(NamedTuple):
-    """A part of those that are asked. The rows that query `k` leaves out are `left_out[bounds[k] : bounds[k + 1]]`."""
+    """Some of the queries. Query `k` must not be answered with the rows `left_out[bounds[k] : bounds[k + 1]]`."""
 
     vectors: Array
     left_out: Array
@@ -37,32 +45,36 @@ class Queries(NamedTuple):
 
 
 def scales_of(table: Array) -> Array:
-    """One over each row's length. That of a row without a direction is zero."""
+    """Return one over each row's length, or zero for a row that has no direction."""
     with np.errstate(all="ignore"):
         scales = (np.einsum("ij,ij->i", table, table, dtype=np.float64) ** -0.5).astype(np.float32)
     return np.where(np.isfinite(scales), scales, np.float32(0))
 
 
 def finite(table: Array) -> Array:
-    """A row with a NaN or an infinity in it becomes zeros."""
+    """Return the table as float32, with zeros for each row that holds a NaN or an infinity."""
     table = np.asarray(table, np.float32)
     sound = np.isfinite(np.einsum("ij->i", table))
     return table if sound.all() else np.where(sound[:, None], table, np.float32(0))
 
 
 def candidates(vectors: Vectors, among: Any, count: int) -> Array:
-    """The rows that may be answers, in order, of the first `count`."""
+    """Return those of the first `count` rows that may be answers, in rising order."""
     if among is None:
-        vacant = len(vectors.key_to_index) < count  # there may be room that no key has taken yet
-        return np.flatnonzero([k is not None for k in vectors.index_to_key[:count]]) if vacant else np.arange(count)
-    given = keys.as_keys(vectors, among, "among")
-    rows = np.array([vectors.get_index(key, -1) for key in given], np.int64)
-    skipped = list(itertools.compress(given, (rows < 0) | (rows >= count)))
-    if skipped and len(skipped) == len(given):
-        raise none_known(vectors, "among", given[0])
-    if skipped:
-        logger.warning("skipped %i keys of among that cannot be scored, such as %r", len(skipped), skipped[0])
-    return np.unique(rows[(rows >= 0) & (rows < count)])
+        if count and vectors.index_to_key[count - 1] is None:  # rows that are reserved fill up from the first
+            return np.flatnonzero([key is not None for key in vectors.index_to_key[:count]])
+        return np.arange(count)
+    given = among if type(among) is list else keys.as_keys(vectors, among, "among")
+    rows = keys.rows_of(vectors, given)
+    usable = (rows >= 0) & (rows < count)
+    if not usable.all():
+        if not usable.any():
+            raise none_known(vectors, "among", given[0])
+        skipped = np.flatnonzero(~usable)
+        logger.warning("skipped %i keys of among that cannot be scored, such as %r", len(skipped), given[skipped[0]])
+    allowed = np.zeros(count, np.bool_)
+    allowed[rows[usable]] = True
+    return np.flatnonzero(allowed)
 
 
 def none_known(vectors: Vectors, what: str, example: Any) -> KeyError:
@@ -71,68 +83,95 @@ def none_known(vectors: Vectors, what: str, example: Any) -> KeyError:
 
 
 def keys_at(vectors: Vectors, rows: Array) -> Array:
-    """A row of -1 is padding."""
+    """Return the keys of some rows, as int64 if all keys are integers. The row -1 gives padding."""
     known = vectors.index_to_key
-    if any(isinstance(key, str) for key in known[:1]) and rows.size <= len(known):
-        found = (known[row] if row >= 0 else None for row in rows.ravel().tolist())
-        return np.fromiter(found, object, rows.size).reshape(rows.shape)
-    every = np.fromiter([*known, None], object, len(known) + 1)
-    if all(key is None or (isinstance(key, keys.INTEGERS) and NO_ID < key < 2**63) for key in known):
-        every = np.array([NO_ID if key is None else key for key in every], np.int64)
-    return every[rows]
+    if rows.size > len(known):
+        found = np.fromiter([*known, None], object, len(known) + 1)[rows.ravel()]
+    else:
+        found = np.fromiter((known[row] if row >= 0 else None for row in rows.ravel().tolist()), object, rows.size)
+    if census_of(vectors).only_int64:
+        found[rows.ravel() < 0] = NO_ID
+        found = found.astype(np.int64)
+    return found.reshape(rows.shape)
 
 
 class Search:
-    """Among some `rows` of a table. A score is the product with a row, plus that row's offset."""
+    """A search among some `rows` of a table. A score is the product with a row, plus that row's offset."""
 
-    #: In one part.
+    #: The most queries in one part.
     QUERIES = 512
 
     def __init__(self, table: Array, rows: Array, offsets: Array | None = None) -> None:
-        self._table, self._rows = np.asarray(table), rows
-        self._in_place = not len(rows) or rows[-1] == len(rows) - 1
+        self._table = np.asarray(table)
+        self._rows = rows
+        self._are_first_rows = not len(rows) or rows[-1] == len(rows) - 1
         self._offsets = np.zeros(len(rows), np.float32) if offsets is None else offsets[rows].astype(np.float32)
+        #: Whether the candidates are known to be finite float32, so that they can be multiplied where they lie.
+        self._sound = False
 
-    def _products(self, asked: Array) -> Iterator[tuple[slice, Array, Array]]:
+    def _products(self, asked: Array) -> Iterator[tuple[slice, Array]]:
+        """Yield the places of each tile among the candidates, and its products with the queries."""
+        dense = len(self._rows) >= _DENSE_SHARE * len(self._table)
+        if len(asked) == 1 and self._sound and (self._are_first_rows or dense):
+            products = self._table[: self._rows[-1] + 1] @ asked[0]
+            yield slice(None), (products if self._are_first_rows else products[self._rows])[None]
+            return
         room = np.empty(len(asked) * _CANDIDATES, np.float32)
         for first in range(0, len(self._rows), _CANDIDATES):
             part = slice(first, min(first + _CANDIDATES, len(self._rows)))
-            tile = finite(self._table[part] if self._in_place else self._table[self._rows[part]])
-            yield part, tile, np.matmul(asked, tile.T, out=room[: len(asked) * len(tile)].reshape(len(asked), -1))
+            tile = self._table[part] if self._are_first_rows else self._table[self._rows[part]]
+            if not self._sound:
+                tile = finite(tile)
+            yield part, np.matmul(asked, tile.T, out=room[: len(asked) * len(tile)].reshape(len(asked), -1))
 
     def _tiles(self, queries: Queries) -> Iterator[tuple[Array, Array, Array]]:
-        """For one run of candidates after another: numbers, with the scales and offsets that make scores of them."""
-        for part, tile, products in self._products(finite(queries.shares @ queries.vectors)):
-            yield products, np.ones(len(tile), np.float32), self._offsets[part]
+        """Yield `numbers, scales, offsets` for each tile. Its scores are `numbers * scales + offsets`."""
+        for part, products in self._products(finite(queries.shares @ queries.vectors)):
+            yield products, np.ones(products.shape[1], np.float32), self._offsets[part]
+
+    def _excluded(self, queries: Queries) -> tuple[Array, Array]:
+        """Return the places among the candidates that some query leaves out, in rising order, and those queries."""
+        asked = len(queries.bounds) - 1
+        owners = np.arange(asked, dtype=np.int64).repeat(np.diff(queries.bounds))
+        places = self._rows.searchsorted(queries.left_out)
+        is_candidate = self._rows.take(places, mode="clip") == queries.left_out
+        return np.divmod(np.sort(places[is_candidate] * asked + owners[is_candidate]), asked)
 
     def _answer(self, queries: Queries, count: int) -> tuple[Array, Array]:
-        rows, asked = self._rows, len(queries.bounds) - 1
-        places = queries.left_out if self._in_place else rows.searchsorted(queries.left_out)
-        found = places < len(rows) if self._in_place else np.append(rows, -1)[places] == queries.left_out
-        owners = np.arange(asked, dtype=np.int64).repeat(np.diff(queries.bounds))
-        places, owners = np.divmod(np.sort(places[found] * asked + owners[found]), asked)
-        best, first = Best(asked, count), 0
+        places, owners = self._excluded(queries)
+        best = Best(len(queries.bounds) - 1, count)
+        first = 0
         for numbers, scales, offsets in self._tiles(queries):
             own = slice(*places.searchsorted([first, first + len(scales)]))
-            numbers[owners[own], places[own] - first] = np.nan  # which beats nothing
+            numbers[owners[own], places[own] - first] = np.nan  # a NaN beats no other score
             best.add(numbers, scales, offsets, first)
             first += len(scales)
         places, scores = best.ranked()
-        return np.where(scores > -np.inf, rows[places], -1), scores
+        return np.where(scores > -np.inf, self._rows[places], -1), scores
+
+    def _division(self, total: int) -> tuple[int, int]:
+        """Return the number of threads for that many queries, and the queries in a part."""
+        if total < 2 * _FEWEST_QUERIES:
+            return 1, max(total, 1)
+        threads = min(machine.usable_cpus(), blas.MOST_THREADS, total // _FEWEST_QUERIES)
+        parts_a_thread = math.ceil(total / (threads * self.QUERIES))
+        return threads, math.ceil(total / (threads * parts_a_thread))
 
     def best(self, total: int, part_of: Callable[[int, int], Queries], topn: int) -> tuple[Array, Array]:
-        """The rows and scores for `total` queries, best first. `part_of(start, stop)` gives some of them."""
-        count, threads = min(max(operator.index(topn), 0), len(self._rows)), machine.usable_cpus()
-        rows, scores = np.zeros((total, count), np.int64), np.zeros((total, count), np.float32)
-        step = -(-total // (threads * -(-total // (threads * self.QUERIES)))) if total > 64 else self.QUERIES
-        starts = range(0, total if count else 0, step)
+        """Return the rows and scores for `total` queries, best first. `part_of(start, stop)` gives some of them."""
+        count = min(max(operator.index(topn), 0), len(self._rows))
+        rows = np.zeros((total, count), np.int64)
+        scores = np.zeros((total, count), np.float32)
+        if not count:
+            return rows, scores
+        threads, step = self._division(total)
 
         def answer(start: int) -> int:
             stop = min(start + step, total)
             rows[start:stop], scores[start:stop] = self._answer(part_of(start, stop), count)
             return stop - start
 
-        done = blas.one_thread_each(answer, starts, min(threads, len(starts)))
+        done = blas.one_thread_each(answer, range(0, total, step), threads)
         with contextlib.closing(done), bars.counting(None, "neighbours", "queries", total) as add:
             for amount in done:
                 add(amount)
@@ -140,35 +179,56 @@ class Search:
 
 
 class Cosines(Search):
-    def __init__(self, table: Array, rows: Array) -> None:
-        super().__init__(table, rows)
-        parts = range(0, len(rows) + 1, _CANDIDATES)
-        self._scales = np.concatenate([scales_of(self._table[rows[at : at + _CANDIDATES]]) for at in parts])
+    """A search by cosine. It divides by the vectors' `norms`, as `most_similar` does."""
+
+    def __init__(self, vectors: Vectors, rows: Array) -> None:
+        super().__init__(vectors.vectors, rows)
+        vectors.fill_norms()
+        norms = vectors.norms[: len(rows)] if self._are_first_rows else vectors.norms[rows]
+        with np.errstate(all="ignore"):
+            self._scales = np.reciprocal(norms, dtype=np.float32)
+        odd = np.zeros(0, np.int64)
+        if len(rows) and not 0 < self._scales.min() <= self._scales.max() < np.inf:
+            # These rows are zero or not finite, or their squares are out of float32's range.
+            odd = np.flatnonzero(~((self._scales > 0) & (self._scales < np.inf)))
+        self._sound = self._table.dtype == np.float32
+        for first in range(0, len(odd), _CANDIDATES):
+            places = odd[first : first + _CANDIDATES]
+            tile = self._table[rows[places]]
+            self._scales[places] = scales_of(tile)
+            self._sound = self._sound and bool(np.isfinite(tile).all())
 
     def _tiles(self, queries: Queries) -> Iterator[tuple[Array, Array, Array]]:
         asked = finite(queries.vectors)
-        for part, _, products in self._products(asked * scales_of(asked)[:, None]):
+        for part, products in self._products(asked * scales_of(asked)[:, None]):
             yield products, self._scales[part], self._offsets[part]
 
 
 def _resolve(vectors: Vectors, query: Any) -> tuple[Any, list[int]]:
-    """A query's vector, and the rows of its keys."""
-    if keys.is_one_key(vectors, query := keys.as_query(query)):
-        own, vector = [query], vectors.get_vector(query)
-    elif keys.is_vector(vectors, query := query if isinstance(query, np.ndarray) else plain_list(query, "a query")):
-        return query, []
-    elif own := plain(query):
-        vector = vectors.get_mean_vector(own, ignore_missing=False)
+    """Return a query's vector, and the rows of its own keys."""
+    query = keys.as_query(query)
+    if keys.is_one_key(vectors, query):
+        own = [query]
+        vector = vectors.get_vector(query)
     else:
-        raise ValueError("a query is an empty list of keys, which nothing is similar to; leave it out")
+        if not isinstance(query, np.ndarray):
+            query = plain_list(query, "a query")
+        if keys.is_vector(vectors, query):
+            return query, []
+        own = plain(query)
+        if not own:
+            raise ValueError("a query is an empty list of keys, which nothing is similar to; leave it out")
+        vector = vectors.get_mean_vector(own, ignore_missing=False)
     return vector, [row for key in own if (row := vectors.get_index(key, -1)) >= 0]
 
 
 def most_similar_batch(vectors: Vectors, queries: Any, topn: int, among: Any) -> tuple[Array, Array]:
-    table, asked = np.asarray(vectors.vectors), None
+    table = np.asarray(vectors.vectors)
+    asked = None
     if queries is not None:
         asked = sliceable([queries] if keys.is_one_key(vectors, queries) else queries, "queries")
-        asked = np.atleast_2d(asked) if isinstance(asked, np.ndarray) and asked.dtype.kind == "f" else asked
+        if isinstance(asked, np.ndarray) and asked.dtype.kind == "f":
+            asked = np.atleast_2d(asked)
 
     def part_of(start: int, stop: int) -> Queries:
         if asked is None:
@@ -177,6 +237,6 @@ def most_similar_batch(vectors: Vectors, queries: Any, topn: int, among: Any) ->
         left_out = np.fromiter(itertools.chain.from_iterable(rows), np.int64)
         return Queries(np.array(found, np.float32), left_out, bounds_of(list(map(len, rows))))
 
-    search = Cosines(table, candidates(vectors, among, len(vectors)))
+    search = Cosines(vectors, candidates(vectors, among, len(vectors)))
     rows, scores = search.best(len(vectors if asked is None else asked), part_of, topn)
     return keys_at(vectors, rows), scores

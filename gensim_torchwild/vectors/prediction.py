@@ -38,10 +38,14 @@ def _best(scores: Array, count: int) -> Array:
 def output_word(model: Model, context: Any, topn: int | None) -> list[tuple[Any, Any]] | None:
     """For a model that has output rows."""
     wv = model.wv
-    vectors = [wv.get_vector(word) for word in context if word in wv]
-    if not vectors:
+    known = [word for word in context if word in wv]
+    if not known:
         _gensim_logger.warning("All the input context words are out-of-vocabulary for the current model.")
         return None
+    if getattr(wv, "bucket", 0):
+        vectors = np.array([wv.get_vector(word) for word in known])
+    else:
+        vectors = wv.vectors.take([wv.get_index(word) for word in known], axis=0)
     hidden = np.add.reduce(vectors) / np.float32(len(vectors) if model.cbow_mean else 1)
     scores = model.syn1neg @ hidden
     places = _best(scores, len(scores) if topn is None else topn) if topn is None or topn > 0 else np.zeros(0, np.int64)

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from ..bridge import disguise
 from ..bridge.protocols import Vectors
 from ..corpus.errors import HALF_A_CHARACTER
 from ..kernels.ngrams import compose, hash_ngrams
@@ -19,13 +20,14 @@ from ..system.threads import threaded_map
 _WORDS_AT_ONCE = 8192
 
 
-def hashed(wv: Vectors) -> Lists:
+def hashed(wv: Vectors, words: Sequence[Any]) -> Lists:
+    """Return the buckets of each word's n-grams."""
     try:
-        words = [("<%s>" % word).encode() for word in wv.index_to_key]  # noqa: UP031 (as gensim spells a tuple)
+        marked = [("<%s>" % word).encode() for word in words]  # noqa: UP031 (gensim spells a tuple this way)
     except UnicodeEncodeError as error:
         error.reason = f"the token {error.object[1:-1]!a} {HALF_A_CHARACTER}"
         raise
-    return hash_ngrams(words, int(wv.min_n), int(wv.max_n), int(wv.bucket))
+    return hash_ngrams(marked, int(wv.min_n), int(wv.max_n), int(wv.bucket))
 
 
 def _as_lists(buckets_word: Sequence[Array]) -> Lists:
@@ -34,7 +36,7 @@ def _as_lists(buckets_word: Sequence[Array]) -> Lists:
 
 
 def sorted_lists(buckets_word: Any, words: int) -> Lists:
-    """Each word's buckets, in rising order."""
+    """Return the buckets of each of the first `words` words, in rising order."""
     if buckets_word is None or len(buckets_word) < words:
         raise ValueError("some words have no n-grams listed; call wv.recalc_char_ngram_buckets()")
     lists = _as_lists(buckets_word[:words])
@@ -56,17 +58,17 @@ def with_whole_word_locks(locks: Locks, whole: Array, lists: Lists) -> Locks:
 
 
 def list_buckets(wv: Vectors) -> bool:
-    """Set `buckets_word`. False if it is left to gensim."""
+    """Set `buckets_word`. Return False, and do nothing, in the cases that are left to gensim."""
     if jit.DISABLED or not (wv.bucket > 0 and min(wv.min_n, wv.max_n) >= 0):
         return False
-    lists = hashed(wv)
+    lists = hashed(wv, wv.index_to_key)
     ends = lists.ends.tolist()
     wv.buckets_word = list(map(lists.values.__getitem__, map(slice, ends, ends[1:])))
     return True
 
 
 def compose_vectors(wv: Vectors) -> bool:
-    """Set `vectors`. False if it is left to gensim."""
+    """Set `vectors` to the mean of each word's own row and its n-grams. Return False if that is left to gensim."""
     own, ngrams = wv.vectors_vocab, wv.vectors_ngrams
     if jit.DISABLED or not wv.bucket or len(own) != len(wv.buckets_word):
         return False
@@ -79,3 +81,31 @@ def compose_vectors(wv: Vectors) -> bool:
         pass
     wv.vectors = vectors
     return True
+
+
+def compose_unknown(wv: Vectors, words: list[Any]) -> Array:
+    """Return the vectors of words outside the vocabulary: the mean of each one's n-grams, or zeros if it has none."""
+    ngrams = wv.vectors_ngrams
+    if ngrams.dtype != np.float32 or not ngrams.flags.c_contiguous:
+        return np.array([wv.get_vector(word) for word in words], np.float32)
+    lists = hashed(wv, words)
+    vectors = np.zeros((len(words), ngrams.shape[1]), np.float32)
+    compose(vectors, ngrams, lists, slice(0, len(words)), vectors)
+    counts = np.diff(lists.ends).astype(np.float32)[:, None]
+    vectors *= (counts + 1) / np.maximum(counts, 1)  # `compose` has counted the word's own row of zeros too
+    return vectors
+
+
+def composing_restores(wv: Vectors) -> bool:
+    """Return whether a load that composes `vectors` anew would lose nothing."""
+    table, own, ngrams = (vars(wv).get(name) for name in ("vectors", "vectors_vocab", "vectors_ngrams"))
+    if not (isinstance(table, np.ndarray) and len(table)):
+        return True
+    parts = (own, ngrams) if wv.bucket else (own,)
+    if not all(isinstance(part, np.ndarray) for part in parts) or wv.vectors_vocab.shape != (len(wv), table.shape[1]):
+        return False
+    composed = disguise.twin(wv)
+    if len(vars(wv).get("buckets_word") or ()) != len(wv):
+        composed.recalc_char_ngram_buckets()
+    composed.adjust_vectors()
+    return composed.vectors.dtype == table.dtype and np.array_equal(composed.vectors, table)

@@ -6,11 +6,11 @@ import zlib
 import torch
 from helpers import ACROSS, Counted, Hook, assert_same, lee, make, tagged, weights
 
-from gensim_torchwild.engine.distributed import ranks, unsplit
+from gensim_torchwild.engine.distributed import ranks
 
 torch.distributed.init_process_group("gloo")
 make("dbow", tagged(lee(9)), backend=ACROSS)  # so that both have loaded all their code
-ranks.TIMEOUT, unsplit._HEARTBEAT = datetime.timedelta(seconds=3), 0.1
+ranks.TIMEOUT, ranks._HEARTBEAT = datetime.timedelta(seconds=3), 0.1
 torch.distributed.distributed_c10d._unpickler = None
 logging.basicConfig(level=logging.INFO, filename=f"log{os.environ['RANK']}")
 sums, settings = [], {"alpha": 0.1, "sample": 0, "compute_loss": True}

@@ -1,6 +1,5 @@
 """An integer key is a key."""
 
-import contextlib
 import copy
 import pickle
 
@@ -15,7 +14,7 @@ from hypothesis import strategies as st
 
 import gensim_torchwild
 from gensim_torchwild import Doc2Vec, KeyedVectors, Word2Vec
-from gensim_torchwild.vectors import key_list
+from gensim_torchwild.vectors import census
 from gensim_torchwild.vectors.keys import has_ids
 
 SMALL = {"vector_size": 8, "min_count": 1, "epochs": 1, "workers": 1}
@@ -92,13 +91,11 @@ def test_a_joblib_worker_gives_the_same_answers():
 
 
 @pytest.mark.parametrize("count", [5, 20_000])
-def test_keys_that_are_edited_in_place(count):
+def test_a_key_that_is_renamed(count):
     wv = KeyedVectors(1)
     wv.add_vectors([*(f"w{n}" for n in range(count)), "77", "last"], np.ones((count + 2, 1)))
     assert 3 in wv
-    for row, key in enumerate(list(wv.index_to_key)):
-        wv.index_to_key[row] = int(key) if key.isdigit() else key
-        wv.key_to_index[wv.index_to_key[row]] = wv.key_to_index.pop(key)
+    wv.index_to_key[count], wv.key_to_index[77] = 77, wv.key_to_index.pop("77")
     assert 3 not in wv
     wv.index_to_key[count], wv.key_to_index["word"] = "word", wv.key_to_index.pop(77)
     assert 3 in wv
@@ -195,46 +192,49 @@ def test_a_tuple_that_is_a_key_means_that_key():
     assert wv.most_similar_batch([(2, 1)])[0][0].tolist() == [key for key, _ in wv.most_similar([((2, 1), 2.0)])]
 
 
-EDITS = st.sampled_from([
-    "keys.append(k)", "keys.extend([k, 'z'])", "keys.insert(1, k)", "keys[1:2] = [k, k]", "keys[-1] = k", "keys.pop()",
-    "keys.remove(k)", "del keys[:1]", "keys.reverse()", "keys.sort(key=str)", "keys *= 0",
-    "keys += [k]", "keys.clear()",
-])  # fmt: skip
-KEYS = ["a", "b", "7", 0, 1, 1.0, None, ("a",)]
+@hypothesis.given(st.lists(st.sampled_from(["a", "b", "7", "2", 0, 1, 2, 9, 1.5, ("a",)]), unique=True))
+def test_keys_that_are_added_one_at_a_time(keys):
+    wv = KeyedVectors(1)
+    for count, key in enumerate(keys, 1):
+        wv.index_to_key.append(key)
+        wv.key_to_index[key] = count - 1
+        assert has_ids(wv) == any(isinstance(key, int | float) and key != row for row, key in enumerate(keys[:count]))
+        assert census.census_of(wv).only_numerals == (set(keys[:count]) <= {"7", "2"})
 
 
-@hypothesis.given(st.lists(st.tuples(EDITS, st.sampled_from(KEYS)), max_size=12))
-def test_the_list_of_keys_answers_as_a_plain_one_after_any_edit(edits):
-    (wv := KeyedVectors(1)).add_vectors(["a", "b"], [[1], [2]])
-    expected = ["a", "b"]
-    for edit, key in edits:
-        for keys in (wv.index_to_key, expected):
-            with contextlib.suppress(IndexError, ValueError):
-                exec(edit, {"keys": keys, "k": key})
-        for asked in KEYS * 3:
-            assert (asked in wv.index_to_key) == (asked in expected)
-            assert asked not in expected or wv.index_to_key.index(asked) == expected.index(asked)
-        assert has_ids(wv) == any(isinstance(key, int | float) and key != row for row, key in enumerate(expected))
-    assert wv.index_to_key == expected and type(pickle.loads(pickle.dumps(wv.index_to_key))) is list
-
-
-def test_asking_the_list_of_keys_does_not_scan_it(tmp_path, library):
+def test_the_list_of_keys_is_a_plain_one(tmp_path, library):
+    torch = pytest.importorskip("torch")
     model = library.Doc2Vec([TaggedDocument(text, [f"d{n}"]) for n, text in enumerate(lee(9))], **SMALL)
+    model.build_vocab([TaggedDocument(["new"], ["new"])], update=True)
     model.save(tmp_path / "model")
-    model.wv.save_word2vec_format(tmp_path / "text")
     loaded = library.Doc2Vec.load(tmp_path / "model")
-    read = library.KeyedVectors.load_word2vec_format(tmp_path / "text")
-    for keys in (each.index_to_key for each in (model.wv, model.dv, loaded.wv, loaded.dv, read)):
-        assert not any("unheard" in keys for _ in range(20))
-        assert keys._places == (len(keys), dict(map(reversed, enumerate(keys))))
-        with pytest.raises(ValueError, match="not in list"):
-            keys.index("unheard")
-    assert b"KeyList" not in (tmp_path / "model").read_bytes() + pickle.dumps(model)
+    for keys in (each.index_to_key for each in (model.wv, model.dv, loaded.wv, loaded.dv)):
+        torch.save({"keys": keys}, tmp_path / "net.pt")
+        assert type(keys) is list and torch.load(tmp_path / "net.pt", weights_only=True)["keys"] == keys
+
+
+@pytest.mark.parametrize("container", [list, np.array])
+def test_the_keys_stay_the_object_that_was_assigned(library, container):
+    wv = library.KeyedVectors(1)
+    wv.add_vectors(list("abc"), [[0], [1], [2]])
+    wv.index_to_key = keys = container(list("abc"))
+    assert wv[1] == 1 and len(pickle.loads(pickle.dumps(wv))) == 3 and wv.most_similar("b")[0][0] == "c"
+    assert wv.index_to_key is keys
+
+
+def test_a_row_of_numerals_is_refused_only_if_it_is_a_key_elsewhere(library):
+    wv = library.KeyedVectors(1)
+    wv.add_vectors(["500", "1", "0"], [[0], [1], [2]])
+    assert [wv[1], wv[2]] == [1, 2]
+    with pytest.raises(ValueError, match="the key '0', or row 0"):
+        wv[0]
+    wv.add_vectors(["word"], [[3]])
+    assert wv[0] == 0
 
 
 def test_a_loop_of_add_vector_looks_at_each_key_a_few_times(monkeypatch):
-    looks, kind_of, wv = [], key_list._kind_of, KeyedVectors(1, count=500)
-    monkeypatch.setattr(key_list, "_kind_of", lambda *both: looks.append(1) or kind_of(*both))
+    looks, is_numeral, wv = [], census.is_numeral, KeyedVectors(1, count=500)
+    monkeypatch.setattr(census, "is_numeral", lambda key: looks.append(1) or is_numeral(key))
     for number in range(500):
-        assert 499 in wv and wv.add_vector(f"w{number}", [1]) == number
-    assert len(looks) <= 3 * 500
+        assert 499 in wv and wv.add_vector(f"{1000 + number}", [1]) == number
+    assert 0 < len(looks) <= 500

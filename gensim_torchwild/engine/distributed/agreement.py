@@ -13,7 +13,7 @@ import zlib
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-import torch  # not `torch.distributed`, which would not wait for a thread that is importing torch
+import torch
 
 from ...corpus.job import Mapper, Vocabulary
 from ...corpus.text.ranges import TextFiles

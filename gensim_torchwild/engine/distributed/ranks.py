@@ -1,4 +1,9 @@
-"""The ranks of a `torch.distributed` job, and what they send each other: tensors and JSON, and never a pickle."""
+"""The ranks of a `torch.distributed` job, and what they send each other: tensors and JSON, and never a pickle.
+
+A rank may have to wait long for another, and a machine that vanishes must still be noticed. So every exchange begins
+with a roll call, which is repeated until all ranks have arrived. A rank that is busy answers it from a thread, every
+second, that it is still working. No single wait is then long, unless a rank has really gone.
+"""
 
 from __future__ import annotations
 
@@ -10,6 +15,7 @@ import itertools
 import json
 import os
 import sys
+import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
@@ -18,14 +24,18 @@ import torch
 import torch.distributed as dist
 
 from ...corpus.job import Mapper
+from ...system import threads
 from ...system.arrays import Array
 from ..errors import WorkerError
 
-#: A dead process is noticed at once, by its closed connections. This bounds the wait for a machine that
-#: vanishes, and so also how far apart the ranks' callbacks may finish.
+#: A dead process is noticed at once, by its closed connections. This bounds the wait for a machine that vanishes.
 TIMEOUT = datetime.timedelta(minutes=10)
-#: A position is a stage, a job, the words before it, and a checksum of the corpus so far.
-_NOWHERE, _BYTES = (-1, 0, 0, 0), "__bytes__"
+#: The seconds between a busy rank's answers to the roll call.
+_HEARTBEAT = 1.0
+#: A position in the corpus is a stage, a job, the words before it, and a checksum so far. This one stands for none.
+_NOWHERE = (-1, 0, 0, 0)
+#: In a message's JSON, this key marks a value whose bytes follow the JSON.
+_BYTES = "__bytes__"
 
 
 def _join_job() -> None:
@@ -35,7 +45,7 @@ def _join_job() -> None:
         script = os.path.basename(sys.argv[0]) if sys.argv[:1] and sys.argv[0].endswith(".py") else "script.py"
         raise RuntimeError(
             "distributed=True needs a torch.distributed job. Start the script on each machine with\n"
-            f"    torchrun --nnodes=N --nproc-per-node=1 --rdzv-backend=c10d --rdzv-endpoint=HOST:29400 {script}\n"
+            f"    torchrun --nnodes=N --nproc-per-node=1 --node-rank=NUMBER --master-addr=FIRST_HOST {script}\n"
             "or call torch.distributed.init_process_group() before training."
         )
     dist.init_process_group("gloo", timeout=TIMEOUT)
@@ -54,7 +64,7 @@ def _contact() -> Iterator[None]:
 
 
 def _encoded(value: Any) -> Array:
-    """JSON, and after a zero byte the arrays that it names."""
+    """Return a message: JSON, a zero byte, and then the arrays that the JSON names."""
     parts: list[bytes] = []
 
     def set_aside(item: Any) -> Any:
@@ -89,18 +99,44 @@ class Ranks:
         self.bytes_sent = 0
         with _contact():
             self._group: Any = dist.new_group(backend="gloo", timeout=TIMEOUT)
+        self._speaking = threading.Lock()
+        self._closed = threading.Event()
+        self._heart = threading.Thread(target=self._beat, daemon=True)
+        threads.start(self._heart)
+
+    def _roll_call(self, working: bool) -> bool:
+        """Return whether any rank is still working."""
+        answer = torch.from_numpy(np.array([working], np.int32))
+        with _contact():
+            dist.all_reduce(answer, dist.ReduceOp.MAX, self._group)
+        return bool(answer.item())
+
+    def _beat(self) -> None:
+        with contextlib.suppress(WorkerError):  # the calling thread will meet the same failure
+            while not self._closed.wait(_HEARTBEAT):
+                with self._speaking:
+                    self._roll_call(working=True)
+
+    @contextlib.contextmanager
+    def _together(self) -> Iterator[None]:
+        """Wait until all ranks are here, and keep the heartbeat out of the block's own exchanges."""
+        with self._speaking:
+            while self._roll_call(working=False):
+                pass
+            with _contact():
+                yield
 
     def gather(self, value: Any) -> list[Any]:
-        """Every rank's value, of what JSON can hold, bytes and arrays of int64. Tuples come back as lists."""
+        """Return every rank's value: what JSON can hold, bytes, and arrays of int64. Tuples come back as lists."""
         return list(map(_decoded, self.swap(_NOWHERE, [_encoded(value)] * self.size)))
 
     def from_first(self, array: Array) -> None:
         """Fill a contiguous array with rank 0's."""
-        with _contact():
+        with self._together():
             dist.broadcast(torch.from_numpy(array), 0, self._group)
 
     def widened(self, mapper: Mapper, cores: int) -> Mapper:
-        """From a `map` over one machine's cores, one over all machines."""
+        """Turn a `map` over one machine's cores into one over all machines."""
 
         def across_ranks(function: Callable[[Any], Any], items: Iterable[Any]) -> Iterator[Any]:
             waiting = iter(items)
@@ -110,12 +146,11 @@ class Ranks:
 
         return across_ranks
 
-    def agree_on(self, position: Sequence[int], sizes: Sequence[int]) -> list[int]:
-        """Check that all ranks are at the same place in the corpus, and tell each how much is coming."""
+    def _agree_on(self, position: Sequence[int], sizes: Sequence[int]) -> list[int]:
+        """Check that all ranks are at the same place in the corpus. Return how much each is about to send here."""
         mine = torch.from_numpy(np.array([[size, *position] for size in sizes], np.int64))
         theirs = torch.empty_like(mine)
-        with _contact():
-            dist.all_to_all_single(theirs, mine, group=self._group)
+        dist.all_to_all_single(theirs, mine, group=self._group)
         if not torch.equal(theirs[:, 1:], mine[:, 1:]):
             raise ValueError(
                 "the ranks differ in their corpus, so some texts would train twice and others never. Every rank must "
@@ -125,12 +160,12 @@ class Ranks:
         return coming
 
     def swap(self, position: Sequence[int], messages: Sequence[Array]) -> list[Array]:
-        """Send the int32 `messages[r]` to rank `r`, and give what each rank sent to this one."""
+        """Send the int32 `messages[r]` to rank `r`, and return what each rank sent to this one."""
         sizes = [0 if rank == self.rank else len(message) for rank, message in enumerate(messages)]
-        coming = self.agree_on(position, sizes)
         outgoing = np.concatenate([message[:size] for message, size in zip(messages, sizes, strict=True)])
-        incoming = np.empty(sum(coming), np.int32)
-        with _contact():
+        with self._together():
+            coming = self._agree_on(position, sizes)
+            incoming = np.empty(sum(coming), np.int32)
             dist.all_to_all_single(torch.from_numpy(incoming), torch.from_numpy(outgoing), coming, sizes, self._group)
         self.bytes_sent += outgoing.nbytes
         received = np.split(incoming, np.cumsum(coming)[:-1])
@@ -138,6 +173,8 @@ class Ranks:
         return received
 
     def close(self) -> None:
+        self._closed.set()
+        self._heart.join()
         group, self._group = self._group, None
         if group is not None and dist.is_initialized():
             dist.destroy_process_group(group)

@@ -169,9 +169,9 @@ class Split(Cluster):
             replica.updates[rows] = 0
         self._merges, self._seconds = self._merges + 1, self._seconds + time.perf_counter() - started
 
-    def end_epoch(self, totals: Tally, unseen: bool) -> Tally:
+    def end_epoch(self, totals: Tally, goes_on: bool) -> Tally:
         """Documents that rank 0 has trained alone change hands in the next epoch, and so are merged now."""
-        self._settled = not all(self._ranks.gather(unseen)) or self._done < self._solo_words
+        self._settled = not all(self._ranks.gather(goes_on)) or self._done < self._solo_words
         if self._settled:
             self._merge(last=True)
         sent, everyone = zip(*self._ranks.gather((self._ranks.bytes_sent, totals)), strict=True)

@@ -4,13 +4,11 @@ from __future__ import annotations
 
 import contextlib
 import os
-import pickle
 import signal
 import socket
-import traceback
 from collections.abc import Iterator, Sequence
 from multiprocessing.connection import Connection
-from typing import Any, NamedTuple
+from typing import Any
 
 from ..errors import WorkerError
 
@@ -28,22 +26,21 @@ def send(end: Connection, message: Any, descriptors: Sequence[int] = ()) -> None
     with _no_sigpipe():
         end.send((message, len(descriptors)))
         if descriptors:
-            with contextlib.closing(_as_socket(end)) as carrier:
+            with _as_socket(end) as carrier:
                 socket.send_fds(carrier, [b"\0"], descriptors)
 
 
 def receive(end: Connection) -> tuple[Any, list[int]]:
-    """Raises EOFError, or an OSError, once the other side has gone."""
+    """Return a message and its descriptors. Raise `EOFError`, or an `OSError`, once the other side has gone."""
     message, count = end.recv()
     if not count:
         return message, []
-    with contextlib.closing(_as_socket(end)) as carrier:
+    with _as_socket(end) as carrier:
         return message, socket.recv_fds(carrier, 1, _MOST_DESCRIPTORS)[1]
 
 
-def _as_socket(end: Connection) -> Any:
-    """Made wholly in C, where no signal handler can raise while the new descriptor has no owner."""
-    carrier = next(map(socket.SocketType, [-1], [-1], [-1], map(os.dup, [end.fileno()])))
+def _as_socket(end: Connection) -> socket.socket:
+    carrier = socket.socket(fileno=os.dup(end.fileno()))
     carrier.settimeout(None)
     return carrier
 
@@ -58,10 +55,6 @@ def _no_sigpipe() -> Iterator[None]:
         if signal.SIGPIPE in signal.sigpending():
             signal.sigwait([signal.SIGPIPE])
         signal.pthread_sigmask(signal.SIG_SETMASK, before)
-
-
-class _WorkerTracebackError(Exception):
-    """Shows a worker's traceback as the cause of its exception."""
 
 
 _CAUSES = {
@@ -81,29 +74,3 @@ def death_notice(pid: int, status: int) -> WorkerError:
         name = signal.Signals(-status).name if -status in set(signal.Signals) else f"signal {-status}"
         what = f"was killed by {name}: {_CAUSES.get(name, 'another program probably sent it')}"
     return WorkerError(f"worker process {pid} {what}. The model keeps what it has learnt, and can train again.")
-
-
-class Failure(NamedTuple):
-    """An exception on its way out of a worker."""
-
-    pickled: bytes
-    trace: str
-
-    @classmethod
-    def of(cls, error: BaseException) -> Failure:
-        import cloudpickle
-
-        trace = "".join(traceback.format_exception(error))
-        try:
-            return cls(cloudpickle.dumps(error), trace)
-        except Exception:
-            return cls(b"", trace)
-
-    def exception(self) -> BaseException:
-        error: BaseException
-        try:
-            error = pickle.loads(self.pickled)
-        except Exception:
-            error = WorkerError(f"a worker raised {self.trace.strip().splitlines()[-1]}")
-        error.__cause__ = _WorkerTracebackError(f"\n{self.trace}")
-        return error

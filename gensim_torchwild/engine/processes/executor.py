@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import time
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from multiprocessing import connection
 
 from ...system import machine
@@ -14,20 +14,24 @@ from ..errors import CannotStartError, WorkerError
 from . import pool
 from .shipping import Shipper
 
+#: A new worker that has not answered after this long never will.
 _START_SECONDS = 120
-#: How long workers get to hand in the updates that they hold, after a failure; and to let go of the model otherwise.
-_STOP_SECONDS, _RELEASE_SECONDS = 0.3, 1.0
+#: After a failure, workers get this long to hand in the updates that they hold.
+_STOP_SECONDS = 0.3
+#: After a run, they get this long to let go of the model.
+_RELEASE_SECONDS = 1.0
 
 
 class ProcessExecutor:
-    def __init__(self, cpus: list[set[int] | None]) -> None:
-        """`cpus` says where each worker may run."""
+    def __init__(self, cpus: list[set[int] | None], meanwhile: Callable[[], None]) -> None:
+        """`cpus` says where each worker may run. `meanwhile` is called while new workers are starting."""
         self._workers: list[pool.Worker] = []
         self._busy: set[pool.Worker] = set()
         self._shipper, self._closing = Shipper(), False
         try:
             for _ in cpus:
                 self._workers.append(pool.take())
+            meanwhile()
             for place, allowed in enumerate(cpus):
                 machine.confine(self._lease(place).process.pid, allowed)
         except BaseException:
@@ -66,30 +70,32 @@ class ProcessExecutor:
         return not self._busy
 
     def close(self, orderly: bool) -> None:
-        """It may be interrupted, and called again."""
-        workers, orderly, self._closing = self._workers[:], orderly and not self._closing, True
+        """Return the workers to the pool, or kill them. If this is interrupted, it can be called again."""
+        # After a failure or an interruption no worker is used again, since a message may have been cut in two.
+        orderly = orderly and not self._closing
+        self._closing = True
         self._shipper.close()
+        workers = self._workers[:]
         if orderly:
             self._busy = set(workers)
             for worker in workers:
                 with contextlib.suppress(WorkerError):
                     worker.send("release")
-        # A worker that does not answer may have been stopped. After a failure none is used again, since a
-        # message may have been cut in two.
         deadline = time.monotonic() + (_RELEASE_SECONDS if orderly else _STOP_SECONDS)
         for worker in workers:
             with contextlib.suppress(WorkerError):
-                waiting = worker in self._busy and worker.process.returncode is None
-                if waiting and _readable([worker], max(deadline - time.monotonic(), 0)) and orderly:
+                is_busy = worker in self._busy and worker.process.returncode is None
+                has_answered = is_busy and _readable([worker], max(deadline - time.monotonic(), 0))
+                if has_answered and orderly:
                     worker.receive()
                     self._workers.remove(worker)
                     pool.put_back([worker])
                     continue
-            worker.kill()
+            worker.kill()  # one that has not answered may have been stopped
             self._workers.remove(worker)
 
 
 def _readable(workers: list[pool.Worker], seconds: float) -> list[pool.Worker]:
-    """The workers that have replied or died."""
+    """Return the workers that have replied or died, waiting up to that long for the first."""
     ready = connection.wait([worker.end for worker in workers], seconds)
     return [worker for worker in workers if worker.end in ready]

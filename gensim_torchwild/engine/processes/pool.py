@@ -9,7 +9,6 @@ from __future__ import annotations
 
 import atexit
 import contextlib
-import os
 import signal
 import subprocess
 import sys
@@ -18,22 +17,9 @@ from collections.abc import Sequence
 from typing import Any
 
 from ...system import machine, memory
-from ..errors import CannotStartError, WorkerError
+from ..errors import CannotStartError, Failure, WorkerError
 from . import channel
-from .channel import Failure, death_notice
-
-#: Set before the worker imports anything, since thread pools read them only once.
-_ONE_THREAD = dict.fromkeys(
-    (
-        "OMP_NUM_THREADS",
-        "OMP_THREAD_LIMIT",
-        "MKL_NUM_THREADS",
-        "OPENBLAS_NUM_THREADS",
-        "VECLIB_MAXIMUM_THREADS",
-        "NUMBA_NUM_THREADS",
-    ),
-    "1",
-)
+from .channel import death_notice
 
 _lock = threading.Lock()
 _idle: list[Worker] = []
@@ -41,13 +27,13 @@ _alive: set[Worker] = set()
 
 
 def handled_signals() -> list[int]:
-    """Those that workers leave to this program: any that it handles in Python, and a scheduler's two warnings."""
+    """Return the signals that workers leave to this program: those it handles in Python, and a scheduler's warnings."""
     own = (number for number in signal.valid_signals() if callable(signal.getsignal(number)))
     return sorted(map(int, {*own, signal.SIGUSR1, signal.SIGUSR2}))
 
 
 def obstacle() -> str | None:
-    """Why no worker process can run here, if none can."""
+    """Return why no worker process can run here, or None if they can."""
     if not memory.available():
         return "they share memory by Linux's memfd, which this system lacks"
     if not machine.has_interpreter():
@@ -56,15 +42,13 @@ def obstacle() -> str | None:
 
 
 class Worker:
-    def __init__(self, early: bool = False) -> None:
-        """An `early` worker is not needed yet: it gets ready, and then waits as an idle one does."""
+    def __init__(self) -> None:
         try:
             self.end, theirs = channel.pair()
         except OSError as error:
             raise CannotStartError(str(error)) from error
         handled = handled_signals()
         program = f"import sys; sys.path[:] = {machine.import_path()!a}; from {__package__}.worker import main; "
-        unbound = {name: value for name, value in os.environ.items() if name not in machine.OPENMP_BINDING}
         before = signal.pthread_sigmask(signal.SIG_BLOCK, handled)  # the worker inherits this, until it ignores them
         try:
             # In a session of its own, Ctrl-C reaches only the caller, which then stops the workers in order.
@@ -72,7 +56,7 @@ class Worker:
                 [sys.executable, "-c", f"{program}main({theirs.fileno()}, {handled})"],
                 stdin=subprocess.PIPE,
                 pass_fds=[theirs.fileno()],
-                env=unbound | _ONE_THREAD,
+                env=machine.worker_environment(),
                 start_new_session=True,
             )
         except (OSError, RuntimeError) as error:
@@ -81,7 +65,8 @@ class Worker:
         finally:
             signal.pthread_sigmask(signal.SIG_SETMASK, before)
             theirs.close()
-        self.new = not early
+        #: Whether it has yet to answer for the first time.
+        self.new = True
         _alive.add(self)
 
     def send(self, *command: Any, descriptors: Sequence[int] = ()) -> None:
@@ -118,7 +103,7 @@ class Worker:
 
 
 def take() -> Worker:
-    """An idle worker, which may have left meanwhile, or else a new one."""
+    """Return an idle worker, which may have left meanwhile, or else a new one."""
     with _lock:
         if _idle:
             return _idle.pop()
@@ -127,14 +112,6 @@ def take() -> Worker:
 
 def idle() -> int:
     return len(_idle)
-
-
-def start_early(count: int) -> None:
-    """Have this many idle workers, without waiting for them. A failure is left for `take` to meet again."""
-    put_back([])
-    with contextlib.suppress(CannotStartError):
-        for _ in range(count - len(_idle)):
-            put_back([Worker(early=True)])
 
 
 def put_back(workers: list[Worker]) -> None:

@@ -15,8 +15,8 @@ from ...native.jit import notices
 from ...native.object_code import start_runtime
 from ...system.arrays import Array
 from .. import epoch
+from ..errors import Failure
 from . import channel
-from .channel import Failure
 from .shipping import Shipment, unpack
 
 IDLE_SECONDS = 60.0

@@ -10,12 +10,12 @@ from ...native.primitives import fetch_add, part
 from ...native.structs import Int32s, Int64s, Rows, Struct, Uint32s, Uint64s
 from ..negatives import AT_ONCE, BLOCK, draw_by_search, draw_guided, first_number
 from ..rows import prefetch_row
+from ..tuning import LONGEST_DRAW
 from .hot_rows import Table, claim_row, peek_row
 
-#: The most negatives of a draw. A step that needs more takes several.
-LONGEST = 256
 #: The lengths of `Draws.queue` and of `Draws.last_drawn`.
-QUEUE, SLOTS = 2 * LONGEST, 1024
+QUEUE = 2 * LONGEST_DRAW
+SLOTS = 1024
 _QUEUED_AHEAD = 16
 
 

@@ -13,12 +13,13 @@ happened to it. A row is in one place for a whole interval, so a worker always s
   since learning takes off by feedback between young rows, and any delay slows it.
 - Workers that have not seen each other's updates all correct the same error, and their sum overshoots. So an output
   row's merge is damped by `kernels.damping`, for as many workers as really changed it meanwhile. Damping costs
-  input rows accuracy, so of those the whole team holds back no more than `MOST_HELD_BACK`.
+  input rows accuracy, so of those the whole team holds back only a few.
 - A row that this worker updates rarely is not contended. It trains in the common table, and so does one that a
   single interval would take past its allowance.
 
 The team shares a counter for each row: its age, and below that a count of the workers that are reviewing it.
 Only a worker that finds the count at zero merges, so that merges never overlap. Nobody waits: the others try later.
+The limits that follow from a model's settings are in `kernels/tuning.py`.
 """
 
 from __future__ import annotations
@@ -32,41 +33,27 @@ from ...native.primitives import at_most, distance, fetch_add, moved, prefetch, 
 from ...native.structs import Float32s, Int64s, Row, Struct, span_of
 from ...system.arrays import HUGE_PAGE, Array, aligned
 from ..damping import believed_share
-from ..interface import Peers
+from ..interface import DEFAULT_ALPHA, Peers
 from ..rows import copy, prefetch_row, row_of, stride_of
+from ..tuning import PrivateRows
 
-#: Of one table, for one worker. Beyond it, copies compete for the cache more than they save.
-PRIVATE_BYTES = 640 << 10
 #: The team holds back at most one update in this many of a row's age.
 AGE_PER_HELD_UPDATE = 256
-#: A smaller allowance saves nothing. When there is not that much for everyone, only some workers get any.
+#: A smaller allowance saves nothing. When there is not that much for every worker, only some get any.
 LEAST_ALLOWANCE = 4
-#: Of one input row, by the whole team. Its merges are not damped, so more would overshoot.
-MOST_HELD_BACK = 96
-#: Of an output row. It is more than an interval gives the root of the tree.
-MOST_ALLOWANCE = 128
-#: The steps of one word all push its output rows one way. With more steps than this, the allowance falls in proportion.
-_USUAL_STEPS = 12
 #: A row that is updated less often than once in this many intervals has left other cores' caches anyway.
 CONTENDED_WITHIN = 32
-#: A row in the common table is reviewed after a quarter as many updates again as its age, within these limits.
-_FIRST_REVIEW, _SOONEST_REVIEW, _LATEST_REVIEW = 4, 256, 1024
-#: The alpha that the allowances are for. Larger steps are held back in smaller numbers: those of an output row by the
-#: square, and of skip-gram's output rows none, as those would end too short.
-_USUAL_ALPHA = 0.025
-#: A merge may correct an error up to twice, which is stable. The curvature is the largest that there could be, in
-#: any direction, so damping by it in full would slow the others.
-_OVERSHOOT = 2.0
-#: The curvature is nearer the largest for a node of the tree, which sees both labels about as often, and in skip-gram.
-_STIFF_OVERSHOOT = 1.3
+#: Every row is first reviewed after this many updates.
+_FIRST_REVIEW = 4
+#: A row that stays in the common table is next reviewed when its age has grown by a quarter, within these limits.
+_SOONEST_REVIEW = 256
+_LATEST_REVIEW = 1024
+#: A row's shared counter holds the number of its reviewers in this many low bits, and its age above them.
 _AGE_SHIFT = 20
-_REVIEWERS, _AGES = (1 << _AGE_SHIFT) - 1, (1 << 64 - _AGE_SHIFT) - 1
-#: Added to a countdown that has run out, so that it does so only once.
+_REVIEWERS = (1 << _AGE_SHIFT) - 1
+_AGES = (1 << 64 - _AGE_SHIFT) - 1
+#: This is added to a countdown that has run out, so that the row is listed for review only once.
 _LISTED = 1 << 48
-
-
-def most_slots(width: int) -> int:
-    return PRIVATE_BYTES // (4 * stride_of(width))
 
 
 class Slot(Struct):
@@ -106,26 +93,28 @@ class Table(Struct):
     due_count: int
 
 
-def table_of(
-    weights: Array, locks: Array, counters: Array, peers: Peers, steps: int = 0, tree: bool = False, stiff: bool = False
-) -> Table:
-    """Without `counters`, every row is common. An output table has the `steps` of one word.
-
-    Sorted vocabularies begin with their busiest rows, and the nodes of a `tree` end with them.
-    """
+def table_of(weights: Array, locks: Array, counters: Array, peers: Peers, rules: PrivateRows) -> Table:
+    """Return one worker's view of a table. Without `counters`, which the team shares, every row is common."""
     rows, size = weights.shape
-    slots, stride = min(rows, len(counters)), stride_of(size)
+    slots = min(rows, len(counters))
     table = Table(floats=weights, locks=locks, size=size, places=Slot.array(slots + 1))
-    table.places["countdown"][-1] = 1 << 62
+    table.places["countdown"][-1] = 1 << 62  # the rows that have no slot never come due
     if slots:
         table.update(
-            first=rows - slots if tree else 0, slots=slots, stride=stride, counters=counters,
-            copies=aligned(2 * slots * stride, np.float32, HUGE_PAGE), reviews=Review.array(slots),
-            due=np.zeros(slots, np.int64), member=peers.member, workers=peers.size,
-            damped=steps > 0, overshoot=_STIFF_OVERSHOOT if tree or stiff else _OVERSHOOT,
-            most_alpha=np.float32(_USUAL_ALPHA if stiff and steps else np.inf),
-            most=peers.size * MOST_ALLOWANCE * _USUAL_STEPS // max(steps, _USUAL_STEPS) if steps else MOST_HELD_BACK,
-        )  # fmt: skip
+            first=rows - slots if rules.at_end else 0,
+            slots=slots,
+            stride=stride_of(size),
+            counters=counters,
+            copies=aligned(2 * slots * stride_of(size), np.float32, HUGE_PAGE),
+            reviews=Review.array(slots),
+            due=np.zeros(slots, np.int64),
+            member=peers.member,
+            workers=peers.size,
+            most=rules.most_held,
+            damped=rules.damped,
+            overshoot=rules.overshoot,
+            most_alpha=np.float32(rules.most_alpha),
+        )
         table.places["countdown"][:-1] = table.reviews["start"] = _FIRST_REVIEW
     return table
 
@@ -214,7 +203,11 @@ def _report(table: Table, slot: int, stiffness: float) -> tuple[int, bool]:
 
 @inline
 def _allowance(table: Table, slot: int, age: int, alpha: float) -> int:
-    share = (_USUAL_ALPHA / alpha if alpha > _USUAL_ALPHA else 1.0) * (alpha <= table.most_alpha)
+    """Return how many updates of a row of that age this worker may hold back."""
+    if not alpha <= table.most_alpha:
+        return 0
+    # Larger steps are held back in smaller numbers, and those of an output row by the square.
+    share = DEFAULT_ALPHA / alpha if alpha > DEFAULT_ALPHA else 1.0
     most = int(table.most * (share * share if table.damped else share))
     total = min(age // AGE_PER_HELD_UPDATE, most)
     if total >= LEAST_ALLOWANCE * table.workers:

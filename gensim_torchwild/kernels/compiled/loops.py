@@ -98,7 +98,7 @@ def _entry(name: str, turn: Callable[[Worker, Strand], bool]) -> Entry:
     def go_through(worker: Worker, first_text: int, texts: int, fall: float) -> None:
         model, strands, steps = worker.model, worker.strands, worker.steps
         first, last = keep_words(model, worker.job, strands, first_text, texts, fall)
-        cut(strands, first, last, count_strands(model, strands, texts, last - first))
+        cut(strands, first, last, count_strands(strands, texts, last - first))
         busy, worker.sums.marked = True, 0
         while busy and not atomic_load(worker.stop, 0):
             steps.draws.sharers = strands.count if worker.overlap <= worker.most_overlap else 1

@@ -12,7 +12,7 @@ from ...native.structs import Float32s, Row, Rows, Struct
 from ..rows import copy, row_of
 from .hot_rows import Table, claim_row, lock_of
 from .model import Model
-from .steps import Step, Steps, climb, find_path, sample
+from .steps import Step, Steps, find_path, hierarchical_softmax, negative_sampling
 from .strands import Strand, Strands, look_ahead, move_on, neighbour
 
 _F = np.float32
@@ -52,9 +52,9 @@ def pairs(model: Model, steps: Steps, strands: Strands, strand: Strand) -> bool:
         row = claim_row(table, index, 1)
         step = Step(row, text.alpha, row, row, lock_of(table, index))
         if model.hs:
-            climb(model, steps, step, path)
+            hierarchical_softmax(model, steps, step, path)
         if model.negative:
-            sample(model, steps, step, target)
+            negative_sampling(model, steps, step, target)
         if model.share_negatives and alone and k + 1 < strand.words:
             steps.draws.stale = False
     steps.predictions += strand.step - first
@@ -104,7 +104,7 @@ def predict(model: Model, steps: Steps, inputs: Inputs, word: int, alpha: Any, c
     They stand for a number of rows, whose mean or sum it is. Or else each of them is a slice of it.
     """
     listed, learners, rows = counts
-    fraction, size, climbs = _F(1) / _F(max(rows, 1)), model.size, model.hs
+    fraction, size, in_tree = _F(1) / _F(max(rows, 1)), model.size, model.hs
     forward, backward = (fraction, _F(1)) if model.mean else (_F(1), fraction)
     steps.predictions += 1
     while True:  # twice, if each of two losses has an error of its own
@@ -115,11 +115,13 @@ def predict(model: Model, steps: Steps, inputs: Inputs, word: int, alpha: Any, c
                 copy(row_of(hidden, k, size), inputs.rows[k], size)
         else:
             add_up(inputs, 0, listed, hidden, forward)
-        samples, error, zeros = model.negative > 0 and (model.one_error or not climbs), inputs.error, inputs.zeros
-        if climbs:
-            climb(model, steps, Step(hidden, alpha, error, zeros, _F(1)), find_path(model, steps, word, 1))
+        samples, error, zeros = model.negative > 0 and (model.one_error or not in_tree), inputs.error, inputs.zeros
+        if in_tree:
+            hierarchical_softmax(
+                model, steps, Step(hidden, alpha, error, zeros, _F(1)), find_path(model, steps, word, 1)
+            )
         if samples:
-            sample(model, steps, Step(hidden, alpha, error, error if climbs else zeros, _F(1)), word)
+            negative_sampling(model, steps, Step(hidden, alpha, error, error if in_tree else zeros, _F(1)), word)
         if model.concatenates:
             for k in range(learners):
                 scatter(inputs, k, 1, row_of(error, k, size), backward)
@@ -127,7 +129,7 @@ def predict(model: Model, steps: Steps, inputs: Inputs, word: int, alpha: Any, c
             scatter(inputs, 0, learners, error, backward)
         if samples or not model.negative:
             return
-        climbs = False
+        in_tree = False
 
 
 @inline

@@ -23,7 +23,7 @@ class Sigmoid(NamedTuple):
 
     @property
     def last(self) -> int:
-        """The entry of `misses` for a score above the limit. That for one below it is the first."""
+        """The entry of `error_table` for a score above the limit. That for one below it is the first."""
         return 2 * self.limit * self.entries_a_unit + 1
 
 
@@ -37,7 +37,7 @@ LOSSES = np.logaddexp(0, -np.arange(_LOSS_LIMIT * _LOSSES_A_UNIT + 2) / _LOSSES_
 
 
 @functools.cache
-def misses(sigmoid: Sigmoid, clips: bool) -> Array:
+def error_table(sigmoid: Sigmoid, clips: bool) -> Array:
     """`label - sigmoid(score)` at `[label, entry]`. With `clips`, a score past the limit counts as certain."""
     scores = (2 * np.arange(sigmoid.last - 1) / sigmoid.entries - 1) * sigmoid.limit
     table = np.zeros((NO_LABEL + 1, sigmoid.last + 1), _F)

@@ -32,8 +32,9 @@ from ...native.primitives import (
 )
 from ...native.structs import Float32, Float32s, Int32s, Int64s, Row, Rows, Struct
 from ..rows import products
+from ..tuning import LONGEST_DRAW
 from . import turnstile
-from .draws import LONGEST, Draws, may_repeat, next_draw, prefetch_negatives
+from .draws import Draws, may_repeat, next_draw, prefetch_negatives
 from .hot_rows import claim_row
 from .model import Model
 from .sigmoid import NO_LABEL, loss_of
@@ -57,8 +58,8 @@ class Steps(Struct):
     draws: Draws
     width: int  # of the hidden vector, and of output rows
     # See `sigmoid`.
-    tree_misses: Row
-    sampling_misses: Row
+    tree_errors: Row
+    sampling_errors: Row
     losses: Float32s  # empty unless the loss is wanted
     entries_a_unit: Float32
     middle_entry: Float32
@@ -69,7 +70,7 @@ class Steps(Struct):
     gains: Float32s
     labels: Int32s  # of a whole draw
     path: Rows
-    turns: Int32s
+    huffman_codes: Int32s  # the labels of the nodes in `path`
     group: Rows  # of a draw with repeats
     group_labels: Int32s
     turnstile: Int64s  # empty if steps never take turns
@@ -92,13 +93,13 @@ def _add_loss(steps: Steps, scores: Any, labels: Int32s) -> None:
 
 
 @inline
-def _gains(steps: Steps, step: Step, group: Any, labels: Int32s, misses: Row) -> Any:
+def _gains(steps: Steps, step: Step, group: Any, labels: Int32s, errors: Row) -> Any:
     scores = sums_across(sweep(products, steps.width, zeros_for(group), (group, step.hidden)))
     steps.score_sizes += total_size(scores)
     if len(steps.losses):
         _add_loss(steps, numbers(scores), labels)
     entries = steps.middle_entry + floor(steps.entries_a_unit * scores)  # a sum would round a tiny score to zero
-    return look_up(misses, steps.entries, take(labels, 0), entries, step.alpha)
+    return look_up(errors, steps.entries, take(labels, 0), entries, step.alpha)
 
 
 @inline
@@ -117,21 +118,21 @@ def _unfinished(steps: Steps, step: Step) -> Step:
 
 
 @inline
-def _descend(model: Model, steps: Steps, step: Step, rows: Rows, labels: Int32s, climbs: bool, so_far: Row) -> None:
+def _descend(model: Model, steps: Steps, step: Step, rows: Rows, labels: Int32s, in_tree: bool, so_far: Row) -> None:
     """All these rows are scored before any is updated, so they must differ. Their error adds to that `so_far`."""
-    first, misses = 0, steps.tree_misses if climbs else steps.sampling_misses
+    first, errors = 0, steps.tree_errors if in_tree else steps.sampling_errors
     while first + GROUP < len(rows):
         first += GROUP
     while True:  # backwards, which leaves the first group and its gains in registers
         group = take(rows, first)
-        gains = _gains(steps, step, group, part(labels, first, GROUP), misses)
+        gains = _gains(steps, step, group, part(labels, first, GROUP), errors)
         if not first:
             break
         put(steps.gains, first, gains)
         first -= GROUP
-    if not climbs:  # there is time for it while the gains are awaited
+    if not in_tree:  # there is time for it while the gains are awaited
         prefetch_negatives(steps.draws, model.outputs, model.negative, model.learns)
-    in_turn = climbs and steps.takes_turns
+    in_turn = in_tree and steps.takes_turns
     ticket = turnstile.enter(steps.turnstile) if in_turn else 0
     while True:
         left = len(rows) - first
@@ -161,12 +162,12 @@ def _note(steps: Steps, step: Step, scores: int) -> None:
 
 
 @inline
-def sample(model: Model, steps: Steps, step: Step, word: int) -> None:
+def negative_sampling(model: Model, steps: Steps, step: Step, word: int) -> None:
     """Negative sampling: the word's own row has the label 1, and the draw's negatives 0, unless they are it."""
     target = claim_row(model.outputs, word, 1)
-    rows = next_draw(steps.draws, model.outputs, min(model.negative, LONGEST))
+    rows = next_draw(steps.draws, model.outputs, min(model.negative, LONGEST_DRAW))
     _note(steps, step, 1 + model.negative)
-    if may_repeat(steps.draws, word) or model.negative > LONGEST:
+    if may_repeat(steps.draws, word) or model.negative > LONGEST_DRAW:
         _sample_with_repeats(model, steps, step, target, rows)
     else:
         rows[0] = target
@@ -179,9 +180,9 @@ def _sample_with_repeats(model: Model, steps: Steps, step: Step, target: Row, dr
     rows, labels, count, so_far = steps.group, steps.group_labels, 1, steps.zeros
     rows[0], labels[0] = target, 1
     for number in range(model.negative):
-        if number and number % LONGEST == 0:
-            drawn = next_draw(steps.draws, model.outputs, min(model.negative - number, LONGEST))
-        row, ends_group = drawn[1 + number % LONGEST], count == GROUP
+        if number and number % LONGEST_DRAW == 0:
+            drawn = next_draw(steps.draws, model.outputs, min(model.negative - number, LONGEST_DRAW))
+        row, ends_group = drawn[1 + number % LONGEST_DRAW], count == GROUP
         if distance(row, target):
             for k in range(count):
                 ends_group |= not distance(rows[k], row)
@@ -206,12 +207,12 @@ def find_path(model: Model, steps: Steps, word: int, uses: int) -> Rows:
     start, count = model.path_ends[word], model.path_ends[word + 1] - model.path_ends[word]
     for k in range(count):
         turn = model.paths[start + k]
-        steps.path[k], steps.turns[k] = claim_row(model.nodes, turn >> 1, uses), turn & 1
-    return _padded(steps, steps.path, steps.turns, count)
+        steps.path[k], steps.huffman_codes[k] = claim_row(model.nodes, turn >> 1, uses), turn & 1
+    return _padded(steps, steps.path, steps.huffman_codes, count)
 
 
 @inline
-def climb(model: Model, steps: Steps, step: Step, path: Rows) -> None:
+def hierarchical_softmax(model: Model, steps: Steps, step: Step, path: Rows) -> None:
     """Hierarchical softmax: each node of the path has the turn that is taken there as its label."""
     _note(steps, step, len(path))
-    _descend(model, steps, step, path, steps.turns, True, steps.zeros)
+    _descend(model, steps, step, path, steps.huffman_codes, True, steps.zeros)

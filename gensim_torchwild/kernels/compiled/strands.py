@@ -1,20 +1,16 @@
-"""Going through a job at several places at once.
+"""Going through a job at several places at once, so that steps can share their negatives.
 
 A step waits mostly for its negatives, which are random rows. So a job is cut into *strands* of equal length, which
-take turns, and each draw of negatives serves one step of every strand while its rows are in the cache. Those steps
-have contexts that lie far apart, and every negative that a step sees has the vocabulary's distribution. One strand
-is gensim's order, with fresh draws.
+take turns, and each draw of negatives serves one step of every strand while its rows are in the cache. This is the
+sharing of Ji et al. (2016), but among steps whose contexts lie far apart. Every negative that a step sees still has the
+vocabulary's distribution. A job of one strand is trained in gensim's order, with fresh draws.
 
 The first step of a round meets its negatives before the others have pushed them away, and so gets a larger error.
-So the strands take turns at going first, or a document's vector would tell its strand.
-
-A document's vector sums the errors of all its steps, and grows too long if they repeat a negative. So where tags are
-what predicts, no strand is shorter than the words of the job's busiest tag.
+So the strands take turns at going first. Otherwise a document's vector would show which strand it was in.
 
 Reuse also pushes a negative several times in whichever direction hidden vectors have in common. A worker measures
 that as their *overlap*, `alpha * |hidden . other|`, which is how far one strand's step can move the next one's score.
-While it is large, the strands run one after another, in gensim's order and on fresh draws. Concatenations always do,
-as taking turns costs them accuracy even on fresh draws.
+While it is large, the strands run one after another on fresh draws. `kernels/tuning.py` has the limits.
 """
 
 from __future__ import annotations
@@ -26,26 +22,13 @@ import numpy as np
 from ...native.jit import inline, subroutine
 from ...native.primitives import part, prefetch
 from ...native.structs import Float32, Int32s, Int64s, Struct, Uint64s, span_of
-from ..interface import Settings
 from ..rows import LINE, prefetch_row
 from ..sampling import SUBSAMPLING_STREAM, WINDOW_STREAM, advance, draw_radius, high_half, next_bits
 from .hot_rows import peek_row
 from .model import Model
 
-#: The most strands of a job, and so the steps that one draw of negatives serves.
-STRANDS = 8
-#: Of `Strands.tag_words`.
+#: The length of `Strands.tag_words`.
 TAG_SLOTS = 1024
-#: The fewest positions in a strand, beyond a window's, so that strands meet different contexts.
-_SHORTEST = 100
-#: With fewer, each takes so much of the push that reuse costs up to five points.
-_FEWEST_NEGATIVES = 5
-#: The most that the steps of a round meet in all. More push a row too far at a large alpha.
-_NEGATIVES_A_ROUND = 64
-#: Text at the defaults has about 0.1. From 0.3, reuse can blow the weights up.
-MOST_OVERLAP = 0.25
-#: With `share_negatives`, the rounds of several strands that one draw serves. On a lone strand it serves a window.
-SHARED_ROUNDS = 3
 #: How many positions ahead of the centre rows are prefetched.
 AHEAD = 2
 #: The last nodes of a path are prefetched. Those before them are busy enough to be in the cache.
@@ -96,28 +79,10 @@ class Strands(Struct):
     each: Annotated[Any, span_of(Strand)]
     count: int
     most: int
+    shortest: int
     leader: int  # the strand that goes first in this round
     rounds: int  # so far
     tag_words: Int32s  # how many words each tag has, by a hash of it; empty unless tags are what predicts
-
-
-def draws_evenly(settings: Settings) -> bool:
-    """Where hidden vectors are so alike that reuse needs it: see `negatives`."""
-    traits = settings.traits
-    return traits.pools and (traits.reads_tags or not settings.mean)
-
-
-def most_overlap(settings: Settings) -> float:
-    """A document's vector is a small part of a pooled one, and so suffers sooner."""
-    return MOST_OVERLAP / 2 if settings.traits.pools and settings.traits.reads_tags else MOST_OVERLAP
-
-
-def most_strands(settings: Settings) -> int:
-    traits = settings.traits
-    few = settings.negative < _FEWEST_NEGATIVES
-    if settings.hs or traits.subwords or traits.concatenates or few or not settings.reuse_negatives:
-        return 1
-    return max(min(STRANDS, _NEGATIVES_A_ROUND // settings.negative), 1)
 
 
 @inline
@@ -158,8 +123,9 @@ def _keep(model: Model, job: JobArrays, strands: Strands, start: int, stop: int,
 
 
 @inline
-def count_strands(model: Model, strands: Strands, texts: int, positions: int) -> int:
-    count = min(strands.most, positions // (_SHORTEST + 2 * model.window))
+def count_strands(strands: Strands, texts: int, positions: int) -> int:
+    """Return how many strands that many positions of that many texts are cut into."""
+    count = min(strands.most, positions // strands.shortest)
     if count > 1 and len(strands.tag_words):
         busiest = 1  # the most words that one tag has in the job, or a few more
         for slot in range(TAG_SLOTS):

@@ -18,7 +18,7 @@ from ..rows import LINE, add_scaled, copy, prefetch_row, stride_of
 from .hot_rows import claim_row, common_row, lock_of, peek_row
 from .model import Model
 from .modes import Inputs, add_up, list_input, predict, scatter
-from .steps import Step, Steps, climb, find_path, sample
+from .steps import Step, Steps, find_path, hierarchical_softmax, negative_sampling
 from .strands import AHEAD, Strand, Strands, look_ahead, move_on, neighbour, word_at
 
 _F = np.float32
@@ -95,9 +95,9 @@ def skipgram(model: Model, steps: Steps, inputs: Inputs, sums: Sums, strands: St
     for k in range(strand.words):
         target = strands.kept[neighbour(strand, k)]
         if model.hs:
-            climb(model, steps, step, find_path(model, steps, target, 1))
+            hierarchical_softmax(model, steps, step, find_path(model, steps, target, 1))
         if model.negative:
-            sample(model, steps, step, target)
+            negative_sampling(model, steps, step, target)
     _settle(inputs, 0, 1 + len(ngrams), hidden, before, gain * fraction)
     steps.predictions += strand.words
     return True

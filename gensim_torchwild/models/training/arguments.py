@@ -7,6 +7,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from ..._options import Torchwild
+from ...bridge import disguise
 from ...bridge.protocols import Model
 from ...bridge.state import FORMAT, POSITION_KEY, Position, check_format
 from ...corpus.job import Counting
@@ -14,24 +15,30 @@ from ...inputs.recognise import recognise
 from ...inputs.values import plain
 from ...kernels.interface import kernel_class
 from . import planning
-from .run import Run, check_idle
-from .spec import checked_alpha, settings_of, training_alphas
+from .rates import checked_alpha, training_alphas
+from .run import Measurement, Run, check_idle
+from .spec import settings_of
 
 
 def _name_of(objective: Any) -> str | None:
-    return objective and str(getattr(objective, "__name__", type(objective).__name__))
+    return None if objective is None else str(getattr(objective, "__name__", type(objective).__name__))
 
 
 def _check_same_run(position: Position, options: Torchwild) -> None:
     """A saved model has no backend, and the default one would go on with another loss, or on each rank alone."""
-    began, now = position.get("objective", _name_of(options.objective)), _name_of(options.objective)
+    now = _name_of(options.objective)
+    began = position.get("objective", now)
     if began != now:
-        losses = (f"the objective {name}" if name else "the built-in loss" for name in (began, now))
-        raise ValueError("the run began with {}, and not {}; set model.backend as it was, then resume".format(*losses))
+        before, after = (f"the objective {name}" if name else "the built-in loss" for name in (began, now))
+        raise ValueError(f"the run began with {before}, and not {after}; set model.backend as it was, then resume")
     if position.get("distributed") and not options.distributed:
         raise ValueError(
             "the run began across ranks; set model.backend = Torchwild(distributed=True) on every rank, then resume"
         )
+
+
+def only_measures(start_alpha: Any) -> bool:
+    return start_alpha is not None and bool(start_alpha == 0)
 
 
 def train(
@@ -50,15 +57,22 @@ def train(
     callbacks: Iterable[Any] = (),
 ) -> tuple[int, int]:
     check_idle(model)
-    before = model.alpha, model.min_alpha, model.epochs
+    measures = only_measures(start_alpha)
+    checked_alpha("alpha", start_alpha or 0)
+    checked_alpha("min_alpha", end_alpha or 0)
+    # gensim's checks read the new settings from the model. A measurement must leave those, so it checks a copy.
+    checked = disguise.twin(model) if measures else model
+    before = checked.alpha, checked.min_alpha, checked.epochs
     try:
-        checked_alpha("alpha", start_alpha or 0)
-        checked_alpha("min_alpha", end_alpha or 0)
-        model.alpha, model.min_alpha, model.epochs = start_alpha or model.alpha, end_alpha or model.min_alpha, epochs
-        training_alphas(model)
-        model._check_training_sanity(epochs=epochs, total_examples=total_examples, total_words=total_words)
-        passes = 1 if options.cache_corpus else epochs
-        model._check_corpus_sanity(corpus_iterable=corpus_iterable, corpus_file=corpus_file, passes=passes)
+        checked.epochs = epochs
+        if measures:
+            checked.alpha = checked.min_alpha = 0.0
+        else:
+            checked.alpha = start_alpha or model.alpha
+            checked.min_alpha = end_alpha or model.min_alpha
+            training_alphas(model)
+        checked._check_training_sanity(epochs=epochs, total_examples=total_examples, total_words=total_words)
+        checked._check_corpus_sanity(corpus_iterable=corpus_iterable, corpus_file=corpus_file, passes=epochs)
         position = Position(
             format=FORMAT,
             train_count=model.train_count,
@@ -75,13 +89,17 @@ def train(
         )
         kernel_class(options.kernel).prepare(settings_of(model, options))
         texts = recognise(corpus_iterable, planning.use_for(model, options), corpus_file)
-        run = Run(model, options, position, texts, corpus_iterable is None)
     except BaseException:
-        model.alpha, model.min_alpha, model.epochs = before
+        checked.alpha, checked.min_alpha, checked.epochs = before
         raise
+    from_file = corpus_iterable is None
+    if measures:
+        return Measurement(model, options, position, texts, from_file, bool(compute_loss)).finish(
+            callbacks, report_delay
+        )
     model.compute_loss = compute_loss
     model.running_training_loss = 0.0
-    return run.finish(callbacks, report_delay)
+    return Run(model, options, position, texts, from_file).finish(callbacks, report_delay)
 
 
 def resume(
@@ -104,7 +122,8 @@ def resume(
     passes = position["epochs"] - position["next_epoch"] + 1
     model._check_corpus_sanity(corpus_iterable=corpus_iterable, corpus_file=corpus_file, passes=passes)
     corpus = recognise(corpus_iterable, planning.use_for(model, options), corpus_file)
-    found = len(counted := corpus.count(Counting())), int(counted.word_bounds[-1])
+    counted = corpus.count(Counting())
+    found = len(counted), int(counted.word_bounds[-1])
     expected = position["corpus_size"] or (position["total_examples"] or found[0], position["total_words"] or found[1])
     if found != tuple(expected):
         raise ValueError(

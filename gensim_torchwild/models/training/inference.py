@@ -20,33 +20,31 @@ from ...bridge.protocols import Model
 from ...bridge.state import state_of
 from ...corpus.errors import fault_of
 from ...corpus.job import Limits, Reading, Texts
-from ...corpus.streamed import Streamed
-from ...engine.weights import kernel_ready
-from ...inputs.corpus import Corpus
-from ...inputs.recognise import Use, recognise
-from ...inputs.values import plain, refuse_table
+from ...inputs.queries import texts_to_query, tokens_of
 from ...kernels.interface import MODES, Inference, Job, Kernel, Peers, Settings, kernel_class
 from ...kernels.tables import Weights
 from ...system import bars
-from ...system.arrays import Array
+from ...system.arrays import Array, is_kernel_ready
 from ...system.threads import threaded_map
 from . import planning
-from .spec import inference_alphas, mode_of, paths_of, places_of, settings_of, tables_of, trainable_words, vocabulary_of
+from .rates import inference_schedule
+from .spec import mode_of, paths_of, places_of, settings_of, tables_of, trainable_words, vocabulary_of
 
 logger = logging.getLogger("gensim_torchwild")
 
 
 class _Frozen:
-    """A model made ready for inference, with a kernel for each thread that is inside it."""
+    """A model made ready for inference, with a kernel for each thread that has used it."""
 
     def __init__(self, model: Model, settings: Settings, sources: list[Any]) -> None:
         if settings.tag_count != 1:
             raise ValueError(f"a model with dm_tag_count={settings.tag_count} cannot infer one vector for a document")
         words = trainable_words(model)
         weights = {name: getattr(*place) for name, place in places_of(model, settings, words, with_docs=False).items()}
-        #: A converted copy would miss later changes to the model's array.
-        in_place = all(map(kernel_ready, weights.values())) and all(map(_is_uint32, sources[:2]))
-        self.sources, self.facts = sources if in_place else [], (settings, model.sample, len(model.wv))
+        # If any array has to be converted, this is not kept, since the copy would miss later changes to the model.
+        self._in_place = all(map(is_kernel_ready, weights.values())) and all(map(_is_uint32, sources[:2]))
+        self._sources = sources
+        self._facts = settings, model.sample, len(model.wv)
         self.settings = dataclasses.replace(settings, kernel=settings.kernel if settings.objective else "compiled")
         ready = Weights(**{name: np.require(array, np.float32, ["C", "A"]) for name, array in weights.items()})
         self._tables = tables_of(model, settings, words, guided=False)._replace(weights=ready)
@@ -54,24 +52,28 @@ class _Frozen:
         self.idle: list[Kernel] = []
         kernel_class(self.settings.kernel).prepare(self.settings)
 
+    def is_current(self, model: Model, settings: Settings, sources: list[Any]) -> bool:
+        same_arrays = self._in_place and all(map(operator.is_, sources, self._sources))
+        return same_arrays and self._facts == (settings, model.sample, len(model.wv))
+
     def follow_tree(self, model: Model, rows: Array | None) -> None:
-        """Before these rows, or any, are inferred from."""
+        """Take up any change to the Huffman paths of these rows, or with None of any, before inferring from them."""
         if self.settings.hs and (paths := paths_of(model, len(self._tables.keep), rows)) is not self._tables.paths:
-            self._tables, self.idle = self._tables._replace(paths=paths), []
+            self._tables = self._tables._replace(paths=paths)
+            self.idle = []
 
     def infer(
         self, ids: Array, ends: Array, schedule: Inference, idle: list[Kernel], peers: Peers | None = None
     ) -> tuple[Array, int]:
-        """The vectors, and how many of the texts had no known word."""
+        """Return the vectors of some texts, and how many of them had no known word."""
         try:
             kernel = idle.pop()
         except IndexError:
             kernel = kernel_class(self.settings.kernel)(self.settings, self._tables, peers or Peers())
-        rows = np.arange(len(ends) + 1, dtype=np.int64)
+        rows = np.arange(len(ends) + 1, dtype=np.int64)  # each text's one tag is its row of the result
         vectors = np.empty((len(ends), self.settings.size), np.float32)
-        kernel.infer(
-            Job(ids, ends, rows[:-1], rows[1:], 0, 0, np.full(len(ends), schedule.alpha), 0), schedule, vectors
-        )
+        job = Job(ids, ends, tags=rows[:-1], tag_ends=rows[1:], alphas=np.full(len(ends), schedule.alpha))
+        kernel.infer(job, schedule, vectors)
         idle.append(kernel)
         if not np.isfinite(vectors).all():
             raise FloatingPointError(
@@ -86,7 +88,7 @@ def _is_uint32(table: Any) -> bool:
 
 
 def _frozen(model: Model, options: Torchwild) -> _Frozen:
-    """Kept between calls, while the arrays that it reads are the same objects. It holds no copy of any."""
+    """Return the model made ready. That is kept between calls, while the arrays that it reads are the same objects."""
     wv = getattr(model, "wv", None)
     if wv is None:
         raise ValueError("inference needs the vocabulary in model.wv; to save memory, drop only its vectors")
@@ -96,29 +98,9 @@ def _frozen(model: Model, options: Torchwild) -> _Frozen:
     sources = [wv.expandos.get("sample_int"), *map(vars(model).get, ("cum_table", "syn1", "syn1neg"))]
     sources += getattr(wv, "vectors", None), wv.key_to_index
     found: _Frozen | None = state.inference
-    same = found and found.facts == (settings, model.sample, len(wv)) and found.sources
-    if not (found and same and all(map(operator.is_, sources, found.sources))):
+    if not (found and found.is_current(model, settings, sources)):
         found = state.inference = _Frozen(model, settings, sources)
     return found
-
-
-def _schedule(model: Model, alpha: Any, min_alpha: Any, epochs: Any) -> Inference:
-    epochs = operator.index(epochs or model.epochs)
-    if epochs < 1:
-        raise ValueError(f"epochs must be at least 1, not {epochs}")
-    return Inference(*inference_alphas(model, alpha, min_alpha), epochs)
-
-
-def _tokens(document: Any, position: int) -> list[Any]:
-    if type(document) is not list and type(document := plain(document)) is not list:
-        refuse_table(document, f"document {position}")
-        if isinstance(document, str):
-            raise TypeError(f"document {position} must be a list of tokens, not a single string; split it first")
-        if hasattr(document, "words") and hasattr(document, "tags"):
-            raise TypeError(f"document {position} must be a list of tokens; pass its .words")
-        if not isinstance(document, Iterable):
-            raise TypeError(f"document {position} must be a list of tokens, not {document!r:.80}")
-    return tokens if (tokens := list(document)) and type(tokens[0]) is str else list(plain(tokens))
 
 
 def _warn(unknown: int, total: int) -> None:
@@ -127,12 +109,12 @@ def _warn(unknown: int, total: int) -> None:
 
 
 def infer_vector(model: Model, options: Torchwild, document: Any, alpha: Any, min_alpha: Any, epochs: Any) -> Array:
-    tokens, frozen = _tokens(document, 0), _frozen(model, options)
+    tokens, frozen = tokens_of(document, 0), _frozen(model, options)
     try:
         ids = frozen.vocabulary.word_rows(tokens, len(tokens))
     except TypeError as error:
         raise fault_of(tokens, 0, tagged=False) or error from error
-    schedule = _schedule(model, alpha, min_alpha, epochs)
+    schedule = inference_schedule(model, alpha, min_alpha, epochs)
     frozen.follow_tree(model, ids)
     vectors, unknown = frozen.infer(ids, np.array([len(ids)], np.int64), schedule, frozen.idle)
     _warn(unknown, 1)
@@ -141,7 +123,7 @@ def infer_vector(model: Model, options: Torchwild, document: Any, alpha: Any, mi
 
 
 def _jobs(texts: Texts, frozen: _Frozen) -> Iterator[Job]:
-    """The jobs of training, as rows, but with each long text in one piece."""
+    """Yield the jobs that training would make, as rows, but with each long text in one piece."""
     decoder, epoch = texts.jobs(Reading(frozen.vocabulary, Limits.of(0), texts.size or 0))
     pieces: list[Array] = []
     for job in decoder(filter(None, epoch())):
@@ -154,24 +136,32 @@ def _jobs(texts: Texts, frozen: _Frozen) -> Iterator[Job]:
 def infer_vectors(
     model: Model, options: Torchwild, documents: Iterable[Any], alpha: Any, min_alpha: Any, epochs: Any
 ) -> Array:
-    frozen, schedule = _frozen(model, options), _schedule(model, alpha, min_alpha, epochs)
-    texts = recognise(documents, Use(tagged=None if isinstance(documents, Corpus) else False))
-    if isinstance(texts, Streamed):
-        texts = Streamed(_tokens(document, position) for position, document in enumerate(texts.items))
-    head, peers, results = list(itertools.islice(jobs := _jobs(texts, frozen), 2)), Peers(), []
+    frozen = _frozen(model, options)
+    schedule = inference_schedule(model, alpha, min_alpha, epochs)
+    jobs = _jobs(texts_to_query(documents), frozen)
+    head = list(itertools.islice(jobs, 2))
     frozen.follow_tree(model, head[0].words if len(head) == 1 else None)
-    kernels: list[Kernel] = []  # its own, so that stopping them stops nobody else
-    done: Iterator[tuple[Array, int]] = (frozen.infer(job.words, job.word_ends, schedule, frozen.idle) for job in head)
+    peers = Peers()
+    done: Iterator[tuple[Array, int]]
     if len(head) > 1:
-        threads, jobs = 1 if frozen.settings.objective else planning.thread_count(model), itertools.chain(head, jobs)
-        done = threaded_map(lambda job: frozen.infer(job.words, job.word_ends, schedule, kernels, peers), jobs, threads)
+        kernels: list[Kernel] = []  # these are the call's own, so that stopping them stops no other call
+        threads = 1 if frozen.settings.objective else planning.thread_count(model)
+        done = threaded_map(
+            lambda job: frozen.infer(job.words, job.word_ends, schedule, kernels, peers),
+            itertools.chain(head, jobs),
+            threads,
+        )
+    else:
+        done = (frozen.infer(job.words, job.word_ends, schedule, frozen.idle) for job in head)
+    parts = [np.zeros((0, frozen.settings.size), np.float32)]
+    unknown = 0
     try:
         with bars.counting(options.progress, "inferring", "documents", operator.length_hint(documents) or None) as add:
-            for result in done:
-                results.append(result)
-                add(len(result[0]))
+            for vectors, without_words in done:
+                parts.append(vectors)
+                unknown += without_words
+                add(len(vectors))
     finally:
         peers.stop[0] = 1
-    vectors = np.concatenate([np.zeros((0, frozen.settings.size), np.float32), *(found for found, _ in results)])
-    _warn(sum(unknown for _, unknown in results), len(vectors))
-    return vectors
+    _warn(unknown, sum(map(len, parts)))
+    return np.concatenate(parts)

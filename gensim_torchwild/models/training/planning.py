@@ -1,165 +1,159 @@
-"""How to run a call: its workers, threads or processes, the size of its jobs, and how it draws negatives."""
+"""Deciding how a call runs: its workers, threads or processes, where its tables live, and the size of its jobs.
+
+`plan_for` is the only place that decides. `train()`, `build_vocab()` and `estimate_memory()` all ask it.
+"""
 
 from __future__ import annotations
 
 import dataclasses
-import logging
 import math
 import os
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from ..._options import Torchwild
 from ...bridge import gensim_api
 from ...bridge.protocols import Model
-from ...corpus.job import FEW_WORDS, Limits, Texts
+from ...bridge.state import state_of
+from ...corpus.job import Limits, Texts
 from ...corpus.recording import IN_MEMORY_BYTES
-from ...engine.processes import pool, torch_import
-from ...engine.worker_group import Parallelism, group_bytes
+from ...corpus.streamed import WORDS_A_TEXT
+from ...engine.plan import Placement, Plan, bytes_to_start, worker_bytes
+from ...engine.processes import pool
 from ...inputs.recognise import Use
-from ...kernels.interface import MODES, Settings
+from ...kernels.interface import Settings
 from ...system import machine, memory, table_file
-from .spec import DEFAULT_ALPHA, mode_of, outline_of
+from .spec import outline_of
 
-logger = logging.getLogger("gensim_torchwild")
-
-#: The floats that one core trains in a second, within a factor of two; and how many times fewer on the torch kernel.
-_FLOATS_A_SECOND, _TORCH_KERNEL = 3e9, 10
-#: Processes repay their start from this many seconds of one core's work, and more for each byte that has to move.
-_LONG_SECONDS, _SECONDS_A_BYTE = 60, 30e-9
-#: Threads put tables on cache lines from this many floats trained for each of their bytes.
+#: The floats that one core trains in a second, within a factor of two.
+_FLOATS_A_SECOND = 3e9
+#: The torch kernel takes about this many times as long.
+_TORCH_KERNEL = 10
+#: The words that one thread reads in a second from a stream that only splits lines.
+_STREAMED_WORDS_A_SECOND = 7e6
+#: Processes take over a second to start, and about a second for each GB of tables that has to move. They repay that
+#: soon where threads would compete for the GIL: with the thread that reads a stream, or in the torch kernel.
+_CONTENDED_SECONDS = 8
+_CONTENDED_SECONDS_A_BYTE = 4e-9
+#: Otherwise they gain only what threads lose between jobs, which shows in long runs and on many cores.
+_LONG_SECONDS = 30
+_LONG_SECONDS_A_BYTE = 15e-9
+#: Threads repay copying the tables onto cache lines once they train this many floats for each byte of them.
 _FLOATS_A_BYTE = 20
-#: In an epoch. With fewer, workers would wait long for the last of them.
+#: Each worker should get this many jobs in an epoch. With fewer, workers would wait long for the last of them.
 _JOBS_A_WORKER = 80
-#: Where nothing tells the length of a text.
-_WORDS_A_TEXT = 50
+
+
+class Work(NamedTuple):
+    """What a call has to train."""
+
+    #: The best estimate of the words of an epoch.
+    words: float
+    #: The same by the call's totals alone. Jobs are sized by this, so that they do not depend on the corpus's form.
+    promised: float
+    epochs: int
+    is_stream: bool
+
+    @classmethod
+    def of_call(cls, model: Model, corpus: Texts, total_examples: Any, total_words: Any, epochs: int) -> Work:
+        counted = getattr(model, "corpus_total_words", None) or 0
+        promised = float(total_words or (total_examples or 0) * counted / (model.corpus_count or math.inf))
+        words = corpus.size if corpus.size is not None else promised or (total_examples or 0) * WORDS_A_TEXT
+        return cls(float(words), promised, epochs, corpus.is_stream)
+
+    @classmethod
+    def counted(cls, model: Model) -> Work:
+        """Return the work of training on the corpus that the model has counted, for the model's own epochs."""
+        words = float(getattr(model, "corpus_total_words", None) or 0)
+        return cls(words, words, model.epochs or 1, state_of(model).counted_a_stream)
 
 
 def worker_count(workers: Any) -> int:
-    """A positive count, since gensim trains nothing with any other."""
-    count = int(os.environ.get(machine.WORKERS_VARIABLE) or workers)
-    if count == -1:
-        return machine.usable_cpus()
-    if count < 1:
-        raise ValueError(f"workers must be at least 1, or -1 for all usable CPUs, not {workers}")
-    return count
+    """Return a model's number of workers, which the runner's `--workers` overrides."""
+    return machine.worker_count(os.environ.get(machine.WORKERS_VARIABLE) or workers)
 
 
 def thread_count(model: Model) -> int:
-    return min(worker_count(model.workers), machine.usable_cpus())
+    workers = worker_count(model.workers)
+    return min(workers, machine.usable_cpus()) if workers > 1 else 1
 
 
-def table_bytes(model: Model) -> int:
-    """Of the tables that processes would need a copy of."""
-    parts = [model, *(getattr(model, name, None) for name in ("wv", "dv"))]
-    names = "syn1", "syn1neg", "vectors", "vectors_ngrams"
-    tables = (getattr(part, name, None) for part in parts for name in names)
+def use_for(model: Model, options: Torchwild) -> Use:
+    tagged = isinstance(model, gensim_api.Doc2Vec)
+    return Use(tagged, cached=options.cache_corpus, shared=options.distributed, progress=options.progress)
+
+
+def _table_bytes(model: Model) -> int:
+    """Return the bytes of the tables that processes would need a copy of."""
+    tables = [getattr(model, "syn1", None), getattr(model, "syn1neg", None)]
+    for vectors in (model.wv, getattr(model, "dv", None)):
+        tables += getattr(vectors, "vectors", None), getattr(vectors, "vectors_ngrams", None)
     arrays = (table for table in tables if isinstance(table, np.ndarray))
     return sum(table.nbytes for table in arrays if not (table_file.file_of(table) or memory.region_under(table)))
 
 
-def core_seconds(settings: Settings, words: float) -> float:
-    return words * settings.floats_per_word / _FLOATS_A_SECOND * (_TORCH_KERNEL if settings.kernel == "torch" else 1)
-
-
-def _processes(
-    options: Torchwild, settings: Settings, workers: int, words: float, model_bytes: int
-) -> tuple[bool, str]:
-    """Whether workers are processes, and why."""
-    if options.processes != "auto":
-        return options.processes == "always", f"processes={options.processes!r}"
-    if workers == 1:
+def _choose(options: Torchwild, settings: Settings, work: Work, plan: Plan, limits: Limits) -> tuple[bool, str]:
+    """Return whether the workers are to be processes, and why."""
+    if options.processes == "never":
+        return False, "processes='never'"
+    if options.processes == "always":
+        return (False, obstacle) if (obstacle := pool.obstacle()) else (True, "processes='always'")
+    if plan.workers == 1:
         return False, "one worker needs no process"
-    seconds, least = core_seconds(settings, words), _LONG_SECONDS + _SECONDS_A_BYTE * model_bytes
-    if seconds > least and (obstacle := pool.obstacle()):
+
+    words = work.words * work.epochs
+    seconds = words * settings.floats_per_word / _FLOATS_A_SECOND / plan.workers
+    if settings.kernel == "torch":
+        seconds *= _TORCH_KERNEL
+    if work.is_stream:
+        seconds = max(seconds, words / _STREAMED_WORDS_A_SECOND)
+    if work.is_stream or settings.kernel == "torch":
+        least = _CONTENDED_SECONDS + _CONTENDED_SECONDS_A_BYTE * plan.table_bytes
+    else:
+        least = _LONG_SECONDS + _LONG_SECONDS_A_BYTE * plan.table_bytes
+    reason = f"about {seconds:.0f} s of training, and processes repay their start from {least:.0f} s"
+    if seconds <= least:
+        return False, reason
+
+    if obstacle := pool.obstacle():
         return False, f"no processes, as {obstacle}"
-    if seconds > least and 2 * model_bytes > machine.free_memory():
-        return False, "no processes, as they would need a second copy of the weights"
-    return seconds > least, f"about {seconds:.0f} s of work for one core, and processes repay from {least:.0f} s"
+    # The copy of the tables is counted twice, so that the program has as much again to spare.
+    needed = bytes_to_start(settings, limits, plan.workers) + 2 * plan.table_bytes
+    if needed > machine.free_memory():
+        return False, f"no processes, as they and their copy of the weights would need {needed / 1e6:,.0f} MB"
+    return True, reason
 
 
-def parallelism(model: Model, options: Torchwild, settings: Settings, words: float, model_bytes: int) -> Parallelism:
-    """`words` is for all epochs."""
-    workers = model.workers = worker_count(model.workers)
-    if options.processes != "always" and workers > 1 and workers > (usable := machine.usable_cpus()):
-        logger.info("using %i workers and not %i, as there are only %i usable CPUs", usable, workers, usable)
-        workers = usable
-    processes, reason = _processes(options, settings, workers, words, model_bytes)
-    long_run = words * settings.floats_per_word > _FLOATS_A_BYTE * model_bytes
-    return Parallelism(workers, processes, reason, options.pin_workers, long_run, model_bytes)
-
-
-def engine_bytes(model: Model, options: Torchwild, settings: Settings) -> int:
-    """About the memory that training the counted corpus takes, beside the model's tables."""
-    words, workers = getattr(model, "corpus_total_words", None) or 0, thread_count(model)
-    workers = worker_count(model.workers) if options.processes == "always" else workers
-    processes = expects_processes(model, options)
-    limits = Limits.of(model.batch_words, job_words(model, options, words))
-    return (
-        min(4 * words, IN_MEMORY_BYTES)
-        + processes * table_bytes(model)
-        + group_bytes(settings, limits, workers, processes)
+def plan_for(model: Model, options: Torchwild, work: Work, has_tables: bool = True) -> Plan:
+    """Decide how some work runs. Unless the model `has_tables`, they will be made wherever the plan says."""
+    settings = outline_of(model, options)
+    asked = worker_count(model.workers)
+    # Larger jobs spend less time in Python. Ranks must cut them alike, whatever their workers.
+    job_words = work.promised / (_JOBS_A_WORKER * (2 if options.distributed else asked))
+    on_threads = Plan(
+        workers=asked if options.processes == "always" else thread_count(model),
+        processes=False,
+        reason="",
+        job_words=job_words,
+        pin_workers=options.pin_workers,
+        table_bytes=_table_bytes(model) if has_tables else 0,
     )
+    processes, reason = _choose(options, settings, work, on_threads, Limits.of(model.batch_words, job_words))
+    if processes:
+        placement = Placement.SHARED
+    elif work.words * work.epochs * settings.floats_per_word > _FLOATS_A_BYTE * on_threads.table_bytes:
+        placement = Placement.ALIGNED
+    else:
+        placement = Placement.IN_PLACE
+    return dataclasses.replace(on_threads, processes=processes, reason=reason, placement=placement)
 
 
-def use_for(model: Model, options: Torchwild) -> Use:
-    return Use(isinstance(model, gensim_api.Doc2Vec), options.cache_corpus, shared=options.distributed)
-
-
-def promised_words(model: Model, total_examples: Any, total_words: Any) -> float:
-    """The words of an epoch by the call's totals, which are the same whatever form the corpus has."""
-    counted = getattr(model, "corpus_total_words", None) or 0
-    return float(total_words or (total_examples or 0) * counted / (model.corpus_count or math.inf))
-
-
-def epoch_words(model: Model, corpus: Texts, total_examples: Any, total_words: Any) -> float:
-    """The best guess at them."""
-    if corpus.size is not None:
-        return float(corpus.size)
-    return promised_words(model, total_examples, total_words) or float(total_examples or 0) * _WORDS_A_TEXT
-
-
-def job_words(model: Model, options: Torchwild, promised: float) -> float:
-    """Larger jobs spend less time in Python. Ranks must cut them alike, whatever their workers."""
-    return promised / (_JOBS_A_WORKER * (2 if options.distributed else worker_count(model.workers)))
-
-
-def guides_draws(model: Model, promised: float) -> bool:
-    """Whether a call is long enough to go through the whole vocabulary, for a guide table."""
-    return promised >= len(model.wv) / 2
-
-
-def options_for(model: Model, options: Torchwild, words: float) -> Torchwild:
-    """Negatives are fresh in two kinds of call.
-
-    The words of a small part of what the vocabulary counted may be drawn so seldom that a reused draw is noise. And
-    above the default alpha, reuse delays the take-off of document vectors that train alone, by up to four points.
-    """
-    small_part = not guides_draws(model, words) or words < model.wv.expandos.get("count", np.zeros(0)).sum() / 2
-    steep = model.alpha > DEFAULT_ALPHA and not MODES[mode_of(model)].reads_words
-    return dataclasses.replace(options, reuse_negatives=False) if small_part or steep else options
-
-
-def expects_processes(model: Model, options: Torchwild) -> bool:
-    """For the corpus that has just been counted."""
-    words = (getattr(model, "corpus_total_words", None) or 0) * (model.epochs or 1)
-    return _processes(options, outline_of(model, options), thread_count(model), words, 0)[0] and not pool.obstacle()
-
-
-def start_early(model: Model, options: Torchwild, settings: Settings, words: float) -> bool:
-    """During a scan that has seen this many words: start the processes that training will want, if it will."""
-    workers = thread_count(model)
-    if wanted := _processes(options, settings, workers, words * (model.epochs or 1), 0)[0] and not pool.obstacle():
-        pool.start_early(workers)
-        torch_import.begin()
-    return wanted
-
-
-def counts_fast(model: Model, options: Torchwild, corpus: Texts) -> bool:
-    """Whether the vocabulary is counted in compiled code, and not by gensim's loop."""
-    if model.max_vocab_size and options.parallel_vocab:
-        logger.info("parallel_vocab does not apply: max_vocab_size prunes in the order of reading")
-    if model.max_vocab_size or options.parallel_vocab is False:
-        return False
-    return bool(options.parallel_vocab or corpus.numeric or corpus.size is None or corpus.size >= FEW_WORDS)
+def engine_bytes(model: Model, options: Torchwild) -> int:
+    """Return about how much memory training on the counted corpus takes, beside the model's tables."""
+    work = Work.counted(model)
+    plan = plan_for(model, options, work)
+    limits = Limits.of(model.batch_words, plan.job_words)
+    ids = min(4 * int(work.words), IN_MEMORY_BYTES)
+    copies = plan.table_bytes if plan.processes else 0
+    return ids + copies + worker_bytes(outline_of(model, options), limits, plan.workers, plan.processes)

@@ -1,7 +1,8 @@
-"""A gensim model becomes a plain description of the work, and is checked on the way."""
+"""Describing a gensim model in plain values and arrays that the engine can use, and checking it on the way."""
 
 from __future__ import annotations
 
+import dataclasses
 import functools
 import logging
 import math
@@ -13,7 +14,7 @@ import numpy as np
 from ..._options import Torchwild
 from ...bridge import gensim_api
 from ...bridge.protocols import Model
-from ...bridge.state import POSITION_KEY, state_of
+from ...bridge.state import state_of
 from ...corpus.job import Limits, Vocabulary
 from ...engine.trainer import ModelSpec
 from ...engine.weights import Attribute
@@ -27,11 +28,6 @@ from ...vectors.editing import ALWAYS_KEPT
 logger = logging.getLogger("gensim_torchwild")
 
 _REBUILD = "call build_vocab() after changing hs, negative, sample or the vocabulary"
-DEFAULT_ALPHA, DEFAULT_MIN_ALPHA = 0.025, 0.0001
-#: Repeated subtraction that should have reached zero can leave this much.
-_ROUNDING = 1e-12
-#: With less, frequent words are so seldom negatives that a reused draw moves them too far.
-_LEAST_EXPONENT = 0.5
 PADDING_WORD = "\0"
 
 
@@ -46,7 +42,7 @@ def mode_of(model: Model) -> Mode:
 
 
 def outline_of(model: Model, options: Torchwild, mode: Mode | None = None, null_word: int = 0) -> Settings:
-    """The settings, unchecked, as far as they are known before there is a vocabulary."""
+    """Return the settings, unchecked, as far as they are known before there is a vocabulary."""
     mode = mode or mode_of(model)
     traits = MODES[mode]
     return Settings(
@@ -60,7 +56,9 @@ def outline_of(model: Model, options: Torchwild, mode: Mode | None = None, null_
         tag_count=int(model.dm_tag_count) if traits.concatenates else 1,
         null_word=null_word,
         share_negatives=bool(options.share_negatives),
-        reuse_negatives=bool(options.reuse_negatives and model.ns_exponent >= _LEAST_EXPONENT),
+        ns_exponent=float(model.ns_exponent),
+        alpha=float(model.alpha),
+        reuse_negatives=bool(options.reuse_negatives),
         private_rows=bool(options.private_rows),
         compute_loss=bool(getattr(model, "compute_loss", False)),
         kernel=options.kernel,
@@ -88,15 +86,17 @@ def settings_of(model: Model, options: Torchwild, mode: Mode | None = None) -> S
 
 
 def trainable_words(model: Model) -> int:
-    """Words that were added with `wv.add_vectors` come after these, and have no output rows."""
+    """Return how many words can train. Those from `wv.add_vectors` come after them, and have no output rows."""
     known = getattr(model, "cum_table", None) if model.negative else model.wv.expandos.get("code")
     if known is None or (model.hs and "code" not in model.wv.expandos):
         raise ValueError(f"the model has no {'Huffman tree' if model.hs else 'cum_table'}; {_REBUILD}")
     if np.ndim(known) != 1 or not len(known) or (model.negative and len(known) > len(model.wv)):
         raise ValueError(f"cum_table has shape {np.shape(known)} for {len(model.wv)} words; call make_cum_table()")
-    words, outputs = min(len(known), len(model.wv)), getattr(model, "syn1neg" if model.negative else "syn1", None)
-    if np.ndim(outputs) == 2 and len(outputs) < words:  # type: ignore[arg-type]
-        return words if model.wv.expandos["count"][len(outputs) :].any() else len(outputs)  # type: ignore[arg-type]
+    words = min(len(known), len(model.wv))
+    outputs: Any = getattr(model, "syn1neg" if model.negative else "syn1", None)
+    # A word that was added has a count of zero. If a counted word lacks an output row, `places_of` will say so.
+    if np.ndim(outputs) == 2 and len(outputs) < words and not model.wv.expandos["count"][len(outputs) :].any():
+        return len(outputs)
     return words
 
 
@@ -108,7 +108,7 @@ def vocabulary_of(model: Model, words: int, with_tags: bool) -> Vocabulary:
 
 
 def places_of(model: Model, settings: Settings, words: int, with_docs: bool = True) -> dict[str, Attribute]:
-    """Where the tables that the mode uses are, by their names in `Weights`. Each is checked for its shape."""
+    """Return where the mode's tables are, by their names in `Weights`. Each is checked for its shape."""
     wanted: dict[str, tuple[str, int, int]] = {}
     if settings.traits.subwords:
         wanted["words"] = "wv.vectors_vocab", words, settings.size
@@ -184,8 +184,9 @@ def _paths(codes: Array, points: Array, words: int) -> Lists:
             raise TypeError
     except TypeError:
         raise ValueError("some words have no Huffman code; call create_binary_tree()") from None
-    turns = 2 * np.concatenate(list(points[:words])).astype(np.int64) + (np.concatenate(list(codes[:words])) == 0)
-    return Lists(bounds_of(lengths), turns.clip(-1, ALWAYS_KEPT).astype(np.uint32))
+    labels = np.concatenate(list(codes[:words])) == 0
+    steps = 2 * np.concatenate(list(points[:words])).astype(np.int64) + labels
+    return Lists(bounds_of(lengths), steps.clip(-1, 2**32 - 1).astype(np.uint32))  # a bad node stays out of range
 
 
 def _guide(cum_table: Any) -> GuideTable:
@@ -196,21 +197,26 @@ def _guide(cum_table: Any) -> GuideTable:
 
 
 def paths_of(model: Model, words: int, rows: Array | None) -> Lists:
-    """They are made anew only if the tree has changed for one of these rows, or with None for any."""
-    tree, state = [model.wv.expandos.get(name, np.zeros(0))[:words] for name in ("code", "point")], state_of(model)
-    known, paths = state.tree or ([], Lists())
+    """Return the Huffman paths. They are made anew if the tree has changed for these rows, or with None for any."""
+    state = state_of(model)
+    codes, points = (model.wv.expandos.get(name, np.zeros(0))[:words] for name in ("code", "point"))
+    old_codes, old_points, paths = state.tree or (codes, points, Lists())
     used = slice(None) if rows is None else rows[(rows >= 0) & (rows < words)]
-    if not len(paths) == len(tree[0]) == len(tree[1]) == words or not all(
-        all(map(operator.is_, now[used], before[used])) for now, before in zip(tree, known, strict=True)
-    ):
-        _, paths = state.tree = [column.copy() for column in tree], _paths(tree[0], tree[1], words)
+    is_current = (
+        len(paths) == len(codes) == len(points) == words
+        and all(map(operator.is_, codes[used], old_codes[used]))
+        and all(map(operator.is_, points[used], old_points[used]))
+    )
+    if not is_current:
+        paths = _paths(codes, points, words)
+        state.tree = codes.copy(), points.copy(), paths
     if paths.limit > 2 * len(model.syn1):
         raise ValueError("the Huffman tree does not fit syn1; call create_binary_tree()")
     return paths
 
 
 def tables_of(model: Model, settings: Settings, words: int, guided: bool) -> Tables:
-    """All but the weights, their locks and the paths. Unless negatives are `guided`, it reads no whole table."""
+    """Return all but the weights, their locks and the paths. Unless negatives are `guided`, no whole table is read."""
     tables = Tables(keep=_keep(model, words))
     if settings.negative:
         cum_table = model.cum_table[:words]
@@ -221,54 +227,28 @@ def tables_of(model: Model, settings: Settings, words: int, guided: bool) -> Tab
     return tables
 
 
-def describe(model: Model, options: Torchwild, job_words: float = 0, guided: bool = True) -> ModelSpec:
-    settings, words = settings_of(model, options), trainable_words(model)
-    places, vocabulary = places_of(model, settings, words), vocabulary_of(model, words, settings.traits.reads_tags)
-    fixed = functools.cache(lambda: _with_locks(model, settings, tables_of(model, settings, words, guided)))
-    every_path = functools.cache(lambda: paths_of(model, words, None))
+def describe(model: Model, options: Torchwild, job_words: float = 0, promised: float = math.inf) -> ModelSpec:
+    """Describe a model for epochs of the `promised` number of words."""
+    # A guide table for negatives takes a pass over the vocabulary, which a short call does not repay.
+    guided = promised >= len(model.wv) / 2
+    small_part = not guided or promised < np.sum(model.wv.expandos.get("count", 0)) / 2
+    settings = dataclasses.replace(settings_of(model, options), small_part=bool(small_part))
+    words = trainable_words(model)
+    places = places_of(model, settings, words)
+    vocabulary = vocabulary_of(model, words, settings.traits.reads_tags)
+    made: dict[str, Any] = {}  # once for all the epochs that are described
 
     def tables(rows: Array | None) -> Tables:
+        if not made:
+            made["fixed"] = _with_locks(model, settings, tables_of(model, settings, words, guided))
+        fixed: Tables = made["fixed"]
         if not settings.hs:
-            return fixed()
-        return fixed()._replace(paths=every_path() if rows is None else paths_of(model, words, rows))
+            return fixed
+        if rows is not None:
+            return fixed._replace(paths=paths_of(model, words, rows))
+        if "paths" not in made:
+            made["paths"] = paths_of(model, words, None)
+        return fixed._replace(paths=made["paths"])
 
     limits = Limits.of(model.batch_words, job_words, team=model.workers != 1 or options.distributed)
     return ModelSpec(settings, places, tables, vocabulary, limits)
-
-
-def checked_alpha(name: str, value: Any) -> float:
-    if not 0 <= value < math.inf:
-        raise ValueError(
-            f"{name} must be a finite number of at least 0, not {value}; "
-            f"the defaults are {DEFAULT_ALPHA} and {DEFAULT_MIN_ALPHA}"
-        )
-    return float(value)
-
-
-def _drifted(model: Model) -> bool:
-    """Whether a model that has been trained has a rate of zero or less. Warns the first time."""
-    trained = model.train_count or vars(model).get(POSITION_KEY, {}).get("next_epoch")
-    if not (trained and (-math.inf < model.alpha <= _ROUNDING or -math.inf < model.min_alpha < 0)):
-        return False
-    state = state_of(model)
-    if not state.warned_of_alpha:
-        state.warned_of_alpha = True
-        logger.warning(
-            "this model's alpha has drifted to %g, as it does in a loop that calls train() and lowers model.alpha by "
-            "hand. A rate below zero counts as zero, so such epochs change nothing, and inference uses the default "
-            "rates. Replace the loop by one call, train(..., epochs=N), which lowers alpha by itself.",
-            min(model.alpha, model.min_alpha),
-        )
-    return True
-
-
-def training_alphas(model: Model) -> tuple[float, float]:
-    floor = 0.0 if _drifted(model) else -math.inf
-    return checked_alpha("alpha", max(model.alpha, floor)), checked_alpha("min_alpha", max(model.min_alpha, floor))
-
-
-def inference_alphas(model: Model, alpha: Any, min_alpha: Any) -> tuple[float, float]:
-    own = model.alpha, model.min_alpha
-    if not (alpha and min_alpha) and _drifted(model):
-        own = DEFAULT_ALPHA, DEFAULT_MIN_ALPHA
-    return checked_alpha("alpha", alpha or own[0]), checked_alpha("min_alpha", min_alpha or own[1])

@@ -12,27 +12,36 @@ from ...engine.distributed.ranks import Ranks
 from ...engine.distributed.sync import Split, round_shares
 from ...engine.distributed.unsplit import Unsplit
 from ...engine.trainer import Cluster
+from ...kernels.interface import DEFAULT_ALPHA, DEFAULT_MIN_ALPHA
 from .planning import thread_count, worker_count
-from .spec import DEFAULT_ALPHA, outline_of
+from .spec import outline_of
 
 logger = logging.getLogger("gensim_torchwild")
 
 #: Ranks begin to share the work once a typical word has had this many uses. Until then every row's direction is still
-#: chance, and ranks would each settle on their own. That may be at most this part of the run.
-_SOLO_USES, _MOST_SOLO = 130, 0.25
-#: Merging slows the start of learning a little. With other values than these, a run may never make that up.
+#: chance, and ranks would each settle on their own.
+_SOLO_USES = 130
+#: The start that rank 0 trains alone may be at most this share of the run.
+_MOST_SOLO = 0.25
+#: The lowest and the highest value of each setting at which a run is split. Merging slows the start of learning a
+#: little, and with other values a run may never make that up.
 _ADMITTED = {
-    "alpha": (DEFAULT_ALPHA, DEFAULT_ALPHA), "min_alpha": (0.0001, 0.0001), "ns_exponent": (0.75, 0.75),
-    "sample": (0.001, 0.001), "negative": (5, 5), "window": (1, 10),
-}  # fmt: skip
+    "alpha": (DEFAULT_ALPHA, DEFAULT_ALPHA),
+    "min_alpha": (DEFAULT_MIN_ALPHA, DEFAULT_MIN_ALPHA),
+    "ns_exponent": (0.75, 0.75),
+    "sample": (0.001, 0.001),
+    "negative": (5, 5),
+    "window": (1, 10),
+}
 _ADMITTED_FOR_WORDS = _ADMITTED | {"sample": (1e-5, 0.001), "vector_size": (1, 100)}
 _ADMITTED_FOR_DOCUMENTS = _ADMITTED | {"negative": (5, 15), "vector_size": (1, 300)}
-#: Words over all epochs. No shorter run has been measured.
+#: The fewest words, over all epochs, of a run that is split. No shorter run has been measured.
 LEAST_WORDS = 40_000_000
 #: A merge takes as long for each float of the tables as a core takes to train this many floats.
 _MERGING_A_FLOAT = 30
-#: The most ranks that train; any others only follow. With more, the rows of words end over a tenth too short.
-_MOST_FOR_WORDS, _MOST_FOR_DOCUMENTS = 4, 8
+#: The most ranks that train. Any others only follow. With more, the rows of words end over a tenth too short.
+_MOST_FOR_WORDS = 4
+_MOST_FOR_DOCUMENTS = 8
 
 
 def _uses(model: Model) -> tuple[float, float]:

@@ -13,25 +13,22 @@ from typing import Any
 import numpy as np
 
 from ..._options import Torchwild
-from ...bridge import gensim_api
+from ...bridge import disguise, gensim_api
 from ...bridge.protocols import Model
 from ...bridge.state import state_of
 from ...corpus.errors import fault_of
-from ...corpus.job import Counting, Mapper, Texts
+from ...corpus.job import FEW_WORDS, Counting, Mapper, Texts
 from ...corpus.recording import Recording
 from ...inputs import mistakes
 from ...inputs.recognise import recognise
+from ...inputs.values import plain
 from ...system import bars
 from ...system.threads import threaded_map
-from ...vectors.key_list import KeyList
 from ...vectors.keys import INTEGERS
 from ..training import planning
-from ..training.spec import outline_of
 
 _gensim_logger = logging.getLogger("gensim.models.word2vec")
-
-#: How often, in words, the scan asks whether to start worker processes.
-_WORDS_BETWEEN_PLANS = 500_000
+logger = logging.getLogger("gensim_torchwild")
 
 
 class Scan:
@@ -39,54 +36,75 @@ class Scan:
         self, model: Model, options: Torchwild, gensims: Callable[..., Any], corpus: Any, progress_per: int
     ) -> None:
         """`gensims` is gensim's `_scan_vocab` for this kind of model."""
-        self._model, self._options, self._gensims, self._progress_per = model, options, gensims, progress_per
-        #: Only a constructor has recognised it already, and that trains next.
-        self._trains, self._corpus = isinstance(corpus, Texts), recognise(corpus, planning.use_for(model, options))
-        self._next_plan, self._texts, self._words = 0.0, 0, 0
+        self._model = model
+        self._options = options
+        self._gensims = gensims
+        self._progress_per = progress_per
+        # Only a constructor passes a corpus that is recognised already, and a constructor trains next.
+        self._trains = isinstance(corpus, Texts)
+        self._corpus = recognise(corpus, planning.use_for(model, options))
+        self._texts = 0
+        self._words = 0
 
     def run(self, trim_rule: Any) -> tuple[int, int]:
-        """Set `raw_vocab` and the tags, and give the numbers of words and of texts."""
-        model, corpus = self._model, self._corpus
-        stock = gensim_api.is_stock(model, "_scan_vocab", "scan_vocab")
+        """Set `raw_vocab` and the tags, and return the numbers of words and of texts."""
+        model = self._model
+        corpus = self._corpus
         with bars.counting(self._options.progress, "vocabulary", "words") as self._advance:
             self._has_read(0)
-            if stock and planning.counts_fast(model, self._options, corpus):
+            if self._counts_fast():
                 words, count = self._fast()
             else:
                 pruning = mistakes.Pruning(model, trim_rule)
                 words, count = self._by_gensim(pruning if model.max_vocab_size else trim_rule)
                 pruning.warn()
+        if corpus.is_column:  # its rows may be lists of NumPy's scalars
+            model.raw_vocab = defaultdict(int, zip(plain(list(model.raw_vocab)), model.raw_vocab.values(), strict=True))
+        state_of(model).counted_a_stream = corpus.is_stream
         corpus.warn()
         mistakes.refuse_tensors(model.raw_vocab, model.dv.key_to_index if corpus.tagged else ())
         mistakes.check_padding(corpus.sample(mistakes.TEXTS_JUDGED))
         mistakes.check_words(model.raw_vocab, count, corpus.origins)
         return words, count
 
+    def _counts_fast(self) -> bool:
+        """Return whether the words are counted in compiled code, rather than by gensim's loop."""
+        model = self._model
+        wanted = self._options.parallel_vocab
+        if model.max_vocab_size and wanted:
+            logger.info("parallel_vocab does not apply: max_vocab_size prunes in the order of reading")
+        if model.max_vocab_size or not gensim_api.is_stock(model, "_scan_vocab", "scan_vocab"):
+            return False
+        if self._corpus.tagged and disguise.overrides(model.dv, "set_vecattr"):
+            return False
+        if wanted is not None:
+            return bool(wanted)
+        return self._corpus.numeric or self._corpus.size is None or self._corpus.size >= FEW_WORDS
+
     def _has_read(self, words: int) -> None:
-        """That many more. Worker processes start as soon as the corpus is known to be large enough for them."""
         self._words += words
         self._advance(words)
-        if (known := max(self._words, self._corpus.size or 0)) >= self._next_plan and known > planning.FEW_WORDS:
-            started = planning.start_early(self._model, self._options, outline_of(self._model, self._options), known)
-            self._next_plan = np.inf if started else known + _WORDS_BETWEEN_PLANS
 
     def _check_rows(self, highest: int, tags: int) -> None:
         mistakes.check_rows(highest, state_of(self._model).known_tags, tags, 4 * self._model.vector_size)
 
     def _by_gensim(self, trim_rule: Any) -> tuple[int, int]:
-        current: tuple[int, Any] | None = None  # None while the corpus itself is running
+        current: tuple[int, Any] | None = None  # the text that gensim has, or None while the corpus itself is running
 
         def counted() -> Iterator[Any]:
             nonlocal current
             highest: Any = 0
-            count = 0
+            tags = 0
             for current in enumerate(self._corpus):
-                yield current[1]
-                words, tags = current[1] if self._corpus.tagged else (current[1], ())
-                highest, count = max([highest, *(tag for tag in tags if isinstance(tag, INTEGERS))]), count + len(tags)
+                words = text = current[1]
+                yield text
+                if self._corpus.tagged:
+                    words = text.words
+                    tags += len(text.tags)
+                    highest = max([highest, *(tag for tag in text.tags if isinstance(tag, INTEGERS))])
                 self._has_read(len(words))
                 current = None
-            self._check_rows(int(highest), count)
+            self._check_rows(int(highest), tags)
 
         try:
             found: tuple[int, int] = self._gensims(self._model, counted(), self._progress_per, trim_rule)
@@ -118,14 +136,18 @@ class Scan:
         return int(recording.word_bounds[-1]), len(recording)
 
     def _count_tags(self, found: Recording) -> None:
-        """As in gensim: the integers are rows, up to the highest, and the other tags follow with their counts."""
-        dv, names, named = self._model.dv, found.tag_names, found.tags < 0
+        """As in gensim, the integers up to the highest tag are rows, and the other tags follow with their counts."""
+        dv = self._model.dv
+        names = found.tag_names
         is_name = ~np.fromiter(map(isinstance, names, repeat(INTEGERS)), np.bool_, len(names))
         highest = int(max([found.tags.max(initial=-1), *compress(names, ~is_name)]))
         self._check_rows(highest, len(found.tags))
-        dv.index_to_key = KeyList([*range(highest + 1), *compress(names, is_name)])
+        dv.index_to_key = [*range(highest + 1), *compress(names, is_name)]
         dv.key_to_index = dict(zip(dv.index_to_key[highest + 1 :], range(highest + 1, len(dv)), strict=True))
+        if not dv.key_to_index:
+            return
+        named = found.tags < 0
         lengths = np.diff(found.word_bounds).repeat(np.diff(found.tag_bounds))[named]
-        for name, amounts in (("word_count", lengths), ("doc_count", None)) if dv.key_to_index else ():
+        for name, amounts in (("word_count", lengths), ("doc_count", None)):
             counts = np.bincount(~found.tags[named], amounts, len(names))[is_name]
             dv.expandos[name] = np.concatenate([np.zeros(highest + 1), counts]).astype(np.int64)

@@ -10,9 +10,9 @@ from gensim.models.keyedvectors import KeyedVectors
 
 from ...bridge import gensim_api
 from ...bridge.protocols import Model
-from ...files import mapfile, trees
+from ...files import trees
 from ...kernels.interface import MODES
-from ...system.arrays import Array
+from ...system.arrays import Array, row_chunks
 from ...vectors import editing
 from ..training.spec import mode_of
 from .rebuilding import matching_rows
@@ -29,23 +29,30 @@ def warm_start(model: Model, source: Any, freeze: bool) -> int:
     _take_outputs(model, source)
     if hasattr(model, "dv") and hasattr(source, "dv"):
         rows, theirs = matching_rows(model.dv, source.dv)
-        for part in mapfile.chunks(0, len(rows), model.vector_size):
+        for part in row_chunks(0, len(rows), model.vector_size):
             editing.set_rows(model.dv, rows[part], source.dv.vectors[theirs[part]])
     return count
 
 
-def _take_outputs(model: Any, source: Model) -> None:
+def _take_outputs(model: Model, source: Model) -> None:
     rows, theirs = matching_rows(model.wv, source.wv)
-    for name, used, had in (("syn1neg", model.negative, source.negative), ("syn1", model.hs, source.hs)):
-        old: Any = getattr(source, name, None)
-        if used and (not had or old is None):
+
+    def copy_rows(new: Array, old: Array) -> Array:
+        known = (theirs < len(old)) & (rows < len(new))
+        new[rows[known]] = old[theirs[known]]
+        return new
+
+    def source_has(name: str, used: int) -> bool:
+        if not used or getattr(source, name, None) is None:
             logger.warning("the other model has no %s, so those output rows keep their values", name)
-        elif used:
-            old = old if name == "syn1neg" else trees.word_rows(trees.Tree.of(source.wv), old)
-            new = editing.writable(model, name) if name == "syn1neg" else np.zeros_like(model.syn1)
-            known = (theirs < len(old)) & (rows < len(new))
-            new[rows[known]] = old[theirs[known]]
-            setattr(model, name, new if name == "syn1neg" else trees.node_rows(trees.Tree.of(model.wv), new))
+            return False
+        return True
+
+    if model.negative and source_has("syn1neg", source.negative):
+        copy_rows(editing.writable(model, "syn1neg"), source.syn1neg)
+    if model.hs and source_has("syn1", source.hs):  # the two trees differ, so the nodes go by way of the words
+        words = copy_rows(np.zeros_like(model.syn1), trees.word_rows(trees.Tree.of(source.wv), source.syn1))
+        model.syn1 = trees.node_rows(trees.Tree.of(model.wv), words)
 
 
 def _take_words(model: Model, vectors: Any, freeze: bool, whole: bool = False) -> int:
