@@ -1,1 +1,1 @@
-"""The operating system, and nothing of embeddings. All that differs between platforms is here. Private."""
+"""The operating system's services, and all that differs between platforms. Private."""

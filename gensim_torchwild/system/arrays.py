@@ -38,7 +38,7 @@ def is_kernel_ready(table: Array) -> bool:
 
 
 def for_reading(values: Any, dtype: Any) -> Array:
-    """A contiguous array that compiled code will only read, without a copy if it can be helped.
+    """Return a contiguous array that compiled code will only read, if possible without a copy.
 
     To numba a read-only array is another type, which would need another compilation. So it is marked as writable.
     """

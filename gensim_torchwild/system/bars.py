@@ -1,4 +1,4 @@
-"""Progress bars."""
+"""Progress bars, which appear only once work has gone on for a while and someone is watching."""
 
 from __future__ import annotations
 
@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterator
 from time import perf_counter
 from typing import Any
 
+#: The seconds before a bar appears.
 _DELAY = 2.0
 
 
@@ -21,7 +22,7 @@ def _someone_is_watching() -> bool:
 
 
 def due(show: bool | None) -> float:
-    """When a bar should appear, by `perf_counter`. `show` is `Torchwild.progress`."""
+    """Return when a bar should appear, by `perf_counter`. `show` is `Torchwild.progress`."""
     if show is None:
         return perf_counter() + _DELAY if _someone_is_watching() else math.inf
     return 0.0 if show else math.inf
@@ -30,14 +31,16 @@ def due(show: bool | None) -> float:
 def new_bar(**options: Any) -> Any:
     from tqdm import tqdm
 
-    # With tqdm's watching thread, tables could not be moved in chunks.
+    # tqdm's monitoring thread would outlive the call, so it is switched off.
     return type("Bar", (tqdm,), {"monitor_interval": 0})(**options)
 
 
 @contextlib.contextmanager
 def counting(show: bool | None, title: str, unit: str, total: int | None = None) -> Iterator[Callable[[int], None]]:
-    """Gives a function to call with each amount that has been done."""
-    start, done, bar = due(show), 0, None
+    """Show a bar during the block. Yield the function to call with each further amount that has been done."""
+    start = due(show)
+    done = 0
+    bar = None
 
     def add(amount: int) -> None:
         nonlocal done, bar

@@ -35,13 +35,13 @@ def read_words(path: Path) -> list[str]:
     try:
         return path.read_text().split()
     except OSError as error:
-        if error.errno is None:  # not the system's: a signal handler raised it
+        if error.errno is None:  # a signal handler raised it
             raise
         return []
 
 
 def _groups(controller: str) -> Iterator[Path]:
-    """This process's cgroup and its ancestors, version 1 or 2. A limit on any of them applies."""
+    """Yield this process's cgroup and its ancestors, of version 1 or 2. A limit on any of them applies."""
     for _, controllers, name in (line.split(":", 2) for line in read_words(_MEMBERSHIP) if line.count(":") > 1):
         if not controllers or controller in controllers.split(","):
             own = Path(name.lstrip("/"))
@@ -49,7 +49,7 @@ def _groups(controller: str) -> Iterator[Path]:
 
 
 def affinity() -> set[int] | None:
-    """The CPUs that this process was given.
+    """Return the CPUs that this process was given, or None where that is unknown.
 
     With OMP_PROC_BIND, loading torch binds the loading thread to one CPU. OpenMP's own places still name them all.
     """
@@ -73,7 +73,7 @@ def _openmp_places() -> set[int]:
 
 
 def usable_cpus() -> int:
-    """Under the affinity mask and a container's quota."""
+    """Return the number of CPUs that the affinity mask and a container's quota allow."""
     count = len(affinity() or ()) or os.cpu_count() or 1
     for group in _groups("cpu"):
         files = ("cpu.max", "cpu.cfs_quota_us", "cpu.cfs_period_us")
@@ -84,7 +84,7 @@ def usable_cpus() -> int:
 
 
 def placements(workers: int, pin: bool) -> list[set[int] | None]:
-    """Where each worker may run."""
+    """Return the CPUs on which each worker may run."""
     mask = affinity()
     return [{cpu} for cpu in (sorted(mask) * workers)[:workers]] if pin and mask else [mask] * workers
 
@@ -96,7 +96,7 @@ def confine(process: int, cpus: set[int] | None) -> None:
 
 
 def free_memory() -> float:
-    """The bytes that could still be allocated, erring on the high side; infinite where unknown."""
+    """Return the bytes that could still be allocated, erring on the high side, or infinity where that is unknown."""
     meminfo = read_words(Path("/proc/meminfo"))
     if "MemAvailable:" not in meminfo:
         return math.inf
@@ -138,6 +138,6 @@ def working_folder() -> str:
 
 
 def import_path() -> list[str]:
-    """This program's, made to work from any folder, and sure to hold this package."""
+    """Return this program's import path, made to work from any folder and sure to hold this package."""
     entries = (os.path.join(working_folder(), entry) for entry in sys.path if isinstance(entry, str))
     return [*entries, str(Path(__file__).parents[2])]

@@ -24,17 +24,20 @@ import numpy as np
 from .arrays import Array
 
 _libc: Any = sys.platform == "linux" and ctypes.CDLL(None, use_errno=True)
-#: From the C library, since conda's Pythons are built without `os.memfd_create`.
+#: This is the C library's, since conda's Pythons are built without `os.memfd_create`.
 _memfd_create: Any = getattr(_libc, "memfd_create", None)
 #: Linux's flags.
-_CLOSE_ON_EXEC, _MAP_FIXED, _REMAP_FIXED, _HUGE_PAGES = 1, 0x10, 3, 14
+_CLOSE_ON_EXEC = 1
+_MAP_FIXED = 0x10
+_REMAP_FIXED = 3
+_HUGE_PAGES = 14
 serial = itertools.count().__next__
 #: How many times this process, and those that it was forked from, have forked.
 forks = 0
 
 
 class _Mapping(mmap.mmap):
-    #: Of an array from `Region.private`.
+    #: The region behind an array that `Region.private` has made.
     region: Region | None = None
 
 
@@ -79,9 +82,9 @@ def _asking_for(size: int) -> Iterator[None]:
     except OSError as error:
         if error.errno in (errno.ENOMEM, errno.ENOSPC):
             raise shortage(size, error.strerror) from error
-        if error.errno is None:  # not the system's: a signal handler raised it
+        if error.errno is None:  # a signal handler raised it
             raise
-        limit = "; see `ulimit -f`" * (error.errno == errno.EFBIG)
+        limit = "; see `ulimit -f`" if error.errno == errno.EFBIG else ""
         raise RefusedError(
             f"the system refuses {size / 1e6:,.0f} MB of shared memory: {error.strerror}{limit}"
         ) from error
@@ -97,7 +100,8 @@ class Region:
 
     def __init__(self, shape: tuple[int, ...], dtype: Any, reserved: int | None = None) -> None:
         """All its bytes are `reserved` by default, so that a shortage is an exception now, and no bus error later."""
-        self.layout, self._forks = Layout(serial(), shape, np.dtype(dtype).str), forks
+        self.layout = Layout(serial(), shape, np.dtype(dtype).str)
+        self._forks = forks
         with _asking_for(self.layout.size):
             self.descriptor = _memfd_create(b"gensim_torchwild", _CLOSE_ON_EXEC)
             if self.descriptor < 0:
@@ -113,19 +117,19 @@ class Region:
         return map_array(self.descriptor, self.layout)
 
     def tensor(self) -> Any:
-        """As a float32 torch tensor whose `is_shared()` is true."""
+        """Return the region as a float32 torch tensor whose `is_shared()` is true."""
         import torch
 
-        path, count = f"/proc/self/fd/{self.descriptor}", math.prod(self.layout.shape)
+        path = f"/proc/self/fd/{self.descriptor}"
+        count = math.prod(self.layout.shape)
         try:
-            return torch.from_file(path, shared=True, size=count, dtype=torch.float32, device="cpu").view(
-                self.layout.shape
-            )
-        except RuntimeError:  # a sandbox with no such path
+            flat = torch.from_file(path, shared=True, size=count, dtype=torch.float32, device="cpu")
+            return flat.view(self.layout.shape)
+        except RuntimeError:  # a sandbox may have no such path
             return torch.from_numpy(self.shared())
 
     def private(self) -> Array:
-        """An array that behaves as any other, in a fork too. It takes memory of its own only where it is written."""
+        """Return a copy-on-write array, which behaves as any other, in a fork too."""
         array = map_array(-1, self.layout, mmap.ACCESS_COPY)
         # Python's own mapping of the region would keep a descriptor, and so the memory, past `leave_region`.
         _map(array.ctypes.data, self.layout.size, _MAP_FIXED, self.descriptor)
@@ -134,7 +138,8 @@ class Region:
 
 
 def _map(start: int, size: int, flags: int, descriptor: int) -> int:
-    _libc.mmap.restype, access = ctypes.c_ssize_t, mmap.PROT_READ | mmap.PROT_WRITE
+    _libc.mmap.restype = ctypes.c_ssize_t
+    access = mmap.PROT_READ | mmap.PROT_WRITE
     place = ctypes.c_void_p(start), ctypes.c_size_t(size)
     with _asking_for(size):
         if (found := _libc.mmap(*place, access, mmap.MAP_PRIVATE | flags, descriptor, ctypes.c_long(0))) == -1:
@@ -148,7 +153,8 @@ def leave_region(array: Array) -> None:
     Otherwise every row that is written in place would be in memory twice.
     """
     if isinstance(array.base, _Mapping) and (region := array.base.region) and region.layout.shape == array.shape:
-        copy, size = ctypes.c_void_p(_map(0, array.nbytes, mmap.MAP_ANONYMOUS, -1)), ctypes.c_size_t(array.nbytes)
+        copy = ctypes.c_void_p(_map(0, array.nbytes, mmap.MAP_ANONYMOUS, -1))
+        size = ctypes.c_size_t(array.nbytes)
         _libc.madvise(copy, size, _HUGE_PAGES)
         ctypes.memmove(copy, array.ctypes.data, array.nbytes)
         if _libc.mremap(copy, size, size, _REMAP_FIXED, ctypes.c_void_p(array.ctypes.data)) == -1:
@@ -164,11 +170,12 @@ def release(array: Array) -> None:
 
 def trim() -> None:
     """Hand back what threads have freed. glibc would keep it in their arenas, which no later work uses."""
-    getattr(_libc, "malloc_trim", int)(0)
+    if hasattr(_libc, "malloc_trim"):
+        _libc.malloc_trim(0)
 
 
 def region_under(array: Array) -> Region | None:
-    """Of an array from `Region.private`, unless a forked process may be reading the region too."""
+    """Return the region behind an array from `Region.private`, unless a forked process may be reading it too."""
     region = array.base.region if isinstance(array.base, _Mapping) else None
     return region if region and region._forks == forks and region.layout.shape == array.shape else None
 

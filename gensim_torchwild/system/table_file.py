@@ -20,7 +20,7 @@ from .memory import Layout, serial
 
 @dataclasses.dataclass
 class TableFile:
-    """Workers map the descriptor, which stays right whatever becomes of the file's name."""
+    """An open file of a table. Workers map its descriptor, which stays right whatever becomes of the file's name."""
 
     descriptor: int
     layout: Layout
@@ -28,7 +28,7 @@ class TableFile:
     folder: str
 
 
-#: By the mapping under the array.
+#: The open files, by the mapping under each one's array.
 _open: weakref.WeakKeyDictionary[Any, TableFile] = weakref.WeakKeyDictionary()
 
 
@@ -38,18 +38,18 @@ def _found(array: Array) -> TableFile | None:
 
 
 def file_of(array: Array) -> TableFile | None:
-    """The file under a table that this process has put in one."""
+    """Return the file under a table, if this process has put the table in one."""
     file = _found(array)
     return file if file and file.process == os.getpid() else None
 
 
 def inherited(array: Array) -> bool:
-    """Whether writing to a table would change that of the process which forked this one."""
+    """Return whether writing to a table would change that of the process which forked this one."""
     return _found(array) is not file_of(array)
 
 
 def is_free_for(path: str, label: bytes) -> bool:
-    """Whether a path names nothing, an empty file, or a table with this label."""
+    """Return whether a path names nothing, an empty file, or a table with this label."""
     if not os.path.isfile(path):
         return not os.path.exists(path)
     with open(path, "rb") as file:

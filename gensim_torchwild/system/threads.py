@@ -102,8 +102,7 @@ def _finish() -> None:
 def away_from_signals(function: Callable[[], object]) -> None:
     """Call a function where no signal handler can raise inside it.
 
-    A handler's exception reaches the caller at once. The function then goes on, and Python waits for it before it
-    exits.
+    A handler's exception reaches the caller at once. The function goes on, and Python waits for it before it exits.
     """
     apart = threading.current_thread() is threading.main_thread()
     list(threaded_map(lambda _: function(), [None], 1, apart, daemon=False))
