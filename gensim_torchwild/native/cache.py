@@ -21,7 +21,7 @@ import numpy as np
 
 from ..system.atomic_file import replacing
 
-#: Those that hold compiled code, or its constants.
+#: The subpackages that hold compiled code, or its constants.
 LAYERS = ("system", "native", "kernels", "corpus", "engine", "files", "phrases")
 _CHECKSUM_BYTES = hashlib.sha256().digest_size
 _PACKAGE = __name__.partition(".")[0]
@@ -58,7 +58,7 @@ def name_of(function: Any, variant: str) -> str:
 
 
 def read(name: str) -> bytes | None:
-    """The code, if it is there and whole."""
+    """Return the code of that name, if it is there and whole."""
     with contextlib.suppress(OSError):
         data = (_FOLDER / name).read_bytes()
         if hashlib.sha256(data[_CHECKSUM_BYTES:]).digest() == data[:_CHECKSUM_BYTES]:
@@ -67,6 +67,6 @@ def read(name: str) -> bytes | None:
 
 
 def write(name: str, code: bytes) -> None:
-    """If that fails, the next process compiles it again."""
+    """Keep some code. If that fails, the next process compiles it again."""
     with contextlib.suppress(OSError), replacing(_FOLDER / name, renamed=True, precious=False) as (staged,):
         Path(staged).write_bytes(hashlib.sha256(code).digest() + code)

@@ -23,7 +23,7 @@ _OPTIONS: dict[str, Any] = {"_nrt": False, "error_model": "numpy", "no_cfunc_wra
 notices = logging.getLogger("gensim_torchwild.compiling")
 #: How many functions this process has had to compile.
 compilations = 0
-#: By process id: a lock that another thread held at a fork would never be released in the child.
+#: Each process has its own lock, since one that another thread held at a fork would never be released in the child.
 _locks: dict[int, threading.Lock] = {}
 
 
@@ -76,7 +76,8 @@ class Entry:
     def load(self, *example: Any) -> None:
         """Make the function ready for arguments like these, without running it."""
         if self._compiled is None:
-            if ahead.started(name := self._name_for(example)) and not cache.read(name):
+            name = self._name_for(example)
+            if ahead.started(name) and not cache.read(name):
                 announce(name)
                 ahead.wait(name)
             away_from_signals(lambda: self._build(name, example))  # LLVM would lose a handler's exception
@@ -95,7 +96,7 @@ class Entry:
                 self._compiled = compiled
 
     def lacking(self, *example: Any) -> str | None:
-        """Its name, if the cache lacks it and no other process is compiling it."""
+        """Return the name of its code, if the cache lacks that and no other process is compiling it."""
         name = None if self.loaded or DISABLED else self._name_for(example)
         return name if name and not (ahead.started(name) or cache.read(name)) else None
 

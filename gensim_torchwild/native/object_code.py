@@ -22,7 +22,7 @@ _declared = collections.Counter[Any]()
 
 @contextlib.contextmanager
 def private_numba() -> Iterator[None]:
-    """Around any use of numba's private parts, which a release of numba may rename."""
+    """Wrap a use of numba's private parts, which a release of numba may rename, so that a failure names the fix."""
     try:
         yield
     except (ImportError, AttributeError, TypeError) as error:
@@ -49,7 +49,7 @@ def start_runtime() -> None:
 
 
 def target() -> tuple[str, ...]:
-    """The system, the CPU and the instructions that code is compiled for."""
+    """Return the system, the CPU and the instructions that code is compiled for."""
     with private_numba():
         return tuple(cpu_target.target_context.codegen().magic_tuple())
 
@@ -80,7 +80,7 @@ def declare(name: Any, typer: Callable[..., Any], patterns: Sequence[Any], emit:
 
 
 class _Unfinished(JITCodeLibrary):
-    """numba would optimise each helper with all that it calls, and make machine code of it that nothing runs."""
+    """A library that is not optimised. numba would make machine code of each helper, which nothing ever runs."""
 
     def _optimize_functions(self, module: Any) -> None:
         pass
@@ -93,7 +93,7 @@ class _Unfinished(JITCodeLibrary):
 
 
 def _check_numba() -> None:
-    """A method that numba has renamed would go on being called, and ours never."""
+    """Check that numba has the private names that are used here. If it renamed one, our override would be ignored."""
     overrides = [name for name in vars(_Unfinished) if not name.startswith("__")]
     with private_numba():
         operator.attrgetter("_finalized", *overrides)(JITCodeLibrary)
@@ -111,9 +111,11 @@ def declare_helper(function: Callable[..., Any], inline: bool) -> None:
     @functools.cache
     def compiled(*kinds: Any) -> Any:
         with private_numba():
-            flags, context = Flags(), cpu_target.target_context
+            flags = Flags()
+            context = cpu_target.target_context
             flags.no_compile = flags.no_cpython_wrapper = flags.no_cfunc_wrapper = flags.no_rewrites = True
-            flags.forceinline, flags.error_model = inline, "numpy"
+            flags.forceinline = inline
+            flags.error_model = "numpy"
             library = _Unfinished(context.codegen(), function.__name__)
         return compile_extra(cpu_target.typing_context, context, function, kinds, None, flags, {}, library)
 

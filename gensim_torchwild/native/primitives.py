@@ -29,7 +29,10 @@ from .object_code import declare, private_numba, target
 with private_numba():
     from numba.core import cgutils
 
-_F32, _I8, _I32, _I64 = ir.FloatType(), ir.IntType(8), ir.IntType(32), ir.IntType(64)
+_F32 = ir.FloatType()
+_I8 = ir.IntType(8)
+_I32 = ir.IntType(32)
+_I64 = ir.IntType(64)
 #: The floats in a vector. NEON's registers serve in pairs.
 WIDE = 16 if "+avx512f" in target()[2] else 8
 #: The rows that are scored together. With more, their addresses and sums would not fit in the registers.
@@ -72,7 +75,8 @@ class Floats(types.Type):
     """
 
     def __init__(self, count: int, width: int) -> None:
-        self.count, self.width = count, width
+        self.count = count
+        self.width = width
         super().__init__(f"Floats({count}, {width})")
 
 
@@ -92,20 +96,23 @@ class _Code:
     """The place where a primitive emits its instructions."""
 
     def __init__(self, context: Any, builder: Any, signature: Any) -> None:
-        self.context, self.ir, self.kinds, self.result = context, builder, signature.args, signature.return_type
+        self.context = context
+        self.ir = builder
+        self.kinds = signature.args
+        self.result = signature.return_type
 
     def parts(self, value: Any) -> list[Any]:
         return list(cgutils.unpack_tuple(self.ir, value, len(value.type.elements)))
 
     def joined(self, parts: Sequence[Any]) -> Any:
-        """The result, from its parts."""
+        """Return the primitive's result, made from its parts."""
         whole = self.context.get_value_type(self.result)(None)
         for place, part in enumerate(parts):
             whole = self.ir.insert_value(whole, part, place)
         return whole
 
     def bounds(self, items: Any, kind: Any = None) -> list[Any]:
-        """The start and the length of the first argument, which is a row, a span or an array without gaps."""
+        """Return the start and the length of the first argument, which is a row, a span or an array without gaps."""
         if (kind := kind or self.kinds[0]) == ROW:  # it was checked when it was found
             return [items, _I64(2**62)]
         if not isinstance(kind, types.Array):
@@ -114,7 +121,7 @@ class _Code:
         return [array.data, array.nitems]
 
     def pointer(self, items: Any, index: Any, count: Any = 1, kind: Any = None) -> Any:
-        """To that many items. With NUMBA_BOUNDSCHECK=1 they must be there."""
+        """Return a pointer to that many items. With NUMBA_BOUNDSCHECK=1, they must be there."""
         start, length = self.bounds(items, kind)
         if numba.config.BOUNDSCHECK:
             end = self.ir.add(index, _I64(count) if isinstance(count, int) else count)
@@ -127,7 +134,7 @@ class _Code:
         return self.ir.bitcast(self.pointer(row, at, width, kind), ir.VectorType(item, width).as_pointer())
 
     def pick(self, vector: Any, lanes: Sequence[int], second: Any = None) -> Any:
-        """Those lanes of `vector` followed by `second`, or by zeros."""
+        """Return those lanes of `vector` followed by `second`, or by zeros."""
         return self.ir.shuffle_vector(vector, second or vector.type(None), ir.VectorType(_I32, len(lanes))(list(lanes)))
 
     def spread(self, number: Any, width: int) -> Any:
@@ -166,10 +173,12 @@ def _primitive(result: Any, *patterns: Any, name: Any = None) -> Callable[[Calla
 
 
 def _fitted(kind: Any, pattern: Any) -> Any:
+    """Return the type as which an argument is passed, or None if it does not fit a pattern."""
     if pattern is types.int64 and isinstance(kind, types.Integer | types.Boolean):
         return pattern
     kind = types.unliteral(kind)
-    return kind if pattern in (kind, types.Any) or isinstance(pattern, type) and isinstance(kind, pattern) else None
+    fits = pattern in (kind, types.Any) or (isinstance(pattern, type) and isinstance(kind, pattern))
+    return kind if fits else None
 
 
 def _read_as(kind: Any) -> Any:
@@ -181,13 +190,14 @@ def _read_as(kind: Any) -> Any:
 
 @_primitive(lambda array: Span(array.dtype), types.Array)
 def span(code: _Code, array: Any) -> Any:
-    """All the items of an array without gaps."""
+    """Return all the items of an array without gaps."""
     return code.joined(code.bounds(array))
 
 
 def _viewed(code: _Code, array: Any) -> Any:
-    """The memory of an array without gaps, as other items. For `sweep` it may begin at any address."""
-    (start, length), item = code.bounds(array), code.result.item
+    """Return the memory of an array without gaps as other items. For `sweep` it may begin at any address."""
+    (start, length) = code.bounds(array)
+    item = code.result.item
     length = code.ir.udiv(code.ir.mul(length, _I64(code.kinds[0].dtype.bitwidth)), _I64(item.bitwidth))
     return code.joined([code.ir.bitcast(start, code.context.get_data_type(item).as_pointer()), length])
 
@@ -198,26 +208,26 @@ as_bytes = _primitive(Span(types.int8), types.Array)(lambda code, array: _viewed
 
 @_primitive(lambda items, *_: items, Span, types.int64, types.int64)
 def part(code: _Code, items: Any, start: Any, count: Any) -> Any:
-    """`items[start : start + count]`"""
+    """Return `items[start : start + count]`."""
     return code.joined([code.pointer(items, start, count), count])
 
 
 @_primitive(ROW, types.Any, types.int64, types.int64)
 def row_at(code: _Code, floats: Any, start: Any, size: Any) -> Any:
-    """The row of that size from `floats[start]` on."""
+    """Return the row of that size from `floats[start]` on."""
     return code.pointer(floats, start, size)
 
 
 @_primitive(lambda items, _: types.UniTuple(items.item, GROUP), Span, types.int64)
 def take(code: _Code, items: Any, first: Any) -> Any:
-    """`GROUP` items as a tuple. Those past the end of the span must be in memory too."""
+    """Return `GROUP` items as a tuple. Those past the end of the span must be in memory too."""
     start = code.pointer(items, first, 0)
     return code.joined([code.ir.load(code.ir.gep(start, [_I64(k)])) for k in range(GROUP)])
 
 
 @_primitive(types.none, Span, types.int64, types.UniTuple)
 def put(code: _Code, items: Any, first: Any, group: Any) -> None:
-    """The opposite of `take`."""
+    """Store a tuple of `GROUP` items."""
     start = code.pointer(items, first, GROUP)
     for k, item in enumerate(code.parts(group)):
         code.ir.store(item, code.ir.gep(start, [_I64(k)]))
@@ -225,13 +235,13 @@ def put(code: _Code, items: Any, first: Any, group: Any) -> None:
 
 @_primitive(types.int64, types.int64, types.int64)
 def at_most(code: _Code, index: Any, limit: Any) -> Any:
-    """The index if it is from 0 to `limit`, and otherwise `limit`."""
+    """Return the index if it is from 0 to `limit`, and otherwise `limit`."""
     return code.ir.select(code.ir.icmp_unsigned("<", index, limit), index, limit)
 
 
 @_primitive(types.int64, Start, Start)
 def distance(code: _Code, first: Any, second: Any) -> Any:
-    """What `moved` takes to get from one row to another."""
+    """Return what `moved` takes to get from one row to another."""
     return code.ir.sub(code.ir.ptrtoint(second, _I64), code.ir.ptrtoint(first, _I64))
 
 
@@ -272,7 +282,7 @@ def _shape(*kinds: Any) -> Floats:
 
 
 def _load(code: _Code, rows: Any, at: Any) -> Any:
-    """`row[at]`, or the same of each in a tuple of rows."""
+    """Load `row[at]`, or the same of each in a tuple of rows."""
     rows = [rows] if code.kinds[0] == ROW else code.parts(rows)
     return code.joined([code.ir.load(code.lanes(row, at, code.result.width), align=1) for row in rows])
 
@@ -284,7 +294,7 @@ def _store(code: _Code, row: Any, at: Any, value: Any) -> None:
 
 @_primitive(types.none, types.int64, types.UniTuple, Lanes, Floats)
 def store_first(code: _Code, count: Any, rows: Any, at: Any, values: Any) -> None:
-    """`row[at] = value` for the first `count` of a tuple of rows."""
+    """Set `row[at] = value` for the first `count` of a tuple of rows."""
     for k, (row, value) in enumerate(zip(code.parts(rows), code.parts(values), strict=True)):
         with code.ir.if_then(code.ir.icmp_signed(">", count, _I64(k))):
             code.ir.store(value, code.lanes(row, at, code.kinds[2].width), align=1)
@@ -292,7 +302,7 @@ def store_first(code: _Code, count: Any, rows: Any, at: Any, values: Any) -> Non
 
 @_primitive(lambda first, _: first, Floats, Floats)
 def add_all(code: _Code, first: Any, others: Any) -> Any:
-    """One vector plus each of some others, in their order."""
+    """Return one vector plus each of some others, in their order."""
     add = functools.partial(code.ir.fadd, flags=["contract"])
     return code.joined([functools.reduce(add, code.parts(others), code.parts(first)[0])])
 
@@ -311,13 +321,13 @@ for _name, _instruction in ((operator.add, "fadd"), (operator.sub, "fsub"), (ope
 
 @_primitive(lambda rows: Floats(getattr(rows, "count", 1), WIDE), types.Any)
 def zeros_for(code: _Code, rows: Any) -> Any:
-    """A vector of zeros for a row, or for each of a tuple of them."""
+    """Return a vector of zeros for a row, or for each of a tuple of them."""
     return code.joined([])
 
 
 @_primitive(Floats(1, 8), Floats)
 def sums_across(code: _Code, vectors: Any) -> Any:
-    """The sum of the lanes of each of up to eight whole vectors, as the lanes of one. Any others are zero."""
+    """Return the sum of each of up to eight whole vectors, as the lanes of one. Any other lanes are zero."""
 
     def fold(first: Any, second: Any, lanes: list[int], gap: int) -> Any:
         return code.ir.fadd(code.pick(first, lanes, second), code.pick(first, [k + gap for k in lanes], second))
@@ -333,7 +343,7 @@ def sums_across(code: _Code, vectors: Any) -> Any:
 
 @_primitive(lambda vector: types.UniTuple(types.float32, GROUP), Floats)
 def numbers(code: _Code, vector: Any) -> Any:
-    """The first lanes of a vector."""
+    """Return the first `GROUP` lanes of a vector."""
     return code.joined([code.ir.extract_element(code.parts(vector)[0], _I32(k)) for k in range(GROUP)])
 
 
@@ -345,7 +355,7 @@ def floor(code: _Code, vector: Any) -> Any:
 
 @_primitive(types.float32, Floats)
 def total_size(code: _Code, vector: Any) -> Any:
-    """The sum of the absolute values of a vector's lanes."""
+    """Return the sum of the absolute values of a vector's lanes."""
     (found,) = code.parts(vector)
     found = code.call(f"llvm.fabs.v{found.type.count}f32", found.type, found)
     while (half := found.type.count // 2) > 0:
@@ -355,8 +365,9 @@ def total_size(code: _Code, vector: Any) -> Any:
 
 @_primitive(types.UniTuple(types.float32, GROUP), Start, types.int64, types.UniTuple, Floats, types.float32)
 def look_up(code: _Code, table: Any, width: Any, lines: Any, places: Any, factor: Any) -> Any:
-    """`factor * table[line, int(place)]` for each of a group. Places are kept within the width, and NaN is 0."""
-    (found,), builder = code.parts(places), code.ir
+    """Return `factor * table[line, int(place)]` for each of a group. Places are kept within the width; NaN is 0."""
+    (found,) = code.parts(places)
+    builder = code.ir
     for sign, limit in ((">", _I64(0)), ("<", builder.sub(width, _I64(1)))):
         limits = code.spread(builder.sitofp(limit, _F32), found.type.count)
         found = builder.select(builder.fcmp_ordered(sign, found, limits), found, limits)
@@ -371,21 +382,23 @@ def look_up(code: _Code, table: Any, width: Any, lines: Any, places: Any, factor
 
 @_primitive(types.none)
 def keep_rolled(code: _Code) -> None:
-    """An empty statement that keeps LLVM from unrolling a short loop, slowly and for the worse."""
+    """Emit an empty statement, which keeps LLVM from unrolling a short loop, slowly and for the worse."""
     code.ir.asm(ir.FunctionType(ir.VoidType(), []), "", "", [], side_effect=True)
 
 
 def _sweeping(widest: int) -> Any:
     def _sweep(typing: Any, body: Any, size: Any, start: Any, args: Any) -> Any:
-        """Call `body(at, *args)` along rows of that size. Unless `start` is None, gives it plus all that it gave."""
+        """Call `body(at, *args)` along rows of that size. Return `start` plus its results, unless that is None."""
         widths = [widest >> k for k in range(widest.bit_length())]
         calls = {width: typing.resolve_function_type(body, (Lanes(width), *args), {}) for width in widths}
 
         def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-            code, found = _Code(context, builder, signature), cgutils.alloca_once_value(builder, values[2])
+            code = _Code(context, builder, signature)
+            found = cgutils.alloca_once_value(builder, values[2])
 
             def once(width: int, at: Any) -> None:
-                call, casts = calls[width], zip(code.parts(values[3]), args, calls[width].args[1:], strict=True)
+                call = calls[width]
+                casts = zip(code.parts(values[3]), args, calls[width].args[1:], strict=True)
                 term = context.get_function(body, call)(builder, [at, *(context.cast(builder, *c) for c in casts)])
                 if start != types.none:
                     adding = _Code(context, builder, start(start, call.return_type))
@@ -404,8 +417,9 @@ def _sweeping(widest: int) -> Any:
     return intrinsic(_sweep)
 
 
-#: The second is for a body that loops over rows, and so should take several registers of each at a time.
-sweep, wide_sweep = _sweeping(WIDE), _sweeping(32)
+sweep = _sweeping(WIDE)
+#: This one is for a body that loops over rows, and so should take several registers of each at a time.
+wide_sweep = _sweeping(32)
 
 
 # Other cores, and the cache. `items` may be an array too.
@@ -431,13 +445,13 @@ def atomic_load(code: _Code, items: Any, index: Any) -> Any:
 
 @_primitive(types.int64, types.Any, types.int64, types.int64)
 def fetch_add(code: _Code, items: Any, index: Any, amount: Any) -> Any:
-    """Add to an int64 in one step, and give what it was."""
+    """Add to an int64 in one step, and return what it was."""
     return code.ir.atomic_rmw("add", code.pointer(items, index), amount, "seq_cst")
 
 
 @_primitive(types.boolean, types.Any, types.int64, types.int64, types.int64)
 def replace_if(code: _Code, items: Any, index: Any, expected: Any, new: Any) -> Any:
-    """Set an int64 if it is as expected, in one step, and give whether it was."""
+    """Set an int64 in one step if it is as expected, and return whether it was."""
     return code.ir.extract_value(code.ir.cmpxchg(code.pointer(items, index), expected, new, "acq_rel", "monotonic"), 1)
 
 
@@ -446,7 +460,7 @@ def replace_if(code: _Code, items: Any, index: Any, expected: Any, new: Any) -> 
 
 @_primitive(types.uint64, types.Array, types.int64, types.int64, types.int64)
 def bytes_between(code: _Code, data: Any, at: Any, low: Any, high: Any) -> Any:
-    """One bit for each of the 64 bytes from `at` on: is it in `[low, high]`?"""
+    """Return a bit for each of the 64 bytes from `at` on, which is set if the byte is from `low` to `high`."""
     low, gap = (code.spread(code.ir.trunc(each, _I8), 64) for each in (low, code.ir.sub(high, low)))
     found = code.ir.load(code.lanes(data, at, 64, _I8, code.kinds[0]), align=1)
     return code.ir.bitcast(code.ir.icmp_unsigned("<=", code.ir.sub(found, low), gap), _I64)
@@ -454,7 +468,7 @@ def bytes_between(code: _Code, data: Any, at: Any, low: Any, high: Any) -> Any:
 
 @_primitive(types.uint64, types.Array, types.int64)
 def load_eight(code: _Code, data: Any, at: Any) -> Any:
-    """Eight bytes as a number."""
+    """Return eight bytes as a number."""
     return code.ir.load(code.ir.bitcast(code.pointer(data, at, 8), _I64.as_pointer()), align=1)
 
 

@@ -19,7 +19,7 @@ _SCALARS = {int: np.int64, float: np.float64, bool: np.bool_}
 
 
 def span_of(item: Any) -> tuple[Any, np.dtype[Any]]:
-    """For the annotation of a field that is given an array: `Annotated[Any, span_of(np.int32)]`."""
+    """Return the annotation of a field that is given an array, as in `Annotated[Any, span_of(np.int32)]`."""
     return (Span(item.kind), item.dtype) if issubclass(item, Struct) else (Span(numba.from_dtype(item)), np.dtype(item))
 
 
@@ -35,16 +35,22 @@ class Struct:
 
     dtype: ClassVar[np.dtype[Any]]
     kind: ClassVar[Any]  # its type in numba
-    _items: ClassVar[dict[str, np.dtype[Any]]]  # of each span
+    _items: ClassVar[dict[str, np.dtype[Any]]]  # the type of the items of each span
 
     def __init_subclass__(cls) -> None:
-        hints, fields, cls._items = typing.get_type_hints(cls, include_extras=True), {}, {}
+        hints = typing.get_type_hints(cls, include_extras=True)
+        fields: dict[str, tuple[Any, Any]] = {}
+        cls._items = {}
         for name in cls.__annotations__:
-            hint = getattr(hints[name], "__metadata__", [_SCALARS.get(hints[name], hints[name])])[0]
+            given = hints[name]
+            hint: Any = given.__metadata__[0] if hasattr(given, "__metadata__") else _SCALARS.get(given, given)
             if isinstance(hint, tuple):
-                fields[name], cls._items[name] = (hint[0], ADDRESS if hint[0] == ROW else _SPAN), hint[1]
+                kind, cls._items[name] = hint
+                fields[name] = kind, ADDRESS if kind == ROW else _SPAN
+            elif issubclass(hint, Struct):
+                fields[name] = hint.kind, hint.dtype
             else:
-                fields[name] = (hint.kind, hint.dtype) if issubclass(hint, Struct) else (numba.from_dtype(hint), hint)
+                fields[name] = numba.from_dtype(hint), hint
         cls.dtype = np.dtype([(name, dtype) for name, (_, dtype) in fields.items()], align=True)
         places: Any = cls.dtype.fields
         layout = [(name, {"type": kind, "offset": places[name][1]}) for name, (kind, _) in fields.items()]
@@ -63,10 +69,12 @@ class Struct:
         if name in self._items:
             if value.dtype != self._items[name] or not (value.flags.c_contiguous and value.flags.aligned):
                 raise ValueError(f"refusing to run a kernel: bad {name}")
-            vars(self)[name], start = value, _start_of(value)
+            vars(self)[name] = value
+            start = _start_of(value)
             value = (start, value.size) if self.dtype[name] == _SPAN else start
         elif isinstance(value, Struct):
-            vars(self)[name], value = value, value._record
+            vars(self)[name] = value
+            value = value._record
         self._record[name] = value
         if isinstance(part := vars(self).get(name), Struct):
             part._move_to(self._record[name])
