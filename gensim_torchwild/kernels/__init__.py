@@ -1,1 +1,1 @@
-"""The mathematics: lock-free updates of weight tables, in place. Private."""
+"""The kernels, which update the weight tables in place and without locks (Hogwild; Niu et al. 2011). Private."""

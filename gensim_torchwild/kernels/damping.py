@@ -22,11 +22,11 @@ _F = np.float32
 
 @inline
 def _spent(x: Any) -> Any:
-    """`x / (1 - exp(-x))`, within 1%."""
+    """Return `x / (1 - exp(-x))`, within 1%."""
     return x + _F(1) / (_F(1) + x * (_F(1 / 2) + x * (_F(1 / 6) + x * _F(1 / 24))))
 
 
 @inline
 def believed_share(x: Any, trainers: Any) -> Any:
-    """Both are float32."""
+    """Return the factor by which each trainer's change is scaled. Both arguments are float32."""
     return _spent(x) / _spent(x * trainers)

@@ -188,7 +188,7 @@ class Kernel(Protocol):
 
     @staticmethod
     def prepare(settings: Settings) -> None:
-        """Refuse settings that cannot run, and compile. Called before any weight changes."""
+        """Refuse settings that cannot run, and compile. This is called before any weight changes."""
 
     @staticmethod
     def outline(settings: Settings) -> Outline: ...
@@ -215,8 +215,9 @@ def _check_layout(name: str, array: Array, dtype: Any, rank: int) -> None:
 
 
 def check_tables(settings: Settings, tables: Tables) -> None:
-    """Takes the same time for a model of any size."""
-    weights, words = tables.weights, len(tables.keep)
+    """Check that no index of the kernel's can leave a table. This takes the same time for a model of any size."""
+    weights = tables.weights
+    words = len(tables.keep)
     for name, table in weights._asdict().items():
         _check_layout(name, table, np.float32, 2)
         width = settings.hidden if name in ("nodes", "outputs") else settings.size
@@ -241,7 +242,9 @@ def check_tables(settings: Settings, tables: Tables) -> None:
 
 
 def _is_partition(ends: Array, total: int) -> bool:
-    return ends[0] >= 0 and ends[-1] == total and not (ends[1:] < ends[:-1]).any() if len(ends) else total == 0
+    if not len(ends):
+        return total == 0
+    return bool(ends[0] >= 0 and ends[-1] == total and not (ends[1:] < ends[:-1]).any())
 
 
 def check_job(job: Job, words: int, docs: int) -> None:

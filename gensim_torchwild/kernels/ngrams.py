@@ -1,4 +1,4 @@
-"""fastText's character n-grams, outside training: their hashes, and the word vectors that they add up to."""
+"""fastText's character n-grams (Bojanowski et al. 2017) outside training: their hashes, and the words' vectors."""
 
 from __future__ import annotations
 
@@ -12,8 +12,10 @@ from ..system.arrays import Array, for_reading
 from .rows import add_scaled, copy, prefetch_row, row_of
 from .tables import Lists, require
 
-_FNV_START, _FNV_PRIME = np.uint32(2166136261), np.uint32(16777619)
-_AHEAD = 4  # rows that are prefetched
+_FNV_START = np.uint32(2166136261)
+_FNV_PRIME = np.uint32(16777619)
+#: This many rows are prefetched.
+_AHEAD = 4
 
 
 @inline
@@ -23,12 +25,18 @@ def _starts_character(byte: int) -> bool:
 
 @Entry
 def _hash(text: Array, bounds: Array, shortest: int, longest: int, buckets: int, ends: Array, hashes: Array) -> None:
-    """Sets `ends`. With room in `hashes`, sets those too: FNV-1a, taking each byte as signed, as fastText does."""
+    """Write where each word's n-grams end, and as many of their buckets as `hashes` has room for.
+
+    The hash is FNV-1a, which takes each byte as signed, as fastText does.
+    """
     count = 0
     for word in range(len(bounds) - 1):
-        first, last = bounds[word], bounds[word + 1]
+        first = bounds[word]
+        last = bounds[word + 1]
         for start in range(first, last):
-            digest, length, at = _FNV_START, 0, start
+            digest = _FNV_START
+            length = 0
+            at = start
             while at < last and length < longest and _starts_character(text[start]):
                 digest = np.uint32((digest ^ np.uint32(np.int8(text[at]))) * _FNV_PRIME)
                 at += 1
@@ -42,19 +50,21 @@ def _hash(text: Array, bounds: Array, shortest: int, longest: int, buckets: int,
 
 
 def hash_ngrams(words: Sequence[bytes], shortest: int, longest: int, buckets: int) -> Lists:
-    """The buckets of each word's n-grams. A word is given in UTF-8, with its "<" and ">"."""
+    """Return the buckets of each word's n-grams. A word is given in UTF-8, with its "<" and ">"."""
     require(buckets > 0, "no buckets")
-    text, ends = for_reading(np.frombuffer(b"".join(words), np.uint8), np.uint8), np.zeros(len(words) + 1, np.int64)
+    text = for_reading(np.frombuffer(b"".join(words), np.uint8), np.uint8)
+    ends = np.zeros(len(words) + 1, np.int64)
     bounds = np.cumsum([0, *map(len, words)], dtype=np.int64)
-    for _ in range(2):  # to count them, and then to keep them
-        hashes = np.empty(ends[-1], np.uint32)
-        _hash(text, bounds, shortest, longest, buckets, ends, hashes)
+    _hash(text, bounds, shortest, longest, buckets, ends, np.empty(0, np.uint32))  # this only counts them
+    hashes = np.empty(ends[-1], np.uint32)
+    _hash(text, bounds, shortest, longest, buckets, ends, hashes)
     return Lists(ends, hashes)
 
 
 @Entry
 def _compose(own: Array, ngrams: Array, ends: Array, buckets: Array, out: Array) -> None:
-    size, table = out.shape[1], as_floats(ngrams)
+    size = out.shape[1]
+    table = as_floats(ngrams)
     for word in range(len(out)):
         row = row_of(as_floats(out), word, size)
         copy(row, row_of(as_floats(own), word, size), size)
@@ -71,6 +81,7 @@ def compose(own: Array, ngrams: Array, lists: Lists, rows: slice, out: Array) ->
     require(own.shape == out.shape == (len(lists), ngrams.shape[1]), "word vectors of the wrong shape")
     require(lists.limit <= len(ngrams) and out.flags.c_contiguous, "n-gram out of range")
     require(ngrams.dtype == np.float32 and ngrams.flags.c_contiguous, "n-gram vectors of the wrong type")
-    # As bytes, since a table that is mapped from one of Facebook's files can begin at any address.
-    own, ngrams = for_reading(own[rows], np.float32), for_reading(ngrams.reshape(-1).view(np.uint8), np.uint8)
+    # The n-grams are passed as bytes, since a table that is mapped from one of Facebook's files begins at any address.
+    own = for_reading(own[rows], np.float32)
+    ngrams = for_reading(ngrams.reshape(-1).view(np.uint8), np.uint8)
     _compose(own, ngrams, lists.ends[rows.start :], lists.values, out[rows])

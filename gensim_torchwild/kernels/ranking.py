@@ -20,16 +20,20 @@ RUN = 64
 
 @inline
 def _replace_worst(scores: Array, places: Array, score: float, place: int) -> None:
-    """In a heap that has its worst entry first. Of equal scores, the later place is the worse."""
+    """Replace the first entry of a heap that has its worst first. Of equal scores, the later place is the worse."""
     at = 0
     while 2 * at + 1 < len(scores):
-        left, right = 2 * at + 1, min(2 * at + 2, len(scores) - 1)
+        left = 2 * at + 1
+        right = min(2 * at + 2, len(scores) - 1)
         worse = scores[right] < scores[left] or (scores[right] == scores[left] and places[right] > places[left])
         child = right if worse else left
         if scores[child] >= score:
             break
-        scores[at], places[at], at = scores[child], places[child], child
-    scores[at], places[at] = score, place
+        scores[at] = scores[child]
+        places[at] = places[child]
+        at = child
+    scores[at] = score
+    places[at] = place
 
 
 @Entry
@@ -37,10 +41,14 @@ def _keep_best(tile: Array, scales: Array, offsets: Array, first: int, scores: A
     for query in range(len(tile)):
         row = tile[query]
         for start in range(0, len(scales), RUN):
-            worst, better, stop = scores[query, 0], np.int32(0), min(start + RUN, len(scales))
+            worst = scores[query, 0]
+            better = np.int32(0)
+            stop = min(start + RUN, len(scales))
             for k in range(_U(start), _U(stop)):
                 better = np.int32(better + np.int32(row[k] * scales[k] + offsets[k] > worst))
-            for at in range(start, stop if better else start):
+            if not better:
+                continue
+            for at in range(start, stop):
                 score = row[at] * scales[at] + offsets[at]
                 if score > scores[query, 0]:
                     _replace_worst(scores[query], places[query], score, first + at)
@@ -56,14 +64,16 @@ def _mixed(at: Any, result: Any, columns: Any, shares: Any, table: Any, size: in
 
 @Entry
 def _mix(bounds: Array, columns: Array, shares: Array, table: Array, out: Array) -> None:
-    size, rows = table.shape[1], as_floats(table)
+    size = table.shape[1]
+    rows = as_floats(table)
     for query in range(len(out)):
-        own, result = slice(bounds[query], bounds[query + 1]), row_of(as_floats(out), query, size)
+        own = slice(bounds[query], bounds[query + 1])
+        result = row_of(as_floats(out), query, size)
         wide_sweep(_mixed, size, None, (result, span(columns[own]), span(shares[own]), rows, size))
 
 
 def mix(shares: Any, table: Array) -> Array:
-    """`shares @ table` for a CSR matrix, several times sooner than SciPy."""
+    """Return `shares @ table` for a CSR matrix. This is several times faster than SciPy."""
     if jit.DISABLED or not shares.nnz:
         return np.asarray(shares @ table)
     require(within(shares.indices, 0, len(table)) and within(shares.indptr, 0, shares.nnz + 1), "a misshapen mixture")
@@ -74,7 +84,7 @@ def mix(shares: Any, table: Array) -> Array:
 
 
 class Best:
-    """That many answers for each of some queries. A score of NaN is never among them."""
+    """The best answers so far for each of some queries. A score of NaN is never among them."""
 
     def __init__(self, queries: int, count: int) -> None:
         require(count > 0, "no answers are wanted")
@@ -88,6 +98,6 @@ class Best:
         keep(tile, scales, offsets, first, self._scores, self._places)
 
     def ranked(self) -> tuple[Array, Array]:
-        """The places and their scores, best first."""
+        """Return the places and their scores, best first."""
         order = np.lexsort((self._places, -self._scores))
         return np.take_along_axis(self._places, order, 1), np.take_along_axis(self._scores, order, 1)

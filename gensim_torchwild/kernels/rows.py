@@ -8,8 +8,10 @@ from ..native.jit import inline
 from ..native.primitives import numbers, prefetch, row_at, sums_across, sweep, zeros_for
 from ..native.structs import Row
 
-#: The floats of a cache line, and those of a row that are prefetched. Past them the CPU's own prefetcher takes over.
-LINE, _PREFETCHED = 16, 128
+#: The floats of a cache line.
+LINE = 16
+#: This many floats of a row are prefetched. Past them the CPU's own prefetcher takes over.
+_PREFETCHED = 128
 
 
 @inline
@@ -19,13 +21,13 @@ def row_of(table: Any, index: Any, size: int) -> Row:
 
 @inline
 def stride_of(size: int) -> int:
-    """For rows that each begin a cache line."""
+    """Return the distance, in floats, between rows of that size which each begin a cache line."""
     return size + -size % LINE
 
 
 @inline
 def prefetch_row(row: Row, size: int, write: bool) -> None:
-    """Without a loop, whose branches would cost more than the prefetches."""
+    """Prefetch a row. The counts are constants, since a loop's branches would cost more than the prefetches."""
     for line in range(4):
         prefetch(row, LINE * line, write)
     if size > 4 * LINE:

@@ -19,7 +19,7 @@ SUBSAMPLING_STREAM, WINDOW_STREAM, NEGATIVE_STREAM = range(STREAMS)
 
 @inline
 def scramble(z: Any) -> Any:
-    """The output function of SplitMix64 (Steele, Lea and Flood 2014)."""
+    """Apply the output function of SplitMix64 (Steele, Lea and Flood 2014)."""
     z = (z ^ (z >> _U(30))) * _U(0xBF58476D1CE4E5B9)
     z = (z ^ (z >> _U(27))) * _U(0x94D049BB133111EB)
     return z ^ (z >> _U(31))
@@ -33,7 +33,7 @@ def seed_streams(streams: Any, seed: Any) -> None:
 
 @inline
 def advance(state: Any) -> Any:
-    """Knuth's 64-bit linear congruential generator. Only the high half of a state is fit to use."""
+    """Take a step of Knuth's 64-bit linear congruential generator. Only the high half of a state is fit to use."""
     return state * _U(6364136223846793005) + _U(1442695040888963407)
 
 
@@ -44,14 +44,14 @@ def high_half(bits: Any) -> Any:
 
 @inline
 def next_bits(streams: Any, purpose: int) -> int:
-    """32 random bits."""
+    """Return 32 random bits from one of the streams."""
     streams[purpose] = advance(streams[purpose])
     return high_half(streams[purpose])
 
 
 @inline
 def draw_radius(streams: Any, position: int, window: int) -> int:
-    """It follows from the position, whenever it is asked for, until the stream of windows advances."""
+    """Return the radius of the window at a position. It is the same in every call, until the stream advances."""
     return 1 + (high_half(scramble(streams[WINDOW_STREAM] + GOLDEN * _U(position))) * window >> 32)
 
 

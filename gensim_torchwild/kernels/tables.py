@@ -45,7 +45,7 @@ class Locks(NamedTuple):
 
 @dataclass(frozen=True)
 class Lists:
-    """A list of numbers for each word: `values[ends[word] : ends[word + 1]]`. Checked once, when it is made."""
+    """A list of numbers for each word: `values[ends[word] : ends[word + 1]]`. It is checked once, when it is made."""
 
     ends: Array = field(default_factory=lambda: np.zeros(1, np.int64))
     values: Array = field(default_factory=lambda: np.zeros(0, np.uint32))
@@ -53,7 +53,8 @@ class Lists:
     limit: int = field(init=False)  # every value is below it
 
     def __post_init__(self) -> None:
-        ends, lengths = self.ends, np.diff(self.ends)
+        ends = self.ends
+        lengths = np.diff(self.ends)
         require((ends.dtype, self.values.dtype) == (np.int64, np.uint32), "lists of the wrong type")
         require(ends.flags.c_contiguous and self.values.flags.c_contiguous, "lists with gaps")
         require(ends[0] == 0 and ends[-1] == len(self.values) and lengths.min(initial=0) >= 0, "bad ends of lists")
@@ -66,15 +67,17 @@ class Lists:
 
 @dataclass(frozen=True)
 class GuideTable:
-    """For drawing negatives: see `negatives`. Checked once, when it is made."""
+    """The table from which `negatives.py` draws. It is checked once, when it is made."""
 
-    #: For each run of equal words, the point at which it starts, of 2**32, and its first word. Then both ends.
+    #: Each run of equal words has a row: the point below 2**32 at which it starts, and its first word. A last row
+    #: holds 2**32 and the number of words.
     runs: Array = field(default_factory=lambda: np.zeros((0, 2), np.int64))
     entries: Array = field(init=False)  # the run at each of some evenly spaced points
     limit: int = field(init=False)  # every word that it can draw is below it
 
     def __post_init__(self) -> None:
-        runs, entries = self.runs, np.zeros(0, np.uint32)
+        runs = self.runs
+        entries = np.zeros(0, np.uint32)
         require(runs.dtype == np.int64 and runs.flags.c_contiguous and runs.shape[1:] == (2,), "bad guide table")
         if len(runs):
             whole = not runs[0].any() and runs[-1, 0] == 2**32

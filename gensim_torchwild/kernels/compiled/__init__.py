@@ -1,1 +1,1 @@
-"""The default kernel, compiled by numba for the CPU at hand."""
+"""The compiled kernel: stochastic gradient descent for word2vec, doc2vec and fastText. `steps.py` has the formula."""

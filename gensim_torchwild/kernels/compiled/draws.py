@@ -1,6 +1,7 @@
-"""A worker's negatives. A *draw* is a list of rows: a place for the target, and then the negatives of one step.
+"""A worker's negatives, for negative sampling (Mikolov et al. 2013).
 
-Words are queued some way ahead, so that their rows can be prefetched. A draw serves until it is declared `stale`.
+A *draw* is a list of rows: a place for the target, and then the negatives of one step. Words are queued some way
+ahead, so that their rows can be prefetched. A draw serves until it is declared `stale`.
 """
 
 from __future__ import annotations
@@ -21,25 +22,32 @@ _QUEUED_AHEAD = 16
 
 class Draws(Struct):
     streams: Uint64s
-    runs: Int64s  # this and the next are the guide table, without which `cumulative` is searched
+    # The guide table. Without one, `cumulative` is searched, with `points` as scratch.
+    runs: Int64s
     guide: Uint32s
     cumulative: Uint32s
     points: Int64s
-    evenly: bool  # whether draws that are reused are quasi-random
-    taken: Int64s  # the first number of those that no worker has taken, or 0 before they begin
-    number: int  # the next of this worker's block of them, and its end
+    # Quasi-random draws, which are used if `evenly` is set and draws are reused. They are numbered. `taken` holds the
+    # first number that no worker has taken, or 0 at first. This worker has those from `number` to `last_number`.
+    evenly: bool
+    taken: Int64s
+    number: int
     last_number: int
-    queue: Int32s  # a ring, and how many words have been put in, prefetched and used
+    # A ring of words, and how many have been put into it, prefetched and used.
+    queue: Int32s
     queued: int
     prefetched: int
     used: int
-    rows: Rows  # the draw
-    count: int  # of draws so far
+    # The current draw, the number of draws so far, and whether this one is used up or may hold a word twice.
+    rows: Rows
+    count: int
     stale: bool
     repeats: bool
-    last_drawn: Int64s  # the last draw that had a word, by a hash of it
-    sharers: int  # the strands that one draw serves
-    rounds: int  # and for how many turns of each
+    # The last draw that had each word, by a hash of the word.
+    last_drawn: Int64s
+    # The number of strands that one draw serves, and for how many turns of each.
+    sharers: int
+    rounds: int
 
 
 @inline
@@ -52,36 +60,46 @@ def restart(draws: Draws) -> None:
 
 @subroutine
 def _enqueue(draws: Draws) -> None:
-    """Many words at once, so that their waits for memory overlap."""
-    evenly = draws.evenly and draws.sharers > 1
-    if evenly and draws.number == draws.last_number:  # the whole team goes through one sequence
-        draws.number = fetch_add(draws.taken, 0, BLOCK)
-        draws.last_number = draws.number + BLOCK
-    words = part(draws.queue, draws.queued & QUEUE - 1, AT_ONCE)
+    """Queue many words at once, so that their waits for memory overlap."""
+    number = 0  # which asks for independent draws
+    if draws.evenly and draws.sharers > 1:
+        if draws.number == draws.last_number:  # the whole team goes through one sequence, a block at a time
+            draws.number = fetch_add(draws.taken, 0, BLOCK)
+            draws.last_number = draws.number + BLOCK
+        number = draws.number
+        draws.number += AT_ONCE
+    words = part(draws.queue, draws.queued & (QUEUE - 1), AT_ONCE)
     if len(draws.guide):
-        draw_guided(draws.number * evenly, draws.streams, draws.runs, draws.guide, words)
+        draw_guided(number, draws.streams, draws.runs, draws.guide, words)
     else:
         draw_by_search(draws.streams, draws.cumulative, draws.points, words)
-    draws.queued, draws.number = draws.queued + AT_ONCE, draws.number + AT_ONCE * evenly
+    draws.queued += AT_ONCE
 
 
 @subroutine
 def _draw(draws: Draws, outputs: Table, count: int) -> None:
     while draws.used + count + _QUEUED_AHEAD > draws.queued:
         _enqueue(draws)
-    number, used, uses, repeats = draws.count + 1, draws.used, draws.sharers * draws.rounds, False
-    rows, queue, last_drawn = draws.rows, draws.queue, draws.last_drawn
+    number = draws.count + 1
+    used = draws.used
+    uses = draws.sharers * draws.rounds
+    repeats = False
+    rows = draws.rows
+    queue = draws.queue
+    last_drawn = draws.last_drawn
     for k in range(count):
-        word = queue[used + k & QUEUE - 1]
+        word = queue[(used + k) & (QUEUE - 1)]
         rows[1 + k] = claim_row(outputs, word, uses)
-        repeats |= last_drawn[word & SLOTS - 1] == number
-        last_drawn[word & SLOTS - 1] = number
-    draws.count, draws.used, draws.repeats = number, used + count, repeats
+        repeats |= last_drawn[word & (SLOTS - 1)] == number
+        last_drawn[word & (SLOTS - 1)] = number
+    draws.count = number
+    draws.used = used + count
+    draws.repeats = repeats
 
 
 @inline
 def next_draw(draws: Draws, outputs: Table, count: int) -> Rows:
-    """That many negatives. A strand on its own uses them once."""
+    """Return a draw of that many negatives. A strand on its own uses them once."""
     if draws.stale:
         _draw(draws, outputs, count)
     draws.stale = draws.sharers == 1
@@ -90,15 +108,17 @@ def next_draw(draws: Draws, outputs: Table, count: int) -> Rows:
 
 @inline
 def may_repeat(draws: Draws, word: int) -> bool:
-    """Whether the last draw may hold a word twice, or this one."""
-    return bool(draws.repeats | (draws.last_drawn[word & SLOTS - 1] == draws.count))
+    """Return whether the last draw may hold some word twice, or may hold this word."""
+    return bool(draws.repeats | (draws.last_drawn[word & (SLOTS - 1)] == draws.count))
 
 
 @inline
 def prefetch_negatives(draws: Draws, outputs: Table, count: int, write: bool) -> None:
-    """One step's share of the next draws' rows. Many rows at once would stall."""
-    done, left = max(draws.prefetched, draws.used), count
+    """Prefetch one step's share of the next draws' rows. Many rows at once would stall the core."""
+    done = max(draws.prefetched, draws.used)
+    left = count
     while left > 0 and done < draws.used + min(2 * count, _QUEUED_AHEAD):
-        prefetch_row(peek_row(outputs, draws.queue[done & QUEUE - 1]), outputs.size, write)
-        done, left = done + 1, left - draws.sharers
+        prefetch_row(peek_row(outputs, draws.queue[done & (QUEUE - 1)]), outputs.size, write)
+        done += 1
+        left = left - draws.sharers
     draws.prefetched = done

@@ -64,10 +64,10 @@ class Slot(Struct):
 class Review(Struct):
     """What a row's last review found."""
 
-    start: int  # its countdown
-    since: int  # the interval
+    start: int  # the countdown that it set
+    since: int  # the interval in which it took place
     age: int
-    merges: int  # so far
+    merges: int  # how many this worker has made of the row
 
 
 class Table(Struct):
@@ -83,11 +83,11 @@ class Table(Struct):
     counters: Int64s
     member: int
     workers: int
-    most: int  # that the team holds back of a row
+    most: int  # this and the next three are explained in `PrivateRows`
     damped: bool
     overshoot: float
-    most_alpha: float  # at which a row may be private
-    places: Annotated[Any, span_of(Slot)]  # one a slot, and a last that all other rows share
+    most_alpha: float
+    places: Annotated[Any, span_of(Slot)]  # one for each slot, and a last one that all other rows share
     reviews: Annotated[Any, span_of(Review)]
     due: Int64s  # the slots that await review
     due_count: int
@@ -121,9 +121,11 @@ def table_of(weights: Array, locks: Array, counters: Array, peers: Peers, rules:
 
 @inline
 def lock_of(table: Table, index: int) -> Any:
-    """The factor by which a row takes its error."""
+    """Return the factor by which a row takes its error."""
     count = len(table.locks)
-    return table.locks[0 if count == 1 else index if index < count else index % count]
+    if count == 1:
+        return table.locks[0]
+    return table.locks[index if index < count else index % count]
 
 
 @inline
@@ -148,13 +150,13 @@ def is_private(table: Table, index: int) -> Any:
 
 @inline
 def peek_row(table: Table, index: int) -> Row:
-    """Where a row is in this interval."""
+    """Return where a row is in this interval, without counting an update."""
     return moved(common_row(table, index), table.places[_slot_of(table, index)].offset)
 
 
 @subroutine
 def _list_for_review(table: Table, slot: int) -> None:
-    """What the review needs is fetched from other cores meanwhile."""
+    """Mark a row as due, and start fetching what its review will need from other cores."""
     table.places[slot].countdown += _LISTED
     table.due[table.due_count] = slot
     table.due_count += 1
@@ -166,8 +168,9 @@ def _list_for_review(table: Table, slot: int) -> None:
 
 @inline
 def claim_row(table: Table, index: int, updates: int) -> Row:
-    """Count some updates of a row, and give the place at which to make them in this interval."""
-    row, slot = peek_row(table, index), _slot_of(table, index)
+    """Count some updates of a row, and return the place at which to make them in this interval."""
+    row = peek_row(table, index)
+    slot = _slot_of(table, index)
     place = table.places[slot]
     place.countdown -= updates
     if place.countdown <= 0:
@@ -182,22 +185,28 @@ def _merge(at: Any, common: Row, private: Row, base: Row, believed: Any) -> None
 
 @subroutine
 def _report(table: Table, slot: int, stiffness: float) -> tuple[int, bool]:
-    """Add this worker's updates to a row's age, and merge any that it holds, each `stiffness` of the way to its goal.
+    """Add this worker's updates to a row's age, and merge any that it holds.
 
-    Gives their number, and whether they are held no longer.
+    Each update moves the row a share `stiffness` of the way to its goal. Return the number of updates, and whether none
+    is held any longer.
     """
-    place, last = table.places[slot], table.reviews[slot]
-    updates, holding = last.start - place.countdown & _LISTED - 1, place.offset != 0
+    place = table.places[slot]
+    last = table.reviews[slot]
+    updates = (last.start - place.countdown) & (_LISTED - 1)
+    holding = place.offset != 0
     found = fetch_add(table.counters, slot, (updates << _AGE_SHIFT) + holding)
-    age, merges = (found >> _AGE_SHIFT & _AGES) + updates, holding and found & _REVIEWERS == 0
+    age = ((found >> _AGE_SHIFT) & _AGES) + updates
+    merges = holding and (found & _REVIEWERS) == 0
     if merges:
+        # The row's age has grown by the updates of all who trained it meanwhile.
         trainers = max(min(age - last.age, updates * table.workers), updates, 1) / max(updates, 1)
         believed = table.overshoot * believed_share(np.float32(updates * stiffness), np.float32(trainers))
         rows = common_row(table, table.first + slot), _copy_of(table, slot), _copy_of(table, table.slots + slot)
         sweep(_merge, table.size, None, (rows[0], rows[1], rows[2], believed if believed < 1 else 1.0))
     if holding:
         fetch_add(table.counters, slot, -1)
-    last.age, last.merges = age, last.merges + merges
+    last.age = age
+    last.merges = last.merges + merges
     return updates, merges or not holding
 
 
@@ -221,13 +230,16 @@ def review(table: Table, interval: int, alpha: float, curvature: float) -> None:
     """Review the rows that have come due. `interval` counts those of this worker."""
     for k in range(table.due_count):
         slot = table.due[k]
-        place, last = table.places[slot], table.reviews[slot]
+        place = table.places[slot]
+        last = table.reviews[slot]
         updates, free = _report(table, slot, alpha * curvature)
-        countdown, intervals = _allowance(table, slot, last.age, alpha), interval - last.since
+        countdown = _allowance(table, slot, last.age, alpha)
+        intervals = interval - last.since
         if not free:  # another worker is merging it
             countdown = 1
-        elif intervals > updates * CONTENDED_WITHIN or updates > countdown * intervals:
-            countdown, place.offset = min(max(last.age // (4 * table.workers), _SOONEST_REVIEW), _LATEST_REVIEW), 0
+        elif intervals > updates * CONTENDED_WITHIN or updates > countdown * intervals:  # too quiet, or too busy
+            countdown = min(max(last.age // (4 * table.workers), _SOONEST_REVIEW), _LATEST_REVIEW)
+            place.offset = 0
         elif not place.offset:
             copy(_copy_of(table, slot), common_row(table, table.first + slot), table.size)
             copy(_copy_of(table, table.slots + slot), _copy_of(table, slot), table.size)
@@ -239,7 +251,7 @@ def review(table: Table, interval: int, alpha: float, curvature: float) -> None:
 
 @subroutine
 def flush(table: Table, stiffness: float) -> int:
-    """Merge all that is held back. Gives the number of rows that are still held, as another worker was in the way."""
+    """Merge all that is held back. Return the number of rows that are still held, as another worker was in the way."""
     held = table.due_count = 0
     for slot in range(table.slots):
         place = table.places[slot]

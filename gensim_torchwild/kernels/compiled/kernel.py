@@ -165,7 +165,7 @@ def _draws(tuning: Tuning, tables: Tables, peers: Peers, streams: Array, zeros: 
 
 
 def _steps(settings: Settings, tuning: Tuning, tables: Tables, peers: Peers, streams: Array, zeros: Array) -> Steps:
-    """Each list has room for a group of rows past its end, which `take` reads."""
+    """Return a worker's `Steps`. Each list has room for a group of rows past its end, which `take` reads."""
     sigmoid = FASTTEXT_SIGMOID if settings.traits.subwords else WORD2VEC_SIGMOID
     path = tables.paths.longest + GROUP
     labels = np.zeros(1 + min(settings.negative, LONGEST_DRAW) + GROUP, np.int32)
@@ -195,7 +195,7 @@ def _steps(settings: Settings, tuning: Tuning, tables: Tables, peers: Peers, str
 
 
 def _worker(settings: Settings, tuning: Tuning, tables: Tables, peers: Peers) -> loops.Worker:
-    """The lists whose length depends on a job are left empty, for `_make_room`."""
+    """Return a worker's whole record. The lists whose length depends on a job are left empty, for `_make_room`."""
     streams = aligned(STREAMS, np.uint64)
     zeros, error, hidden, next_hidden = aligned(4 * stride_of(settings.hidden), np.float32).reshape(4, -1)
     worker = loops.Worker(

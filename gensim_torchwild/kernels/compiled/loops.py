@@ -38,7 +38,7 @@ class Worker(Struct):
     stop: Int64s
     intervals: int  # of the whole epoch
     hidden_square: float  # the squared length of recent hidden vectors
-    overlap: float  # see `strands`
+    overlap: float  # how alike recent hidden vectors are; `strands.py` defines it
     most_overlap: float
     reused: int
 
@@ -49,7 +49,9 @@ _WORKER = Worker.kind
 @inline
 def _review(worker: Worker) -> None:
     """Measure the interval's last hidden vector, and its product with the one before. Then review private rows."""
-    model, steps, worker.intervals = worker.model, worker.steps, worker.intervals + 1
+    model = worker.model
+    steps = worker.steps
+    worker.intervals += 1
     weight = max(_FORGETTING, 1 / worker.intervals)  # an epoch's first measures are all that it has
     worker.hidden_square += weight * (dot(steps.hidden, steps.hidden, steps.width) - worker.hidden_square)
     if steps.draws.sharers == 1:  # the one before is of the same text, and tells nothing
@@ -76,16 +78,23 @@ def _subword_turn(worker: Worker, strand: Strand) -> bool:
 
 
 def _entry(name: str, turn: Callable[[Worker, Strand], bool]) -> Entry:
+    """Return the compiled loop for one family of models, in which `turn` takes one turn of a strand."""
+
     @inline
     def interval(worker: Worker) -> bool:
-        """Gives False if the job ends with it."""
-        strands, steps, draws = worker.strands, worker.steps, worker.steps.draws
-        goal, busy, count = steps.predictions + INTERVAL, True, strands.count
+        """Train one interval. Return False if the job has ended in it."""
+        strands = worker.strands
+        steps = worker.steps
+        draws = worker.steps.draws
+        goal = steps.predictions + INTERVAL
+        busy = True
+        count = strands.count
         while busy and steps.predictions < goal:
-            busy, number = False, strands.leader
+            busy = False
+            number = strands.leader
             for _ in range(count):
-                strand, number = strands.each[number], number + 1 if number + 1 < count else 0
-                busy |= turn(worker, strand)
+                busy |= turn(worker, strands.each[number])
+                number = number + 1 if number + 1 < count else 0
                 if busy and draws.sharers == 1:
                     break
             if draws.sharers > 1:
@@ -96,23 +105,31 @@ def _entry(name: str, turn: Callable[[Worker, Strand], bool]) -> Entry:
 
     @subroutine
     def go_through(worker: Worker, first_text: int, texts: int, fall: float) -> None:
-        model, strands, steps = worker.model, worker.strands, worker.steps
+        """Train some texts of the job, at a learning rate that is lower than theirs by `fall`."""
+        model = worker.model
+        strands = worker.strands
+        steps = worker.steps
         first, last = keep_words(model, worker.job, strands, first_text, texts, fall)
         cut(strands, first, last, count_strands(strands, texts, last - first))
-        busy, worker.sums.marked = True, 0
+        busy = True
+        worker.sums.marked = 0
         while busy and not atomic_load(worker.stop, 0):
             steps.draws.sharers = strands.count if worker.overlap <= worker.most_overlap else 1
             steps.takes_turns = len(steps.turnstile) > 0 and not is_private(model.nodes, model.paths[0] >> 1)
-            before, steps.draws.stale = steps.predictions, True  # the rows of the draw are from before the review
+            steps.draws.stale = True  # the review may have moved the rows of the last draw
+            before = steps.predictions
             busy = interval(worker)
-            worker.reused += (steps.predictions - before) * (steps.draws.sharers > 1)
+            if steps.draws.sharers > 1:
+                worker.reused += steps.predictions - before
             if model.learns and steps.predictions > before:
                 _review(worker)
 
     def run(address: int, task: int) -> int:
-        """After `FLUSH`, gives the number of rows that are still held."""
+        """Do a task. After `FLUSH`, return the number of rows that are still held."""
         worker = record_at(_WORKER, address)
-        model, job, streams = worker.model, worker.job, worker.strands.streams
+        model = worker.model
+        job = worker.job
+        streams = worker.strands.streams
         if task == FLUSH:
             stiffness = _SLOPE * worker.hidden_square * worker.steps.alpha
             return flush(model.words, 0.0) + flush(model.nodes, stiffness) + flush(model.outputs, stiffness)
@@ -136,4 +153,5 @@ def _entry(name: str, turn: Callable[[Worker, Strand], bool]) -> Entry:
     return Entry(run)
 
 
-WORDS, SUBWORDS = _entry("word2vec", _word_turn), _entry("fasttext", _subword_turn)
+WORDS = _entry("word2vec", _word_turn)
+SUBWORDS = _entry("fasttext", _subword_turn)

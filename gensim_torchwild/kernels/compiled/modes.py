@@ -1,4 +1,7 @@
-"""The modes of word2vec and doc2vec: what predicts each word. Each takes a strand's turn, or gives False at its end."""
+"""The modes of word2vec (Mikolov et al. 2013) and doc2vec (Le and Mikolov 2014), which differ in what predicts a word.
+
+`pairs` and `pooled` each take one turn of a strand, and return False once the strand has ended.
+"""
 
 from __future__ import annotations
 
@@ -40,15 +43,21 @@ def pairs(model: Model, steps: Steps, strands: Strands, strand: Strand) -> bool:
         if not move_on(model, strands, strand):
             return False
         look_ahead(model, strands, strand.centre)
-        strand.step, strand.steps = 0, strand.words + len(strands.texts[strand.text].tags)
-    text, target, alone = strands.texts[strand.text], strands.kept[strand.centre], strands.count == 1
-    first, strand.step = strand.step, strand.steps if alone else strand.step + 1
+        strand.step = 0
+        strand.steps = strand.words + len(strands.texts[strand.text].tags)
+    text = strands.texts[strand.text]
+    target = strands.kept[strand.centre]
+    alone = strands.count == 1
+    first = strand.step
+    strand.step = strand.steps if alone else strand.step + 1
     path = find_path(model, steps, target, strand.step - first) if model.hs else steps.path
     for k in range(first, strand.step):
         if k < strand.words:
-            table, index = model.words, strands.kept[neighbour(strand, k)]
+            table = model.words
+            index = strands.kept[neighbour(strand, k)]
         else:
-            table, index = model.docs, text.tags[k - strand.words]
+            table = model.docs
+            index = text.tags[k - strand.words]
         row = claim_row(table, index, 1)
         step = Step(row, text.alpha, row, row, lock_of(table, index))
         if model.hs:
@@ -63,63 +72,75 @@ def pairs(model: Model, steps: Steps, strands: Strands, strand: Strand) -> bool:
 
 @inline
 def list_input(inputs: Inputs, place: int, table: Table, index: int) -> None:
-    inputs.rows[place], inputs.locks[place] = claim_row(table, index, 1), lock_of(table, index)
+    inputs.rows[place] = claim_row(table, index, 1)
+    inputs.locks[place] = lock_of(table, index)
 
 
 @inline
 def _add_up(at: Any, result: Row, zeros: Row, rows: Rows, factor: Any) -> None:
-    total, k = zeros[at], 0
+    total = zeros[at]
+    k = 0
     while k < len(rows):
-        total, k = total + rows[k][at], k + 1
+        total = total + rows[k][at]
+        k += 1
         keep_rolled()
     result[at] = factor * total
 
 
 @subroutine
 def add_up(inputs: Inputs, first: int, count: int, result: Row, factor: Any) -> None:
-    """`result = factor * the sum of those listed rows`"""
+    """Set `result` to `factor` times the sum of those listed rows."""
     wide_sweep(_add_up, inputs.size, None, (result, inputs.zeros, part(inputs.rows, first, count), factor))
 
 
 @inline
 def _scatter(at: Any, rows: Rows, locks: Any, error: Row, factor: Any) -> None:
-    change, k = factor * error[at], 0
+    change = factor * error[at]
+    k = 0
     while k < len(rows):
-        row, lock, k = rows[k], locks[k], k + 1
+        row = rows[k]
+        lock = locks[k]
+        k += 1
         row[at] = row[at] + lock * change
         keep_rolled()
 
 
 @subroutine
 def scatter(inputs: Inputs, first: int, count: int, error: Row, factor: Any) -> None:
-    """Each of those listed rows takes `factor * its lock * error`."""
-    rows, locks = part(inputs.rows, first, count), part(inputs.locks, first, count)
+    """Add `factor * lock * error` to each of those listed rows."""
+    rows = part(inputs.rows, first, count)
+    locks = part(inputs.locks, first, count)
     wide_sweep(_scatter, inputs.size, None, (rows, locks, error, factor))
 
 
 @inline
 def predict(model: Model, steps: Steps, inputs: Inputs, word: int, alpha: Any, counts: tuple[int, int, int]) -> None:
-    """Some listed inputs make the hidden vector, and the first of them, the learners, take its error.
+    """Predict a word from the listed inputs, and pass the error back to them.
 
-    They stand for a number of rows, whose mean or sum it is. Or else each of them is a slice of it.
+    `counts` has the number of listed inputs, how many of the first of them learn, and how many rows they stand for. The
+    hidden vector is the mean or the sum of those rows. With `dm_concat`, each input is a slice of it.
     """
     listed, learners, rows = counts
-    fraction, size, in_tree = _F(1) / _F(max(rows, 1)), model.size, model.hs
+    fraction = _F(1) / _F(max(rows, 1))
+    size = model.size
+    in_tree = model.hs
     forward, backward = (fraction, _F(1)) if model.mean else (_F(1), fraction)
     steps.predictions += 1
     while True:  # twice, if each of two losses has an error of its own
-        hidden, inputs.next_hidden = inputs.next_hidden, inputs.hidden
+        hidden = inputs.next_hidden  # the two rows take turns, so that the last hidden vector is kept
+        inputs.next_hidden = inputs.hidden
         inputs.hidden = hidden
         if model.concatenates:
             for k in range(listed):
                 copy(row_of(hidden, k, size), inputs.rows[k], size)
         else:
             add_up(inputs, 0, listed, hidden, forward)
-        samples, error, zeros = model.negative > 0 and (model.one_error or not in_tree), inputs.error, inputs.zeros
+        samples = model.negative > 0 and (model.one_error or not in_tree)
+        error = inputs.error
+        zeros = inputs.zeros
         if in_tree:
-            hierarchical_softmax(
-                model, steps, Step(hidden, alpha, error, zeros, _F(1)), find_path(model, steps, word, 1)
-            )
+            path = find_path(model, steps, word, 1)
+            hierarchical_softmax(model, steps, Step(hidden, alpha, error, zeros, _F(1)), path)
         if samples:
             negative_sampling(model, steps, Step(hidden, alpha, error, error if in_tree else zeros, _F(1)), word)
         if model.concatenates:
@@ -143,7 +164,8 @@ def pooled(model: Model, steps: Steps, inputs: Inputs, strands: Strands, strand:
     for k in range(tagged):
         list_input(inputs, k, model.docs, text.tags[k])
     if model.concatenates:
-        strand.start, strand.words = strand.centre - model.window, 2 * model.window
+        strand.start = strand.centre - model.window
+        strand.words = 2 * model.window
     for k in range(strand.words):
         position = neighbour(strand, k)
         word = strands.kept[position] if text.begin <= position < text.end else model.null_word

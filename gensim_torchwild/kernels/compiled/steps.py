@@ -3,8 +3,8 @@
     for each of the word's output rows, which has a label:
         gain = alpha * (label - sigmoid(hidden . row));  error += gain * row;  row += gain * hidden
 
-The two losses, `sample` and `climb`, differ only in those rows. They go through the registers in groups of six, so
-each list of them is followed by rows of zeros with no label.
+The two losses, `negative_sampling` and `hierarchical_softmax`, differ only in those rows. The rows go through the
+registers in groups of six, so each list of them is followed by rows of zeros with no label.
 """
 
 from __future__ import annotations
@@ -56,8 +56,8 @@ class Steps(Struct):
     """What steps work with, beside the model, and what they add up."""
 
     draws: Draws
-    width: int  # of the hidden vector, and of output rows
-    # See `sigmoid`.
+    width: int  # that of the hidden vector, and of output rows
+    # The tables of `sigmoid.py`, and how they are read.
     tree_errors: Row
     sampling_errors: Row
     losses: Float32s  # empty unless the loss is wanted
@@ -68,10 +68,10 @@ class Steps(Struct):
     zeros: Row
     partial: Row  # the error of the groups so far
     gains: Float32s
-    labels: Int32s  # of a whole draw
+    labels: Int32s  # those of a whole draw
     path: Rows
     huffman_codes: Int32s  # the labels of the nodes in `path`
-    group: Rows  # of a draw with repeats
+    group: Rows  # one group of a draw that repeats a word
     group_labels: Int32s
     turnstile: Int64s  # empty if steps never take turns
     takes_turns: bool
@@ -79,7 +79,7 @@ class Steps(Struct):
     alpha: Float32
     hidden: Row
     previous: Row
-    # See `Tally`.
+    # The sums that go into the job's `Tally`.
     predictions: int
     loss: float
     score_sizes: float
@@ -94,6 +94,7 @@ def _add_loss(steps: Steps, scores: Any, labels: Int32s) -> None:
 
 @inline
 def _gains(steps: Steps, step: Step, group: Any, labels: Int32s, errors: Row) -> Any:
+    """Score a group of rows, and return `alpha * (label - sigmoid(score))` for each."""
     scores = sums_across(sweep(products, steps.width, zeros_for(group), (group, step.hidden)))
     steps.score_sizes += total_size(scores)
     if len(steps.losses):
@@ -104,8 +105,10 @@ def _gains(steps: Steps, step: Step, group: Any, labels: Int32s, errors: Row) ->
 
 @inline
 def _update_group(at: Any, rows: Any, gains: Any, learners: int, step: Step, so_far: Row) -> None:
-    """Only the first `learners` of the rows change."""
-    before, hidden, base = rows[at], step.hidden[at], step.base[at]
+    """Add a group's error to the result, and update the first `learners` of its rows."""
+    before = rows[at]
+    hidden = step.hidden[at]
+    base = step.base[at]
     error = add_all(so_far[at], gains * before)
     store_first(learners, rows, at, before + gains * hidden)
     step.result[at] = base + step.factor * error
@@ -113,14 +116,18 @@ def _update_group(at: Any, rows: Any, gains: Any, learners: int, step: Step, so_
 
 @inline
 def _unfinished(steps: Steps, step: Step) -> Step:
-    """For rows that are not a step's last: their error waits in `partial`."""
+    """Return the step for rows that are not its last, whose error waits in `partial`."""
     return Step(step.hidden, step.alpha, steps.partial, steps.zeros, _F(1))
 
 
 @inline
 def _descend(model: Model, steps: Steps, step: Step, rows: Rows, labels: Int32s, in_tree: bool, so_far: Row) -> None:
-    """All these rows are scored before any is updated, so they must differ. Their error adds to that `so_far`."""
-    first, errors = 0, steps.tree_errors if in_tree else steps.sampling_errors
+    """Take a step on some output rows, whose error is added to that `so_far`.
+
+    All the rows are scored before any is updated, so they must differ.
+    """
+    first = 0
+    errors = steps.tree_errors if in_tree else steps.sampling_errors
     while first + GROUP < len(rows):
         first += GROUP
     while True:  # backwards, which leaves the first group and its gains in registers
@@ -136,15 +143,18 @@ def _descend(model: Model, steps: Steps, step: Step, rows: Rows, labels: Int32s,
     ticket = turnstile.enter(steps.turnstile) if in_turn else 0
     while True:
         left = len(rows) - first
-        own, learners = step if left <= GROUP else _unfinished(steps, step), left * model.learns
+        own = step if left <= GROUP else _unfinished(steps, step)
+        learners = left if model.learns else 0
         if learners >= GROUP:  # as a constant, which leaves no test in the loop
             sweep(_update_group, steps.width, None, (group, gains, GROUP, own, so_far))
         else:
             sweep(_update_group, steps.width, None, (group, gains, learners, own, so_far))
         if left <= GROUP:
             break
-        first, so_far = first + GROUP, steps.partial
-        group, gains = take(rows, first), take(steps.gains, first)
+        first = first + GROUP
+        so_far = steps.partial
+        group = take(rows, first)
+        gains = take(steps.gains, first)
     if in_turn:
         turnstile.leave(steps.turnstile, ticket)
 
@@ -157,13 +167,16 @@ def _descend_group(model: Model, steps: Steps, step: Step, count: int, so_far: R
 
 @inline
 def _note(steps: Steps, step: Step, scores: int) -> None:
-    steps.previous, steps.hidden, steps.alpha = steps.hidden, step.hidden, step.alpha
+    """Remember a step, for the review and for the tally."""
+    steps.previous = steps.hidden
+    steps.hidden = step.hidden
+    steps.alpha = step.alpha
     steps.scores += scores
 
 
 @inline
 def negative_sampling(model: Model, steps: Steps, step: Step, word: int) -> None:
-    """Negative sampling: the word's own row has the label 1, and the draw's negatives 0, unless they are it."""
+    """Take a step in which the word's own row has the label 1, and each negative that is another word has 0."""
     target = claim_row(model.outputs, word, 1)
     rows = next_draw(steps.draws, model.outputs, min(model.negative, LONGEST_DRAW))
     _note(steps, step, 1 + model.negative)
@@ -176,43 +189,54 @@ def negative_sampling(model: Model, steps: Steps, step: Step, word: int) -> None
 
 @subroutine
 def _sample_with_repeats(model: Model, steps: Steps, step: Step, target: Row, drawn: Rows) -> None:
-    """A repeated negative must meet its row as the first has left it, so it begins a new group."""
-    rows, labels, count, so_far = steps.group, steps.group_labels, 1, steps.zeros
-    rows[0], labels[0] = target, 1
+    """Do the same for a draw that may repeat a word. A repeat must see the first update, so it begins a new group."""
+    rows = steps.group
+    labels = steps.group_labels
+    count = 1
+    so_far = steps.zeros
+    rows[0] = target
+    labels[0] = 1
     for number in range(model.negative):
         if number and number % LONGEST_DRAW == 0:
             drawn = next_draw(steps.draws, model.outputs, min(model.negative - number, LONGEST_DRAW))
-        row, ends_group = drawn[1 + number % LONGEST_DRAW], count == GROUP
+        row = drawn[1 + number % LONGEST_DRAW]
+        ends_group = count == GROUP
         if distance(row, target):
             for k in range(count):
                 ends_group |= not distance(rows[k], row)
             if ends_group:
                 _descend_group(model, steps, _unfinished(steps, step), count, so_far)
-                count, so_far = 0, steps.partial
-            rows[count], labels[count], count = row, 0, count + 1
+                count = 0
+                so_far = steps.partial
+            rows[count] = row
+            labels[count] = 0
+            count += 1
     _descend_group(model, steps, step, count, so_far)
 
 
 @inline
 def _padded(steps: Steps, rows: Rows, labels: Int32s, count: int) -> Rows:
-    """That many rows, with a group of zeros after them."""
+    """Return the first `count` rows, after putting a group of zeros behind them."""
     for k in range(GROUP):
-        rows[count + k], labels[count + k] = steps.zeros, NO_LABEL
+        rows[count + k] = steps.zeros
+        labels[count + k] = NO_LABEL
     return part(rows, 0, count)
 
 
 @subroutine
 def find_path(model: Model, steps: Steps, word: int, uses: int) -> Rows:
-    """The nodes on the way from the root to a word, for that many calls of `climb`."""
-    start, count = model.path_ends[word], model.path_ends[word + 1] - model.path_ends[word]
+    """Return the nodes on the way from the root to a word, claimed for that many steps."""
+    start = model.path_ends[word]
+    count = model.path_ends[word + 1] - model.path_ends[word]
     for k in range(count):
-        turn = model.paths[start + k]
-        steps.path[k], steps.huffman_codes[k] = claim_row(model.nodes, turn >> 1, uses), turn & 1
+        entry = model.paths[start + k]
+        steps.path[k] = claim_row(model.nodes, entry >> 1, uses)
+        steps.huffman_codes[k] = entry & 1
     return _padded(steps, steps.path, steps.huffman_codes, count)
 
 
 @inline
 def hierarchical_softmax(model: Model, steps: Steps, step: Step, path: Rows) -> None:
-    """Hierarchical softmax: each node of the path has the turn that is taken there as its label."""
+    """Take a step in which each node of the word's path has the Huffman code at that node as its label."""
     _note(steps, step, len(path))
     _descend(model, steps, step, path, steps.huffman_codes, True, steps.zeros)

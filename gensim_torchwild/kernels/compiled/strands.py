@@ -89,14 +89,17 @@ class Strands(Struct):
 def keep_words(
     model: Model, job: JobArrays, strands: Strands, first_text: int, texts: int, fall: float
 ) -> tuple[int, int]:
-    """Subsample texts into `strands.kept`. Gives the first and the last position that trains; others are context."""
+    """Subsample texts into `strands.kept`. Return the range of positions that train; any others are only context."""
     count = first = context = 0
     for index in range(first_text, first_text + texts):
-        start, stop = job.word_ends[index - 1] if index else 0, job.word_ends[index]
-        text, first_tag = strands.texts[index - first_text], job.tag_ends[index - 1] if index else 0
-        text.begin, text.alpha = count, job.alphas[index] - fall
+        start = job.word_ends[index - 1] if index else 0
+        stop = job.word_ends[index]
+        text = strands.texts[index - first_text]
+        first_tag = job.tag_ends[index - 1] if index else 0
+        text.begin = count
+        text.alpha = job.alphas[index] - fall
         text.tags = part(job.tags, first_tag, job.tag_ends[index] - first_tag)
-        if 0 <= model.tag_count != len(text.tags):
+        if model.tag_count >= 0 and len(text.tags) != model.tag_count:
             job.skipped_texts += job.lead == 0
         else:
             first = _keep(model, job, strands, start, start + job.lead, 0)
@@ -113,7 +116,10 @@ def keep_words(
 @subroutine
 def _keep(model: Model, job: JobArrays, strands: Strands, start: int, stop: int, count: int) -> int:
     """Append those of the job's words that are known and survive to `kept[:count]`, without a branch."""
-    bits, words, keep, kept = strands.streams[SUBSAMPLING_STREAM], job.words, model.keep, strands.kept
+    bits = strands.streams[SUBSAMPLING_STREAM]
+    words = job.words
+    keep = model.keep
+    kept = strands.kept
     for at in range(start, stop):
         word = kept[count] = words[at]
         bits = advance(bits)
@@ -133,7 +139,7 @@ def count_strands(strands: Strands, texts: int, positions: int) -> int:
         for index in range(texts):
             text = strands.texts[index]
             for k in range(len(text.tags)):
-                slot = text.tags[k] & TAG_SLOTS - 1
+                slot = text.tags[k] & (TAG_SLOTS - 1)
                 strands.tag_words[slot] += text.end - text.begin
                 busiest = max(busiest, strands.tag_words[slot])
         count = min(count, positions // busiest)
@@ -143,12 +149,18 @@ def count_strands(strands: Strands, texts: int, positions: int) -> int:
 @inline
 def cut(strands: Strands, first: int, last: int, count: int) -> None:
     """Put each of that many strands before its part of these positions."""
-    strands.count, strands.leader, strands.rounds = count, 0, 0
+    strands.count = count
+    strands.leader = 0
+    strands.rounds = 0
     for number in range(count):
         strand = strands.each[number]
         strand.last = first + (last - first) * number // count
-        strand.centre, strand.stop = strand.last - 1, first + (last - first) * (number + 1) // count
-        strand.text, strand.step, strand.steps, strand.words = -1, 0, 0, 0
+        strand.centre = strand.last - 1
+        strand.stop = first + (last - first) * (number + 1) // count
+        strand.text = -1
+        strand.step = 0
+        strand.steps = 0
+        strand.words = 0
 
 
 @inline
@@ -161,8 +173,10 @@ def move_on(model: Model, strands: Strands, strand: Strand) -> bool:
         strand.text += 1
         while strands.texts[strand.text].end <= centre:
             strand.text += 1
-        strand.first, strand.last = centre, min(strands.texts[strand.text].end, strand.stop)
-    strand.centre, text = centre, strands.texts[strand.text]
+        strand.first = centre
+        strand.last = min(strands.texts[strand.text].end, strand.stop)
+    strand.centre = centre
+    text = strands.texts[strand.text]
     if model.window:
         radius = draw_radius(strands.streams, centre, model.window) if model.shrink_windows else model.window
         strand.start = max(centre - radius, text.begin)
@@ -172,25 +186,27 @@ def move_on(model: Model, strands: Strands, strand: Strand) -> bool:
 
 @inline
 def neighbour(strand: Strand, k: int) -> int:
-    """The position of word `k` of the window."""
+    """Return the position of word `k` of the window, which skips the centre."""
     return strand.start + k + (strand.start + k >= strand.centre)
 
 
 @inline
 def word_at(strands: Strands, position: int) -> Any:
-    """In whichever text. Past the end of them all, the last word."""
+    """Return the word at a position, in whichever text. Past the end of them all, return the last word."""
     return strands.kept[min(position, strands.kept_count - 1)]
 
 
 @inline
-def _path(model: Model, strands: Strands, position: int) -> None:
-    """The end of the path to the word at a position, and what it takes to find those of later ones."""
+def _prefetch_path(model: Model, strands: Strands, position: int) -> None:
+    """Prefetch the end of the path to the word at a position, and what it takes to find those of later words."""
     prefetch(model.path_ends, word_at(strands, position + 2 * AHEAD), False)
     later = model.path_ends[word_at(strands, position + AHEAD)]
     prefetch(model.paths, later, False)
     prefetch(model.paths, later + LINE, False)
     end = model.path_ends[word_at(strands, position) + 1]
-    for k in range(_COLD_NODES * (end > 0)):
+    if end == 0:  # a vocabulary of one word has no paths
+        return
+    for k in range(_COLD_NODES):
         prefetch_row(peek_row(model.nodes, model.paths[max(end - 1 - k, 0)] >> 1), model.nodes.size, model.learns)
 
 
@@ -201,6 +217,6 @@ def look_ahead(model: Model, strands: Strands, centre: int) -> None:
     if model.window:
         prefetch_row(peek_row(model.words, word_at(strands, position + model.window)), model.size, model.learns)
     if model.hs:
-        _path(model, strands, position)
+        _prefetch_path(model, strands, position)
     if model.negative:
         prefetch_row(peek_row(model.outputs, word_at(strands, position)), model.outputs.size, model.learns)

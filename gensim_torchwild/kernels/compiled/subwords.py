@@ -22,14 +22,14 @@ from .steps import Step, Steps, find_path, hierarchical_softmax, negative_sampli
 from .strands import AHEAD, Strand, Strands, look_ahead, move_on, neighbour, word_at
 
 _F = np.float32
-#: Of `Sums.last_seen`.
+#: The length of `Sums.last_seen`.
 SLOTS = 4096
 
 
 class Summed(Struct):
     """A word near the centre, in CBOW."""
 
-    gain: Float32  # by which its sum moves for each unit of error
+    gain: Float32  # how far its sum moves for each unit of error
     start: int  # in `Inputs.rows`, the first of its rows that are in the sum
     shared: int  # the first of its n-grams that are not
     end: int
@@ -53,7 +53,7 @@ def _ngrams_of(sums: Sums, word: int) -> Uint32s:
 
 @subroutine
 def _prefetch_inputs(model: Model, sums: Sums, strands: Strands, position: int) -> None:
-    """Those of the word at a position, and what it takes to find those of later ones."""
+    """Prefetch the rows of the word at a position, and what it takes to find those of later words."""
     prefetch(sums.ngram_ends, word_at(strands, position + 2 * AHEAD), False)
     later = _ngrams_of(sums, word_at(strands, position + AHEAD))
     prefetch(later, 0, False)
@@ -80,15 +80,22 @@ def skipgram(model: Model, steps: Steps, inputs: Inputs, sums: Sums, strands: St
         return False
     _prefetch_inputs(model, sums, strands, strand.centre + 1)
     look_ahead(model, strands, strand.centre + model.window)  # its targets are that far ahead
-    word, alpha = strands.kept[strand.centre], strands.texts[strand.text].alpha
-    inputs.rows[0], inputs.locks[0] = claim_row(model.words, word, strand.words), lock_of(model.words, word)
-    ngrams, gain, repeats = _ngrams_of(sums, word), inputs.locks[0], _F(1)
+    word = strands.kept[strand.centre]
+    alpha = strands.texts[strand.text].alpha
+    inputs.rows[0] = claim_row(model.words, word, strand.words)
+    inputs.locks[0] = lock_of(model.words, word)
+    ngrams = _ngrams_of(sums, word)
+    gain = inputs.locks[0]
+    repeats = _F(1)
     for k in range(len(ngrams)):
-        inputs.rows[1 + k], inputs.locks[1 + k] = common_row(model.ngrams, ngrams[k]), lock_of(model.ngrams, ngrams[k])
+        inputs.rows[1 + k] = common_row(model.ngrams, ngrams[k])
+        inputs.locks[1 + k] = lock_of(model.ngrams, ngrams[k])
         # They are sorted. One that the word has r times takes the error r times, and is in the sum r times.
         repeats = repeats + _F(2) if k and ngrams[k] == ngrams[k - 1] else _F(1)
         gain += repeats * inputs.locks[1 + k]
-    hidden, before, fraction = inputs.hidden, row_at(sums.floats, 0, model.size), _F(1) / _F(max(len(ngrams), 1))
+    hidden = inputs.hidden
+    before = row_at(sums.floats, 0, model.size)
+    fraction = _F(1) / _F(max(len(ngrams), 1))
     add_up(inputs, 0, 1 + len(ngrams), hidden, fraction)
     copy(before, hidden, model.size)
     step = Step(hidden, alpha, hidden, hidden, gain * fraction)
@@ -105,18 +112,18 @@ def skipgram(model: Model, steps: Steps, inputs: Inputs, sums: Sums, strands: St
 
 @inline
 def _slot(sums: Sums, position: int) -> int:
-    return position & len(sums.words) - 1
+    return position & (len(sums.words) - 1)
 
 
 @inline
 def _sum_at(model: Model, sums: Sums, position: int, which: int) -> Row:
-    """The sum of the word at a position (0), or what that was at first (1)."""
+    """Return the sum of the word at a position if `which` is 0, and what that sum was at first if it is 1."""
     return row_at(sums.floats, (2 * _slot(sums, position) + which) * stride_of(model.size), model.size)
 
 
 @inline
 def _first_row(sums: Sums, position: int) -> int:
-    """Where the rows of the word at a position are in `marks` and `Inputs`. The rows of a step come before all."""
+    """Return where the rows of the word at a position are in `marks` and `Inputs`. A step's own rows come first."""
     return (len(sums.words) + _slot(sums, position)) * sums.most_rows
 
 
@@ -127,10 +134,13 @@ def _mark(model: Model, sums: Sums, position: int, word: int) -> None:
     `last_seen` has the position and the place at which a row last occurred, by a hash. A clash marks too many.
     """
     first = _first_row(sums, position)
-    ngrams, oldest = _ngrams_of(sums, word), max(position - 2 * model.window, 0) << 32
+    ngrams = _ngrams_of(sums, word)
+    oldest = max(position - 2 * model.window, 0) << 32
     for k in range(1 + len(ngrams)):
-        home, here = (ngrams[k - 1] if k else ~word) & SLOTS - 1, position << 32 | k
-        seen, sums.last_seen[home] = sums.last_seen[home], here
+        home = (ngrams[k - 1] if k else ~word) & (SLOTS - 1)
+        here = position << 32 | k
+        seen = sums.last_seen[home]
+        sums.last_seen[home] = here
         shared = seen >= oldest
         other = seen if shared else here
         sums.marks[first + k] = sums.marks[_first_row(sums, other >> 32) + (other & 0xFFFFFFFF)] = shared
@@ -145,16 +155,30 @@ def _enter(model: Model, inputs: Inputs, sums: Sums, strands: Strands, position:
         _mark(model, sums, sums.marked, strands.kept[sums.marked])
         sums.marked += 1
     _prefetch_inputs(model, sums, strands, position + AHEAD)
-    word, first, summed = strands.kept[position], _first_row(sums, position), sums.words[_slot(sums, position)]
-    ngrams, own = _ngrams_of(sums, word), 1 - sums.marks[first]
-    inputs.rows[first], inputs.locks[first] = peek_row(model.words, word), lock_of(model.words, word)
-    low, high, gain = first + 1, first + len(ngrams), inputs.locks[first] * _F(own)
+    word = strands.kept[position]
+    first = _first_row(sums, position)
+    summed = sums.words[_slot(sums, position)]
+    ngrams = _ngrams_of(sums, word)
+    own = 1 - sums.marks[first]
+    inputs.rows[first] = peek_row(model.words, word)
+    inputs.locks[first] = lock_of(model.words, word)
+    low = first + 1
+    high = first + len(ngrams)
+    gain = inputs.locks[first] * _F(own)
     for k in range(len(ngrams)):
-        shared, lock = sums.marks[first + 1 + k], lock_of(model.ngrams, ngrams[k])
+        shared = sums.marks[first + 1 + k]
+        lock = lock_of(model.ngrams, ngrams[k])
+        # There is no branch here, since `shared` cannot be predicted.
         place = high if shared else low
-        inputs.rows[place], inputs.locks[place] = common_row(model.ngrams, ngrams[k]), lock
-        low, high, gain = low + 1 - shared, high - shared, gain + lock * _F(1 - shared)
-    summed.gain, summed.start, summed.shared, summed.end = gain, first + 1 - own, low, first + 1 + len(ngrams)
+        inputs.rows[place] = common_row(model.ngrams, ngrams[k])
+        inputs.locks[place] = lock
+        low = low + 1 - shared
+        high = high - shared
+        gain = gain + lock * _F(1 - shared)
+    summed.gain = gain
+    summed.start = first + 1 - own
+    summed.shared = low
+    summed.end = first + 1 + len(ngrams)
     now = _sum_at(model, sums, position, 0)
     add_up(inputs, summed.start, low - summed.start, now, _F(1))
     copy(_sum_at(model, sums, position, 1), now, model.size)
@@ -162,10 +186,13 @@ def _enter(model: Model, inputs: Inputs, sums: Sums, strands: Strands, position:
 
 @inline
 def _leave(model: Model, inputs: Inputs, sums: Sums, position: int, word: int) -> None:
-    first, summed = _first_row(sums, position), sums.words[_slot(sums, position)]
+    """Pass the error that a word's sum has taken on to its rows, as the word leaves the widest window."""
+    first = _first_row(sums, position)
+    summed = sums.words[_slot(sums, position)]
     if summed.start == first:  # it may have become private, or common, in a review since it entered
         inputs.rows[first] = claim_row(model.words, word, model.window + 1)
-    now, before = _sum_at(model, sums, position, 0), _sum_at(model, sums, position, 1)
+    now = _sum_at(model, sums, position, 0)
+    before = _sum_at(model, sums, position, 1)
     _settle(inputs, summed.start, summed.shared - summed.start, now, before, summed.gain)
 
 
@@ -179,8 +206,11 @@ def cbow(model: Model, steps: Steps, inputs: Inputs, sums: Sums, strands: Strand
     if not move_on(model, strands, strand):
         return False
     look_ahead(model, strands, strand.centre)
-    text, oldest, newest = strands.texts[strand.text], strand.centre - model.window, strand.centre + model.window
-    start, past = max(oldest, text.begin), min(newest + 1, text.end)
+    text = strands.texts[strand.text]
+    oldest = strand.centre - model.window
+    newest = strand.centre + model.window
+    start = max(oldest, text.begin)
+    past = min(newest + 1, text.end)
     if not sums.marked:
         sums.marked = start
         for home in range(SLOTS):
@@ -190,14 +220,18 @@ def cbow(model: Model, steps: Steps, inputs: Inputs, sums: Sums, strands: Strand
     listed = count = 0
     for k in range(strand.words):
         position = neighbour(strand, k)
-        first, summed = _first_row(sums, position), sums.words[_slot(sums, position)]
-        inputs.rows[listed], inputs.locks[listed] = _sum_at(model, sums, position, 0), summed.gain
-        listed, count = listed + 1, count + summed.end - first
+        first = _first_row(sums, position)
+        summed = sums.words[_slot(sums, position)]
+        inputs.rows[listed] = _sum_at(model, sums, position, 0)
+        inputs.locks[listed] = summed.gain
+        listed += 1
+        count = count + summed.end - first
         if summed.start > first:
             list_input(inputs, listed, model.words, strands.kept[position])
             listed += 1
         for place in range(summed.shared, summed.end):
-            inputs.rows[listed], inputs.locks[listed] = inputs.rows[place], inputs.locks[place]
+            inputs.rows[listed] = inputs.rows[place]
+            inputs.locks[listed] = inputs.locks[place]
             listed += 1
     predict(model, steps, inputs, strands.kept[strand.centre], text.alpha, (listed, listed, count))
     for position in range(start, past if strand.centre == strand.last - 1 else oldest + 1):

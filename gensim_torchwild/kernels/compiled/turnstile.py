@@ -28,7 +28,7 @@ def enter(counter: Int64s) -> int:
         looks = looks + 1 if count == seen else 1
         seen = count
         is_free = count & 1 == 0
-        ticket = count + 1 | 1
+        ticket = (count + 1) | 1  # the next odd number
         if (is_free or looks > PATIENCE) and replace_if(counter, 0, count, ticket):
             return int(ticket)
 

@@ -1,4 +1,4 @@
-"""Negative sampling in torch operations, with the built-in loss or the user's.
+"""Negative sampling (Mikolov et al. 2013) in minibatches of torch operations, with the built-in loss or the user's.
 
 A step gathers its batch's rows, finds their gradients, and adds those back in place. Autograd, if it runs,
 sees only the gathered rows, so nothing is ever as large as a table.
@@ -9,6 +9,7 @@ from __future__ import annotations
 import contextlib
 import ctypes
 import hashlib
+import math
 import warnings
 from collections.abc import Iterator, Mapping
 from typing import Any
@@ -30,9 +31,9 @@ SATURATED = float(WORD2VEC_SIGMOID.limit)
 
 
 def _objective_gradients(objective: Any, *leaves: Tensor) -> tuple[Tensor, list[Tensor]]:
-    """The user's loss, and its gradients for the hidden vectors, the positives and the negatives.
+    """Return the user's loss, and its gradients for the hidden vectors, the positives and the negatives.
 
-    Needs autograd switched on.
+    Autograd must be switched on.
     """
     loss = objective(*[leaf.requires_grad_() for leaf in leaves])
     if not (isinstance(loss, Tensor) and loss.numel() == 1 and loss.requires_grad):
@@ -58,7 +59,7 @@ def _hold_process_to_one_thread() -> None:
 
 @contextlib.contextmanager
 def _one_thread() -> Iterator[None]:
-    """These operations are too small to divide, and a pool for each worker would fight the others."""
+    """Run a block on one thread. Its operations are too small to divide, and the workers' pools would fight."""
     before = _set_own_threads(1, 1)
     try:
         yield
@@ -67,7 +68,7 @@ def _one_thread() -> Iterator[None]:
 
 
 def _set_own_threads(openmp: int, mkl: int) -> tuple[int, int]:
-    """Set the counts of this thread alone, and give what they were.
+    """Set the thread counts of this thread alone, and return what they were.
 
     torch's own setting is for the whole process, and threadpoolctl cannot see the MKL that is linked into torch.
     """
@@ -89,7 +90,9 @@ def _tensor(array: Array) -> Tensor:
 class TorchKernel:
     def __init__(self, settings: Settings, tables: Tables, peers: Peers) -> None:
         check_tables(settings, tables)
-        self._settings, self._arrays, self._stop = settings, tables, peers.stop
+        self._settings = settings
+        self._arrays = tables
+        self._stop = peers.stop
         self._maker = ExampleMaker(settings, tables, int(settings.batch_size) if settings.batch_size else None)
         self._tables = {name: _tensor(table) for name, table in tables.weights._asdict().items()}
         if peers.own_process:
@@ -123,7 +126,7 @@ class TorchKernel:
             loss = self._descend(examples, float(job.alphas[len(job.alphas) // 2]), self._tables, frozen=False)
         sizes, count = self._last_scores
         tally = Tally(examples.effective_words, len(examples.outputs), loss=loss)
-        return tally._replace(score_sizes=sizes + 0 * loss, scores=count)
+        return tally._replace(score_sizes=sizes if math.isfinite(loss) else math.nan, scores=count)
 
     @_one_thread()
     def infer(self, job: Job, schedule: Inference, out: Array) -> None:
@@ -136,13 +139,17 @@ class TorchKernel:
             out[index] = (np.random.default_rng(seed).random(out.shape[1]) - 0.5) / out.shape[1]
             tables = {**self._tables, "docs": torch.from_numpy(out[index : index + 1])}
             for epoch, alpha in enumerate(np.linspace(*schedule).tolist()):
-                examples = maker.make(Job(words, one * len(words), one * 0, one, 0, 0, one * alpha, seed + epoch))
+                text = Job(words, one * len(words), tags=0 * one, tag_ends=one, alphas=alpha * one, seed=seed + epoch)
+                examples = maker.make(text)
                 self._descend(examples, alpha, tables, frozen=True)
 
     def _descend(self, examples: Examples, alpha: float, tables: Mapping[str, Tensor], frozen: bool) -> float:
-        """Train batch by batch, and give the summed loss, which is NaN once scores overflow."""
-        batch, size = examples.batch, self._settings.size
-        count, total, self._last_scores = len(examples.outputs), 0.0, (0.0, 0)
+        """Train batch by batch, and return the summed loss, which is NaN once scores overflow."""
+        batch = examples.batch
+        size = self._settings.size
+        count = len(examples.outputs)
+        total = 0.0
+        self._last_scores = (0.0, 0)
         if not count:
             return total
         own = self._settings.objective is not None
@@ -156,9 +163,10 @@ class TorchKernel:
             for number, start in enumerate(range(0, count, batch)):
                 if self._stop[0]:
                     return total
-                hidden = (
-                    inputs[0].gather(number) if inputs else tables["outputs"].new_zeros(min(batch, count - start), size)
-                )
+                if inputs:
+                    hidden = inputs[0].gather(number)
+                else:
+                    hidden = tables["outputs"].new_zeros(min(batch, count - start), size)
                 for other in inputs[1:]:
                     hidden += other.gather(number)
                 value, gradient = loss.step(number, hidden, learn=not frozen)
@@ -168,7 +176,7 @@ class TorchKernel:
             last = tables["outputs"][torch.from_numpy(examples.outputs[start:])]
             scores = torch.bmm(last, hidden.detach().unsqueeze(2))
             self._last_scores = float(scores.abs().sum()), scores.numel()
-            return total + 0 * float((hidden.detach() * gradient).sum())
+            return total if (hidden.detach() * gradient).sum().isfinite() else math.nan
 
 
 def _cut(array: Array, sizes: int | list[int]) -> tuple[Tensor, ...]:
@@ -179,7 +187,8 @@ class _LogisticLoss:
     """The textbook loss, with its gradients written out."""
 
     def __init__(self, settings: Settings, outputs: Tensor, examples: Examples, alpha: float, batch: int) -> None:
-        self._outputs, self._compute_loss = outputs, settings.compute_loss
+        self._outputs = outputs
+        self._compute_loss = settings.compute_loss
         self._shape = -1, settings.negative + 1, settings.size
         self._labels = torch.from_numpy(np.eye(1, settings.negative + 1, dtype=np.float32))
         used = examples.outputs != examples.outputs[:, :1]  # a negative that hit the target is skipped
@@ -189,8 +198,10 @@ class _LogisticLoss:
         self._steps = _cut(examples.output_factors[:, None] * np.float32(-alpha), batch)
 
     def step(self, batch: int, hidden: Tensor, learn: bool) -> tuple[float, Tensor]:
-        """Train the output rows. Gives the loss, and its gradient for `hidden`."""
-        ids, limits, across = self._ids[batch], self._limits[batch], hidden.unsqueeze(1)
+        """Train the output rows. Return the loss, and its gradient for `hidden`."""
+        ids = self._ids[batch]
+        limits = self._limits[batch]
+        across = hidden.unsqueeze(1)
         rows = self._outputs.index_select(0, ids).view(self._shape)
         scores = torch.bmm(across, rows.mT)
         slopes = scores.sigmoid().sub_(self._labels).mul_(scores.abs().lt_(limits))
@@ -207,15 +218,19 @@ class _OwnLoss:
     """The user's objective, by autograd on the gathered rows."""
 
     def __init__(self, settings: Settings, outputs: Tensor, examples: Examples, alpha: float, batch: int) -> None:
-        self._outputs, self._objective = outputs, settings.objective
+        self._outputs = outputs
+        self._objective = settings.objective
         self._shape = -1, settings.negative, settings.size
         steps = examples.output_factors[:, :, None] * np.float32(-alpha)
         self._targets = _cut(examples.outputs[:, 0], batch)
         self._negatives = _cut(examples.outputs[:, 1:].ravel(), batch * settings.negative)
-        self._target_steps, self._negative_steps = _cut(steps[:, 0], batch), _cut(steps[:, 1:], batch)
+        self._target_steps = _cut(steps[:, 0], batch)
+        self._negative_steps = _cut(steps[:, 1:], batch)
 
     def step(self, batch: int, hidden: Tensor, learn: bool) -> tuple[float, Tensor]:
-        outputs, targets, negatives = self._outputs, self._targets[batch], self._negatives[batch]
+        outputs = self._outputs
+        targets = self._targets[batch]
+        negatives = self._negatives[batch]
         rows = outputs.index_select(0, targets), outputs.index_select(0, negatives).view(self._shape)
         loss, (gradient, of_targets, of_negatives) = _objective_gradients(self._objective, hidden, *rows)
         if learn:
@@ -232,9 +247,11 @@ class _Input:
         self._one_each = bool((np.diff(bags.bounds) == 1).all() and (bags.forward == 1).all())
         edges = np.r_[bags.bounds[:-1:batch], bags.bounds[-1]]
         sizes = np.diff(edges).tolist()
-        self._rows, self._steps = _cut(bags.rows, sizes), _cut(bags.backward[:, None] * np.float32(-alpha), sizes)
+        self._rows = _cut(bags.rows, sizes)
+        self._steps = _cut(bags.backward[:, None] * np.float32(-alpha), sizes)
         if not self._one_each:
-            self._forward, self._owners = _cut(bags.forward, sizes), _cut(bags.owners % batch, sizes)
+            self._forward = _cut(bags.forward, sizes)
+            self._owners = _cut(bags.owners % batch, sizes)
             self._offsets = _cut(bags.bounds[:-1] - edges[np.arange(len(bags.bounds) - 1) // batch], batch)
 
     def gather(self, batch: int) -> Tensor:
