@@ -1,1 +1,1 @@
-"""Texts and files become jobs of word ids and tag rows. Private."""
+"""Turning texts and files into jobs of word rows and tag rows. Private."""

@@ -74,7 +74,8 @@ def naming_bad_files(sources: Iterable[Any]) -> Iterator[None]:
 
 
 def _undecodable(source: Any) -> UnicodeDecodeError | None:
-    number, name = 0, getattr(source, "name", source) if hasattr(source, "seek") else source
+    number = 0
+    name = getattr(source, "name", source) if hasattr(source, "seek") else source
     try:
         with open_source(source) as file:
             for number, line in enumerate(file, 1):  # noqa: B007

@@ -114,9 +114,8 @@ class Files(Texts):
                 more = int(counts.sum())
                 words += more
                 how.seen(0, more)
-        tag_bounds = (
-            np.arange(word_bounds.length, dtype=np.int64) if self.tagged else NOTHING
-        )  # a line's tag is its number
+        # A line's tag is its number.
+        tag_bounds = np.arange(word_bounds.length, dtype=np.int64) if self.tagged else NOTHING
         known = counter.spellings().decode().split("\n")[:-1]
         recording = Recording(known, counter.counts, word_bounds.finish(), codes.finish(), tag_bounds, tag_bounds[:-1])
         self._stored = Stored(recording) if keep else None
@@ -163,7 +162,9 @@ def _epoch(index: FileIndex) -> Iterator[Job]:
 class FileReader(Decoder):
     def __init__(self, index: FileIndex, lexicon: Lexicon, tag_rows: int) -> None:
         """Lines past `tag_rows` have no tag."""
-        self._index, self._lexicon, self._tag_rows = index, lexicon, tag_rows
+        self._index = index
+        self._lexicon = lexicon
+        self._tag_rows = tag_rows
 
     def __call__(self, jobs: Iterable[Job]) -> Generator[Job, None, None]:
         with contextlib.closing(Stream(self._index.files, self._index.file_ends)) as stream:
@@ -171,11 +172,13 @@ class FileReader(Decoder):
                 yield from (self._read(stream, number) for number in range(*job.words.tolist()))
 
     def _read(self, stream: Stream, number: int) -> Job:
-        files, at = self._index.files, Location(*self._index.jobs[number].tolist())
+        files = self._index.files
+        at = Location(*self._index.jobs[number].tolist())
         words, line_ends = split_lines(stream.read(at.start, at.stop))
         rows = self._lexicon.encode(words)[at.skip : at.skip + at.words]
         ends = np.concatenate([[0], line_ends - at.skip, [at.words]]).clip(0, at.words)
-        tags, tag_ends = NOTHING, np.zeros(at.texts, np.int64)
+        tags = NOTHING
+        tag_ends = np.zeros(at.texts, np.int64)
         if files.sentence_length is None:
             lines = np.arange(at.texts, dtype=np.int64)
             ends = ends.take(lines + at.first_line + 1, mode="clip")

@@ -16,8 +16,10 @@ from ..native.primitives import prefetch
 from ..system.arrays import Array, for_reading
 
 _U = np.uint64
+#: The multiplier of the hash function.
 _ODD = _U(0x9E3779B97F4A7C15)
-_AHEAD = 16  # tokens
+#: A slot is prefetched this many tokens before it is needed.
+_AHEAD = 16
 
 
 def _is_real(word: Any) -> bool:
@@ -25,7 +27,8 @@ def _is_real(word: Any) -> bool:
 
 
 class IntegerTable(NamedTuple):
-    slots: Array  # int64 pairs: a token, and its id + 1. Never more than half full.
+    #: Pairs of int64: a token, and its id + 1. The table is never more than half full.
+    slots: Array
 
     @classmethod
     def holding(cls, tokens: Array, ids: Array, room: int = 0) -> IntegerTable:
@@ -36,9 +39,10 @@ class IntegerTable(NamedTuple):
 
     @classmethod
     def of(cls, index: Mapping[Any, int], unsigned: bool) -> IntegerTable:
-        """Of those words that equal some int64, or some uint64."""
+        """Index those words of a vocabulary that equal some int64, or with `unsigned` some uint64."""
         limits = np.iinfo(np.uint64 if unsigned else np.int64)
-        low, high = int(limits.min), int(limits.max)
+        low = int(limits.min)
+        high = int(limits.max)
         known = {
             int(word): row for word, row in index.items() if _is_real(word) and low <= word <= high and word % 1 == 0
         }
@@ -46,7 +50,7 @@ class IntegerTable(NamedTuple):
         return cls.holding(tokens, np.fromiter(known.values(), np.int64, len(known)))
 
     def encode(self, tokens: Array) -> Array:
-        """The id of each token, or -1."""
+        """Return the id of each token, or -1."""
         ids = np.empty(len(tokens), np.int32)
         _look_up(self.slots, for_reading(tokens, np.int64), ids)
         return ids
@@ -54,6 +58,7 @@ class IntegerTable(NamedTuple):
 
 @inline
 def _home(slots: Array, token: Any) -> Any:
+    """Return the first slot to try for a token."""
     mixed = _U(token) * _ODD
     mixed = (mixed ^ (mixed >> _U(32))) * _ODD
     return _U(2) * (((mixed >> _U(33)) * _U(len(slots))) >> _U(32))
@@ -61,7 +66,7 @@ def _home(slots: Array, token: Any) -> Any:
 
 @inline
 def _slot(slots: Array, tokens: Array, i: int) -> Any:
-    """Where token `i` is, or the empty slot where it would go. That of a later token is prefetched."""
+    """Return the slot of token `i`, or the empty one where it would go. A later token's slot is prefetched."""
     prefetch(slots, _home(slots, tokens[_U(min(i + _AHEAD, len(tokens) - 1))]), False)
     slot = _home(slots, tokens[_U(i)])
     while slots[slot] != tokens[_U(i)] and slots[slot + _U(1)]:
@@ -73,7 +78,8 @@ def _slot(slots: Array, tokens: Array, i: int) -> Any:
 def _insert(slots: Array, tokens: Array, ids: Array) -> None:
     for i in range(min(len(tokens), len(ids))):
         slot = _slot(slots, tokens, i)
-        slots[slot], slots[slot + _U(1)] = tokens[i], ids[i] + 1
+        slots[slot] = tokens[i]
+        slots[slot + _U(1)] = ids[i] + 1
 
 
 @Entry
@@ -84,6 +90,7 @@ def _look_up(slots: Array, tokens: Array, ids: Array) -> None:
 
 @Entry
 def _count(slots: Array, tokens: Array, seen: Array, counts: Array, codes: Array, distinct: int) -> int:
+    """Count tokens, write their numbers to `codes`, and return how many distinct ones have now been `seen`."""
     for i in range(len(tokens)):
         slot = _slot(slots, tokens, i)
         if not slots[slot + _U(1)]:
@@ -98,16 +105,20 @@ class IntegerCounter:
     """Counts tokens, and numbers them in the order in which they first appear."""
 
     def __init__(self) -> None:
-        self._seen, self._counts, self._distinct = np.zeros(0, np.int64), np.zeros(0, np.int64), 0
+        self._seen = np.zeros(0, np.int64)
+        self._counts = np.zeros(0, np.int64)
+        self._distinct = 0
         self._table = IntegerTable.holding(self._seen, self._seen)
 
     def add(self, tokens: Array) -> Array:
-        """Gives the number of each token."""
+        """Count some tokens, and return the number of each."""
         if (room := self._distinct + len(tokens)) > len(self._seen):
             room += room // 2
             self._table = IntegerTable.holding(self.tokens, np.arange(self._distinct, dtype=np.int64), room)
-            self._seen, self._counts = (np.pad(old, (0, room - len(old))) for old in (self._seen, self._counts))
-        codes, tokens = np.empty(len(tokens), np.int32), for_reading(tokens, np.int64)
+            self._seen = np.pad(self._seen, (0, room - len(self._seen)))
+            self._counts = np.pad(self._counts, (0, room - len(self._counts)))
+        codes = np.empty(len(tokens), np.int32)
+        tokens = for_reading(tokens, np.int64)
         self._distinct = _count(self._table.slots, tokens, self._seen, self._counts, codes, self._distinct)
         return codes
 

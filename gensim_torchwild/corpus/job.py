@@ -222,7 +222,8 @@ def _pack(word_bounds: Array, tag_bounds: Array, batch: int, job: int, joined: i
     while stop + 1 < len(word_bounds):
         further = _end_of_batch(word_bounds, tag_bounds, stop, batch, job)
         if stop == 0 or not _fit(word_bounds, tag_bounds, first, further, joined, job):
-            first, count = stop, count + 1
+            first = stop
+            count += 1
         stop = stops[count - 1] = further
     return count
 
@@ -236,8 +237,9 @@ def _stops(word_bounds: Array, tag_bounds: Array, limits: Limits, merge: bool) -
 
 
 def job_stops(word_bounds: Array, tag_bounds: Array, limits: Limits, final: bool = True) -> list[int]:
-    """Return after how many texts each job ends. Unless the texts are `final`, leave out the last, which more could
-    join.
+    """Return after how many texts each job ends.
+
+    Unless the texts are the `final` ones, the last job is left out, since more texts could join it.
     """
     stops: list[int] = _stops(word_bounds, tag_bounds, limits, True).tolist()
     return stops if final else stops[:-1]
@@ -290,7 +292,8 @@ def cut(
 def _known(rows: Array, ends: Array, position: int, limits: Limits) -> tuple[Array, Array]:
     """Leave the unknown tags out of a job's."""
     if len(rows) and rows.min() < 0:
-        rows, ends = rows[rows >= 0], bounds_of(rows >= 0)[ends]
+        ends = bounds_of(rows >= 0)[ends]
+        rows = rows[rows >= 0]
     if len(rows) > limits.most_tags:
         raise ValueError(
             f"text {position} of the corpus (counting from 0) has {len(rows)} tags, and the most is "

@@ -118,7 +118,8 @@ class Spool:
         self.length += len(values)
         try:
             if not self._on_disk and max(self.length, self._expected) * self._dtype.itemsize > IN_MEMORY_BYTES:
-                held, self._on_disk = self._file.getbuffer(), True
+                held = self._file.getbuffer()
+                self._on_disk = True
                 self._file = tempfile.TemporaryFile(buffering=0)  # type: ignore[assignment]  # noqa: SIM115
                 self._write(held)
             self._write(values.data.cast("B"))

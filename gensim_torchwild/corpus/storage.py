@@ -1,4 +1,4 @@
-"""The file of a `Recording`.
+"""The file format of `Corpus.save`, which holds a `Recording`.
 
     magic (8 bytes) | version (uint32) | CRC-32 of all that follows (uint32) | length of the index (uint64)
     index: JSON, with the words, the names of tags, and the length of each array
@@ -23,7 +23,8 @@ from .recording import Recording
 
 VERSION = 1
 _MAGIC = b"TWCORPUS"
-_START, _LENGTH = struct.Struct("<8sII"), struct.Struct("<Q")
+_START = struct.Struct("<8sII")
+_LENGTH = struct.Struct("<Q")
 _ARRAYS = {"counts": "<i8", "word_bounds": "<i8", "tag_bounds": "<i8", "tags": "<i8", "codes": "<i4"}
 _AT_ONCE = 1 << 22
 
@@ -49,7 +50,7 @@ def _parts(recording: Recording) -> Iterator[Any]:
     arrays = {name: np.ascontiguousarray(getattr(recording, name), kind) for name, kind in _ARRAYS.items()}
     lengths = {name: len(array) for name, array in arrays.items()}
     contents = {"words": recording.words, "tag_names": recording.tag_names, **lengths}
-    # Not as escapes, in which two halves of a character that stand side by side would be read back as one.
+    # With ASCII escapes, two halves of a character that stand side by side would be read back as one character.
     index = json.dumps(contents, default=_to_json, ensure_ascii=False).encode("utf-8", "surrogatepass")
     yield _LENGTH.pack(len(index)) + index
     at = _START.size + _LENGTH.size + len(index)
@@ -60,8 +61,9 @@ def _parts(recording: Recording) -> Iterator[Any]:
 
 
 def write(recording: Recording, file: IO[bytes]) -> int:
-    """Gives the checksum."""
-    parts, checksum = list(_parts(recording)), 0
+    """Write a recording, and return its checksum."""
+    parts = list(_parts(recording))
+    checksum = 0
     for part in parts:
         checksum = zlib.crc32(part, checksum)
     file.writelines([_START.pack(_MAGIC, VERSION, checksum), *parts])
@@ -69,7 +71,7 @@ def write(recording: Recording, file: IO[bytes]) -> int:
 
 
 def checksum_of(path: str) -> int | None:
-    """What the file says that its checksum is, if it is there."""
+    """Return the checksum that a file's header states, or None if there is no such file."""
     try:
         with open(path, "rb") as file:
             return int(_START.unpack(file.read(_START.size))[2])
@@ -85,7 +87,7 @@ def is_intact(path: str, checksum: int) -> bool:
 
 
 def read(path: str) -> tuple[Recording, int]:
-    """Map a file, and check all of it. Also gives its checksum."""
+    """Map a file and check all of it. Return its recording and its checksum."""
     with open(path, "rb") as file:
         start = file.read(_START.size)
         if len(start) < _START.size or not start.startswith(_MAGIC):
@@ -107,7 +109,8 @@ def read(path: str) -> tuple[Recording, int]:
 def _parse(data: memoryview) -> Recording:
     (length,) = _LENGTH.unpack_from(data, _START.size)
     at = _START.size + _LENGTH.size + length
-    index, arrays = json.loads(bytes(data[at - length : at])), {}
+    index = json.loads(bytes(data[at - length : at]))
+    arrays = {}
     for name, kind in _ARRAYS.items():
         at += -at % CACHE_LINE
         arrays[name] = np.frombuffer(data, kind, index[name], at)
@@ -116,17 +119,18 @@ def _parse(data: memoryview) -> Recording:
     return Recording(words=words, tag_names=tag_names, **arrays)
 
 
-def _bound(bounds: Array, total: int) -> bool:
+def _are_bounds(bounds: Array, total: int) -> bool:
     return bool(len(bounds) and bounds[0] == 0 and bounds[-1] == total and (bounds[:-1] <= bounds[1:]).all())
 
 
 def _checked(found: Recording) -> Recording:
-    codes, words = found.codes, len(found.words)
-    if not _bound(found.word_bounds, len(codes)) or len(found.counts) != words or found.counts.sum() != len(codes):
+    codes = found.codes
+    words = len(found.words)
+    if not _are_bounds(found.word_bounds, len(codes)) or len(found.counts) != words or found.counts.sum() != len(codes):
         raise ValueError("its texts do not add up")
     if any(codes[at : at + _AT_ONCE].view(np.uint32).max() >= words for at in range(0, len(codes), _AT_ONCE)):
         raise ValueError("a word is out of range")
-    whole = _bound(found.tag_bounds, len(found.tags)) and len(found.tag_bounds) == len(found.word_bounds)
+    whole = _are_bounds(found.tag_bounds, len(found.tags)) and len(found.tag_bounds) == len(found.word_bounds)
     if (found.tagged or len(found.tags)) and not (whole and found.tags.min(initial=0) >= -len(found.tag_names)):
         raise ValueError("its tags do not add up")
     return found

@@ -31,7 +31,9 @@ class Stored(Texts):
     """A corpus that is held as a `Recording`."""
 
     def __init__(self, recording: Recording) -> None:
-        self.recording, self.tagged, self.size = recording, recording.tagged, int(recording.word_bounds[-1])
+        self.recording = recording
+        self.tagged = recording.tagged
+        self.size = int(recording.word_bounds[-1])
 
     def __iter__(self) -> Iterator[Any]:
         recording = self.recording
@@ -83,8 +85,12 @@ class IntegerTexts(Texts):
 
     def __init__(self, parts: Any, part_bounds: Array, word_bounds: Array, unsigned: bool) -> None:
         """End to end, the `parts` are all the tokens: 1-D arrays, or the rows of a 2-D one."""
-        self.parts, self.part_bounds, self.word_bounds, self.size = parts, part_bounds, word_bounds, word_bounds[-1]
-        self.unsigned = unsigned  # whether tokens may be 2**63 or more
+        self.parts = parts
+        self.part_bounds = part_bounds
+        self.word_bounds = word_bounds
+        self.size = word_bounds[-1]
+        #: Whether tokens may be 2**63 or more.
+        self.unsigned = unsigned
 
     def __iter__(self) -> Iterator[list[int]]:
         return (self._plain(self.values(*span)) for span in itertools.pairwise(self.word_bounds))
@@ -98,7 +104,8 @@ class IntegerTexts(Texts):
         first, stop = self.part_bounds.searchsorted((low + 1, high)).tolist()
         if low == high:
             return np.zeros(0, np.int64)
-        start, parts = int(self.part_bounds[first - 1]), self.parts[first - 1 : stop]
+        start = int(self.part_bounds[first - 1])
+        parts = self.parts[first - 1 : stop]
         if len(parts) == 1:
             return np.ascontiguousarray(parts[0][low - start : high - start], np.int64)
         if isinstance(parts, np.ndarray):

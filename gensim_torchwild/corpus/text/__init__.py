@@ -1,1 +1,1 @@
-"""From the bytes of a text to word ids."""
+"""Turning the bytes of a text file into word ids."""

@@ -22,12 +22,12 @@ _BYTE, _WORD, _LINE = range(3)
 
 class Survey(NamedTuple):
     file: int
-    line_ends: Array  # in words
+    line_ends: Array  # counted in words
     anchors: Array  # rows of (byte, word, line); the last is the end of the range
 
 
 class Location(NamedTuple):
-    """Of a job."""
+    """Where a job is in the files, and in the corpus."""
 
     start: int  # the span of the stream to read
     stop: int
@@ -54,7 +54,8 @@ class FileIndex(NamedTuple):
 
 
 def survey(part: Range) -> Survey:
-    line_ends, anchors = [np.zeros(0, np.int64)], []
+    line_ends = [np.zeros(0, np.int64)]
+    anchors = []
     at = np.zeros(3, np.int64)
     for block in blocks(part):
         words, ends = split_lines(block)
@@ -95,20 +96,33 @@ class _Packer:
         self.pack(final=False)
 
     def pack(self, final: bool) -> None:
-        bounds, anchored, jobs = self.bounds, self.anchors[:, _WORD].copy(), []
+        bounds = self.bounds
+        anchored = self.anchors[:, _WORD].copy()
+        jobs = []
         stops = job_stops(bounds, NOTHING, self.limits, final)  # one tag a text never ends a job
         for job in cut(bounds, stops, self.limits):
-            (low, high), first, texts = job.words.tolist(), int(job.texts_before), len(job.word_ends)
+            low, high = job.words.tolist()
+            first = int(job.texts_before)
+            texts = len(job.word_ends)
             byte, word, line = self.anchors[anchored.searchsorted(low, "right") - 1].tolist()
-            text, text_start = self.first_text + first, int(bounds[first])
+            text = self.first_text + first
+            text_start = int(bounds[first])
             jobs.append(
                 Location(
-                    start=byte, stop=max(byte, int(self.anchors[anchored.searchsorted(high), _BYTE])),
-                    skip=low - word, words=high - low, lead=job.lead, trail=job.trail, first_text=text, texts=texts,
-                    first_line=text - line, words_before=job.words_before, piece_start=job.words_before - text_start,
+                    start=byte,
+                    stop=max(byte, int(self.anchors[anchored.searchsorted(high), _BYTE])),
+                    skip=low - word,
+                    words=high - low,
+                    lead=job.lead,
+                    trail=job.trail,
+                    first_text=text,
+                    texts=texts,
+                    first_line=text - line,
+                    words_before=job.words_before,
+                    piece_start=job.words_before - text_start,
                     text_length=int(bounds[first + texts]) - text_start,
                 )
-            )  # fmt: skip
+            )
         self.rows.append(np.array(jobs, np.int64).reshape(-1, len(Location._fields)))
         packed = stops[-1] if stops else 0
         self.first_text += packed

@@ -17,12 +17,17 @@ from ...system.arrays import NOTHING, Array
 
 #: Compiled code reads up to this far past the end of the text.
 PADDING = 128
-NEWLINE, SPACE = 10, 32
+NEWLINE = 10
+SPACE = 32
 _U = np.uint64
+#: `_MASKS[8 + n]` keeps the first `n` of eight bytes.
 _MASKS = np.array([(1 << 8 * max(count, 0)) - 1 for count in range(-8, 9)], np.uint64)
+#: The multiplier of the hash function.
 _ODD = _U(0x9E3779B97F4A7C15)
-_SHORT = 11  # the bytes of a word that its slot holds
-_AHEAD = 24  # words
+#: A slot holds this many bytes of its word.
+_SHORT = 11
+#: A slot is prefetched this many words before it is needed.
+_AHEAD = 24
 
 
 class Words(NamedTuple):
@@ -38,33 +43,37 @@ class Words(NamedTuple):
 
 @inline
 def eight_bytes(data: Array, at: int, left: int) -> Any:
-    """The next `min(left, 8)` bytes as a number. With `left` from -8 to 0, that is zero."""
+    """Return the next `min(left, 8)` bytes as a number. With `left` from -8 to 0, that is zero."""
     return load_eight(data, at) & _MASKS[_U(min(left, 8) + 8)]
 
 
 @inline
 def _find_joined(data: Array, edges: Array) -> int:
-    """Every newline stops a word and starts the next. Gives the number of edges."""
+    """Write the edges of words that each end in a newline, and return the number of edges."""
     count = edges[0] = 0
     for block in range(0, len(data) - PADDING, 64):
         found = bytes_between(data, block, NEWLINE, NEWLINE)
         while found:
             stop = block + trailing_zeros(found)
-            edges[_U(count + 1)], edges[_U(count + 2)] = stop, stop + 1
+            edges[_U(count + 1)] = stop
+            edges[_U(count + 2)] = stop + 1
             found &= found - _U(1)
             count += 2
     return count
 
 
 def padded(text: Any) -> Array:
+    """Return a copy of some bytes, followed by `PADDING` spaces."""
     data = np.empty(len(text) + PADDING, np.uint8)
-    data[:-PADDING], data[-PADDING:] = np.frombuffer(text, np.uint8), SPACE
+    data[:-PADDING] = np.frombuffer(text, np.uint8)
+    data[-PADDING:] = SPACE
     return data
 
 
 def split_joined(text: Any) -> Words:
     """Split words that each end in a newline. They may be empty or hold spaces."""
-    data, edges = padded(text), np.empty(2 * len(text) + 1, np.int64)
+    data = padded(text)
+    edges = np.empty(2 * len(text) + 1, np.int64)
     return Words(data, edges[: _split_joined(data, edges)])
 
 
@@ -86,7 +95,7 @@ class Lexicon(NamedTuple):
 
     @classmethod
     def of_vocabulary(cls, index: Mapping[Any, int]) -> Lexicon:
-        """Words that are no strings or hold a newline are left out: they never arrive as bytes."""
+        """Index a vocabulary. Words that are no strings, or hold a newline, never arrive as bytes, and are left out."""
         known = index
         if set(map(type, index)) != {str} or "\n" in "".join(index):
             known = {word: row for word, row in index.items() if isinstance(word, str) and "\n" not in word}
@@ -94,35 +103,36 @@ class Lexicon(NamedTuple):
         return cls.of(split_joined(text), np.fromiter(known.values(), np.int64, len(known)))
 
     def encode(self, words: Words) -> Array:
-        """The id of each word, or -1."""
+        """Return the id of each word, or -1."""
         ids = np.empty(len(words.starts), np.int32)
         _look_up_words(self, words, ids)
         return ids
 
     def encode_joined(self, text: Array) -> Array:
-        """The same for words that each end in a newline. It gives up the GIL only once."""
+        """Return the id of each of some words that end in newlines. This gives up the GIL only once."""
         data = np.frombuffer(bytearray(text) + b" " * PADDING, np.uint8)
-        edges, ids = np.empty(2 * len(text) + 1, np.int64), np.empty(len(text), np.int32)
+        edges = np.empty(2 * len(text) + 1, np.int64)
+        ids = np.empty(len(text), np.int32)
         return ids[: _look_up_joined(self, Words(data, edges), ids)]
 
 
 @inline
 def _span(words: Words, i: int) -> tuple[int, int]:
-    """Where a word starts, and its length."""
+    """Return where a word starts, and its length."""
     start = words.edges[_U(2 * i)]
     return start, words.edges[_U(2 * i + 1)] - start
 
 
 @inline
 def _key(data: Array, start: int, length: int) -> tuple[Any, Any]:
-    """The 64 and 32 bits by which a slot knows a word."""
+    """Return the 64 and the 32 bits by which a slot knows a word."""
     more = eight_bytes(data, start + 8, min(length, _SHORT) - 8)
     return eight_bytes(data, start, length), more << _U(8) | _U(min(length, 255))
 
 
 @inline
 def _home(lexicon: Lexicon, words: Words, i: int) -> Any:
-    """The number of the first slot to try for a word. The slot is prefetched."""
+    """Return the number of the first slot to try for a word, and prefetch that slot."""
     start, length = _span(words, i)
     head, tail = _key(words.data, start, length)
     digest = (head ^ (head >> _U(29)) ^ (tail << _U(17))) * _ODD
@@ -142,8 +152,9 @@ def _id_at(lexicon: Lexicon, slot: Any) -> Any:
 
 @inline
 def _spelled(lexicon: Lexicon, word: int, data: Array, start: int, length: int) -> bool:
-    """No word holds a newline, so the comparison stops at the end of a shorter spelling."""
-    known, at = lexicon.offsets[_U(word)], _SHORT
+    """Return whether a known word is spelt as those bytes. Its newline stops the comparison if it is shorter."""
+    known = lexicon.offsets[_U(word)]
+    at = _SHORT
     while at < length:
         if eight_bytes(lexicon.spellings, known + at, length - at) != eight_bytes(data, start + at, length - at):
             return False
@@ -153,7 +164,7 @@ def _spelled(lexicon: Lexicon, word: int, data: Array, start: int, length: int) 
 
 @inline
 def _slot(lexicon: Lexicon, words: Words, i: int, home: Any) -> Any:
-    """Where a word is, or the empty slot where it would go. The table is never more than half full."""
+    """Return a word's slot, or the empty one where it would go. The table is never more than half full."""
     start, length = _span(words, i)
     head, tail = _key(words.data, start, length)
     slot = _U(2) * _U(home)
@@ -182,7 +193,7 @@ def _insert(lexicon: Lexicon, words: Words, ids: Array) -> None:
 
 @inline
 def _look_up(lexicon: Lexicon, words: Words, ids: Array) -> None:
-    """Each word's home waits in `ids` while its slot is fetched."""
+    """Write the id of each word. The number of its first slot waits in `ids` while that slot is fetched."""
     for i in range(-_AHEAD, len(ids)):
         if i + _AHEAD < len(ids):
             ids[_U(i + _AHEAD)] = _home(lexicon, words, i + _AHEAD)
@@ -190,7 +201,8 @@ def _look_up(lexicon: Lexicon, words: Words, ids: Array) -> None:
             ids[_U(i)] = _id_at(lexicon, _slot(lexicon, words, i, np.uint32(ids[_U(i)])))
 
 
-_split_joined, _look_up_words = Entry(_find_joined), Entry(_look_up)
+_split_joined = Entry(_find_joined)
+_look_up_words = Entry(_look_up)
 
 
 @Entry
@@ -204,7 +216,10 @@ def _look_up_joined(lexicon: Lexicon, words: Words, ids: Array) -> int:
 def _count(
     lexicon: Lexicon, words: Words, times: Array, counts: Array, codes: Array, firsts: Array, distinct: int, used: int
 ) -> tuple[int, int]:
-    """Each word's home waits in `codes` while its slot is fetched."""
+    """Count words and write their numbers to `codes`. Return the distinct words and the bytes of spellings now used.
+
+    The number of each word's first slot waits in `codes` while that slot is fetched.
+    """
     known = distinct
     for i in range(-_AHEAD, len(codes)):
         if i + _AHEAD < len(codes):
@@ -219,7 +234,8 @@ def _count(
             lexicon.spellings[used + length] = NEWLINE
             _fill(lexicon, slot, distinct, used, length)
             firsts[distinct - known] = i
-            distinct, used = distinct + 1, used + length + 1
+            distinct += 1
+            used = used + length + 1
         codes[_U(i)] = _id_at(lexicon, slot)
     for i in range(len(codes)):
         counts[_U(codes[_U(i)])] += times[_U(i)] if len(times) else 1
@@ -237,26 +253,28 @@ class WordCounter:
     def add(self, words: Words, times: Array = NOTHING) -> tuple[Array, Array]:
         """Count each word once, or as many `times` as are given for it.
 
-        Gives the number of each, and the places of those that are new.
+        Return the number of each word, and the places of those that are new.
         """
-        count, known = len(words.starts), self._distinct
+        count = len(words.starts)
+        known = self._distinct
         if len(times) not in (0, count):
             raise ValueError("one count is needed for each word")
         room = known + count
         size = self.used + int(words.edges[1::2].sum() - words.starts.sum()) + count + PADDING  # spans may overlap
         if room > len(self._counts):
             room = (1 << room.bit_length()) - 1  # the most that a table of that size takes
-            spelt = split_joined(self._lexicon.spellings[: self.used])
-            self._lexicon = Lexicon.of(spelt, np.arange(known, dtype=np.int64), room)
+            known_words = split_joined(self._lexicon.spellings[: self.used])
+            self._lexicon = Lexicon.of(known_words, np.arange(known, dtype=np.int64), room)
             self._counts = np.pad(self._counts, (0, room - len(self._counts)))
         if size > len(self._lexicon.spellings):
             self._lexicon = self._lexicon._replace(spellings=np.pad(self._lexicon.spellings, (0, size)))
-        codes, firsts = np.empty(count, np.int32), np.empty(count, np.int64)
+        codes = np.empty(count, np.int32)
+        firsts = np.empty(count, np.int64)
         self._distinct, self.used = _count(self._lexicon, words, times, self._counts, codes, firsts, known, self.used)
         return codes, firsts[: self._distinct - known]
 
     def spellings(self, start: int = 0) -> bytes:
-        """The distinct words, each ending in a newline, from that byte on."""
+        """Return the distinct words, each ending in a newline, from that byte on."""
         return self._lexicon.spellings[start : self.used].tobytes()
 
     @property

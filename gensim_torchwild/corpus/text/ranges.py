@@ -37,11 +37,11 @@ class TextFiles:
     sentence_length: int | None
 
     def stamp(self) -> tuple[tuple[int, int, int], ...]:
-        """Changes when a file does."""
+        """Return something that changes when a file does."""
         return tuple((found.st_ino, found.st_size, found.st_mtime_ns) for found in map(os.stat, self.paths))
 
     def size(self) -> int:
-        """Roughly the bytes of text."""
+        """Return roughly how many bytes of text the files hold."""
         return sum(
             os.path.getsize(p) * (_EXPANSION if packed else 1)
             for p, packed in zip(self.paths, self.compressed, strict=True)
@@ -81,7 +81,7 @@ def ranges(files: TextFiles, size: int) -> Iterator[Range]:
 
 
 def _after_blank(file: IO[bytes], position: int) -> int | None:
-    """The first place from here that follows a blank and has text after it."""
+    """Return the first place from this position that follows a blank and has text after it, if there is one."""
     file.seek(position)
     while chunk := file.read(4096):
         if found := re.search(b"[" + _BLANKS + b"].", chunk, re.DOTALL):
@@ -91,7 +91,7 @@ def _after_blank(file: IO[bytes], position: int) -> int | None:
 
 
 def blocks(part: Range) -> Iterator[bytes]:
-    """The text of a range in blocks that cut no word, checked to be UTF-8."""
+    """Yield the text of a range in blocks that cut no word. Raise if it is not UTF-8."""
     for block in _blocks(part):
         if not block.isascii():
             block.decode()
@@ -117,7 +117,7 @@ def _blocks(part: Range) -> Iterator[bytes]:
 
 
 def sentence_ends(line_ends: Array, start: int, longest: int) -> Array:
-    """Where sentences end, given where lines do. Both count words, and the first line begins at `start`."""
+    """Return where sentences end, given where lines do. Both count words, and the first line begins at `start`."""
     lengths = np.diff(line_ends, prepend=start)
     if lengths.max(initial=0) <= longest:
         ends: Array = line_ends[lengths > 0]
@@ -132,14 +132,18 @@ class Stream:
     """Reads spans of the joined files. In a compressed file it only ever moves forward."""
 
     def __init__(self, files: TextFiles, file_ends: Array) -> None:
-        self._files, self._ends = files, file_ends
+        self._files = files
+        self._ends = file_ends
         self._stack = contextlib.ExitStack()
         self._file: IO[bytes]
-        self._number, self._position, self._origin = -1, 0, 0
-        self._last_start, self._last = 0, b""
+        self._number = -1
+        self._position = 0
+        self._origin = 0
+        self._last_start = 0
+        self._last = b""
 
     def read(self, start: int, stop: int) -> bytes:
-        # Consecutive jobs overlap a little.
+        # Consecutive jobs overlap a little, and a compressed file cannot go back, so the last span is kept.
         parts = [self._last[start - self._last_start : stop - self._last_start] if start >= self._last_start else b""]
         at = start + len(parts[0])
         while at < stop:
@@ -149,7 +153,8 @@ class Stream:
             parts.append(self._file.read(size).ljust(size, b"\n"))
             self._position += size
             at += size
-        self._last_start, self._last = start, b"".join(parts)
+        self._last_start = start
+        self._last = b"".join(parts)
         return self._last
 
     def _move(self, number: int, position: int) -> None:
@@ -157,7 +162,9 @@ class Stream:
         if number != self._number or (compressed and position < self._position):
             self.close()
             self._file = self._stack.enter_context(open_text(self._files.paths[number], compressed))
-            self._number, self._position, self._origin = number, 0, self._file.tell()
+            self._number = number
+            self._position = 0
+            self._origin = self._file.tell()
         if compressed:
             for skipped in range(self._position, position, _BLOCK):
                 self._file.read(min(_BLOCK, position - skipped))

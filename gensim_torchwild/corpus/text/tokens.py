@@ -16,16 +16,23 @@ _U = np.uint64
 
 @Entry
 def _find_words(data: Array, edges: Array, line_ends: Array) -> tuple[int, int]:
-    """Gives the numbers of edges and of lines."""
-    count, lines, carry = 0, 0, _U(1)
+    """Write the edges of words and the ends of lines, and return how many there are of each.
+
+    `blank` has a bit for each byte of a block that is white space, and `found` one for each byte at which that changes.
+    """
+    count = 0
+    lines = 0
+    carry = _U(1)
     for block in range(0, len(data) - PADDING + 1, 64):
         blank = bytes_between(data, block, 9, 13) | bytes_between(data, block, 28, SPACE)
-        found, carry = blank ^ ((blank << _U(1)) | carry), blank >> _U(63)
+        found = blank ^ ((blank << _U(1)) | carry)
+        carry = blank >> _U(63)
         newlines = bytes_between(data, block, NEWLINE, NEWLINE)
         while newlines:
             so_far = newlines ^ (newlines - _U(1))  # the bytes up to the first newline, and itself
             line_ends[_U(lines)] = (count + count_ones(found & so_far)) >> 1
-            newlines, lines = newlines & ~so_far, lines + 1
+            newlines = newlines & ~so_far
+            lines += 1
         total = count_ones(found)
         for first in range(count, count + total, _BURST):
             for k in range(_BURST):
@@ -48,10 +55,11 @@ def _blank_wide_spaces(data: Array) -> None:
 
 
 def split_lines(text: bytes) -> tuple[Words, Array]:
-    """Split on whitespace. Also gives the number of words before each newline."""
+    """Split a text on white space. Return its words, and the number of words before each newline."""
     data = padded(text)
     if not text.isascii():
         _blank_wide_spaces(data)
-    edges, line_ends = np.empty(len(text) + 1 + _BURST, np.int64), np.empty(len(text), np.int64)
+    edges = np.empty(len(text) + 1 + _BURST, np.int64)
+    line_ends = np.empty(len(text), np.int64)
     count, lines = _find_words(data, edges, line_ends)
     return Words(data, edges[:count]), line_ends[:lines].copy()
