@@ -4,7 +4,8 @@
     worker:  wait until CLAIMED < PUBLISHED -> n = CLAIMED++ -> copy the job out -> free its slot
 
 A run must end on its small steps. But near its end, the time for which a worker can lose its core spans much of what is
-left of the learning rate. So no job begins beside one that has over twice its rate, and none is claimed by a sleeper.
+left of the learning rate. So no job begins while one with over twice its rate is under way, and a worker claims a job
+only when it is awake to train it.
 
 Nothing is pickled, and the stop flag ends every wait, so a process that dies can hang no other. Waiting is polling,
 and happens only inside an epoch. Every counter has two cache lines to itself, as CPUs fetch them in pairs.
@@ -26,9 +27,12 @@ from ..native.jit import BriefEntry
 from ..native.primitives import atomic_load, replace_if
 from ..system.arrays import Array
 
+#: The int64 between two counters.
 _STRIDE = 16
-#: In seconds: of anyone, of a worker that waits for a job, and of the caller, which watches the workers meanwhile.
-_SHORTEST_PAUSE, _LONGEST_WORKER_PAUSE, _LONGEST_CALLER_PAUSE = 50e-6, 0.002, 0.02
+#: The pauses between two looks at the ring, in seconds. The caller watches the workers between its own.
+_SHORTEST_PAUSE = 50e-6
+_LONGEST_WORKER_PAUSE = 0.002
+_LONGEST_CALLER_PAUSE = 0.02
 #: A slot holds a job's numbers, the type of its words and the bytes of its four arrays; and then those arrays.
 _HEADER = struct.Struct("=qqqdq8s4q")
 _STOP, _CLOSED, _PUBLISHED, _CLAIMED, _FIRST_SLOT = range(5)
@@ -57,7 +61,7 @@ class Shape(NamedTuple):
 
 @BriefEntry
 def _tick(counters: Array, line: int, most: int) -> int:
-    """Add one to a counter, unless it has reached `most`. Gives what it was."""
+    """Add one to a counter, unless it has reached `most`. Return what it was."""
     while True:
         found: int = atomic_load(counters, _STRIDE * line)
         if found >= most or replace_if(counters, _STRIDE * line, found, found + 1):
@@ -65,9 +69,10 @@ def _tick(counters: Array, line: int, most: int) -> int:
 
 
 def _read(slot: memoryview) -> Job:
-    """A copy. NumPy would give up the GIL to make it."""
+    """Return a copy of the job in a slot. It is made with `bytearray`, since NumPy would give up the GIL."""
     lead, trail, number, texts_before, words_before, kind, *sizes = _HEADER.unpack_from(slot)
-    ends, kinds = itertools.accumulate(sizes, initial=_HEADER.size), [np.int64] * 3 + [kind.rstrip(b"\0").decode()]
+    ends = itertools.accumulate(sizes, initial=_HEADER.size)
+    kinds = [np.int64] * 3 + [kind.rstrip(b"\0").decode()]
     parts = [bytearray(slot[start:stop]) for start, stop in itertools.pairwise(ends)]
     word_ends, tags, tag_ends, words = map(np.frombuffer, parts, kinds)
     job = Job(words, word_ends, tags, tag_ends, lead, trail)
@@ -79,7 +84,8 @@ class Ring:
         self._shape = shape
         self._counters = memory[: shape.header_bytes].view(np.int64)
         of_workers = self._counters.view(np.float64).reshape(-1, _STRIDE)[-shape.workers :]
-        self._totals, self._rates = of_workers[:, : len(Tally._fields)], of_workers[:, -1]
+        self._totals = of_workers[:, : len(Tally._fields)]
+        self._rates = of_workers[:, -1]
         self._slots = memory[shape.header_bytes : shape.size].reshape(shape.slots, shape.slot_bytes)
         self.stop_flag = self._counters[:1]
 
@@ -90,7 +96,7 @@ class Ring:
         return int(_tick(self._counters, line, most))
 
     def reset(self) -> None:
-        """Only between epochs, when no worker is looking."""
+        """Empty the ring. Call this only between epochs, when no worker is looking."""
         self._counters[:] = 0
         self._get(_STOP)
 
@@ -101,7 +107,8 @@ class Ring:
             return False
         parts = [each.data.cast("B") for each in (job.word_ends, job.tags, job.tag_ends, job.words)]
         numbers = job.lead, job.trail, job.number, job.texts_before, job.words_before
-        at, memory = 0, self._slots[slot].data
+        at = 0
+        memory = self._slots[slot].data
         for part in (_HEADER.pack(*numbers, job.words.dtype.str.encode(), *map(len, parts)), *parts):
             memory[at : at + len(part)] = part
             at += len(part)
@@ -109,7 +116,7 @@ class Ring:
         return True
 
     def close(self) -> None:
-        """No more jobs will come."""
+        """Say that no more jobs will come."""
         self._raise(_CLOSED)
 
     def stop(self) -> None:
@@ -117,7 +124,7 @@ class Ring:
         self.stop_flag[0] = 1
 
     def _looks(self) -> Iterator[None]:
-        """For a worker that waits: at longer and longer intervals, until the epoch is abandoned."""
+        """Yield to a waiting worker at longer and longer intervals, until the epoch is abandoned."""
         pause = _SHORTEST_PAUSE
         while not self.stop_flag[0]:
             yield
@@ -126,7 +133,8 @@ class Ring:
 
     def take(self) -> Job | None:
         for _ in self._looks():
-            closed, published = self._get(_CLOSED), self._get(_PUBLISHED)  # the last job may come between the two
+            closed = self._get(_CLOSED)  # this is read first, since the last job may come between the two
+            published = self._get(_PUBLISHED)
             if (ticket := self._raise(_CLAIMED, published)) < published:
                 slot = ticket % self._shape.slots
                 job = _read(self._slots[slot].data)
@@ -144,7 +152,7 @@ class Ring:
                 break
 
     def slack(self) -> float:
-        """How long the caller may sleep: until about a third of the queue is done.
+        """Return how long the caller may sleep, which is until about a third of the queue is done.
 
         Every time it wakes it takes a core, and part of its cache, from a worker.
         """
@@ -156,7 +164,8 @@ class Ring:
         return self._get(_PUBLISHED) - self._get(_CLAIMED)
 
     def record(self, worker: int, done: Tally) -> None:
-        self._totals[worker], self._rates[worker] = done, 0
+        self._totals[worker] = done
+        self._rates[worker] = 0
 
     def totals(self) -> Tally:
         return Tally.of(self._totals.tolist())

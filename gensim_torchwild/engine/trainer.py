@@ -13,6 +13,7 @@ import dataclasses
 import functools
 import itertools
 import logging
+import math
 import os
 import time
 from collections.abc import Callable, Iterator, Mapping
@@ -69,7 +70,8 @@ class Outcome(NamedTuple):
 class Cluster:
     """The points at which the machines of a run meet. This base class is the run of one machine."""
 
-    rank, size = 0, 1
+    rank = 0
+    size = 1
     #: Whether the machines share the jobs. If not, rank 0 trains them all.
     splits = False
 
@@ -119,7 +121,10 @@ class Trainer:
 
     def take_up(self, spec: ModelSpec, texts: Texts, words: float, epochs: int) -> None:
         """Prepare for that many epochs, of that many words in all, during which nothing changes the model or corpus."""
-        self._spec, self._texts, self._words, self._epochs = spec, texts, words, epochs
+        self._spec = spec
+        self._texts = texts
+        self._words = words
+        self._epochs = epochs
         self._jobs: Jobs | None = None
 
     def run_epoch(self, schedule: Schedule, seed: int, report: Callable[[Tally, int], None]) -> Outcome:
@@ -180,7 +185,9 @@ class Trainer:
 
     def _feed(self, ring: Ring, jobs: Iterator[Job | None], report: Callable[[Tally, int], None]) -> float:
         """Run the epoch to its end. Return the seconds that were spent reading the corpus."""
-        wait, reading, mark = self._group.wait, 0.0, perf_counter()
+        wait = self._group.wait
+        reading = 0.0
+        mark = perf_counter()
         next_report = mark + _REPORT_SECONDS
 
         def look_up() -> None:
@@ -230,9 +237,8 @@ def _check_finite(totals: Tally, weights: Weights, schedule: Schedule) -> None:
     words = totals.raw_words * (schedule.epochs if schedule.epoch + 1 == schedule.epochs else 1)
     tables = [table for table in weights if 0 < table.size <= words + _ALWAYS_SCANNED]
     tables = [table for table in tables if not table_file.file_of(table)]
-    if not np.isfinite(totals.score_sizes) or not all(
-        np.isfinite(table.min()) and np.isfinite(table.max()) for table in tables
-    ):
+    extremes = (extreme for table in tables for extreme in (table.min(), table.max()))
+    if not (math.isfinite(totals.score_sizes) and all(map(math.isfinite, extremes))):
         raise FloatingPointError(
             f"weights became NaN or infinite in epoch {schedule.epoch}. alpha={schedule.alpha:g} is probably too "
             "high (the default is 0.025): build the model again with a lower alpha. If you set any weights "

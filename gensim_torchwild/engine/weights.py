@@ -59,7 +59,9 @@ class _LiveTable:
 
     def __init__(self, places: list[Attribute], share: bool, align: bool) -> None:
         original: Array = getattr(*places[0])
-        self.places, self._original, self.live = places, original, original
+        self.places = places
+        self._original = original
+        self.live = original
         self._usable = is_kernel_ready(original) and original.flags.writeable
         self.file = table_file.file_of(original) if self._usable else None
         self.region: Region | None = None
@@ -109,7 +111,8 @@ memory.after_fork(_detach)
 
 class LiveTables:
     def __init__(self, share: bool, align: bool = False) -> None:
-        self._share, self._align = share, align
+        self._share = share
+        self._align = align
         self._tables: list[_LiveTable] = []
         self._forks = memory.forks
 

@@ -188,4 +188,5 @@ class WorkerGroup:
             self._ring.stop()
         self._dismiss(orderly)
         self._tables.settle()
-        self._ring, self._memory = None, {}
+        self._ring = None
+        self._memory = {}

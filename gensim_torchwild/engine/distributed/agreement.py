@@ -41,8 +41,10 @@ def _file_checksums(files: TextFiles, stamp: Any) -> list[int]:
     found = []
     for path in files.paths:
         with open(path, "rb") as file:
-            blocks = iter(functools.partial(file.read, 1 << 20), b"")
-            found.append(functools.reduce(lambda so_far, block: zlib.crc32(block, so_far), blocks, 0))
+            checksum = 0
+            while block := file.read(1 << 20):
+                checksum = zlib.crc32(block, checksum)
+            found.append(checksum)
     return found
 
 
@@ -51,7 +53,8 @@ def file_facts(files: TextFiles | None) -> dict[str, Any]:
 
 
 def model_facts(config: EpochConfig, vocabulary: Vocabulary) -> dict[str, Any]:
-    settings, tables = config.settings, config.tables
+    settings = config.settings
+    tables = config.tables
     return {
         "vocabulary": _digest(vocabulary.words),
         "tags": (vocabulary.tag_rows, _digest(vocabulary.tags)),
@@ -74,13 +77,17 @@ def check(ranks: Ranks, facts: dict[str, Any]) -> None:
 
 
 def _everyone_is_here(purpose: str) -> bool:
-    """Ask through torchrun's store. Unlike a collective, this lets a rank be absent; all who ask get one answer."""
+    """Ask torchrun's store whether all ranks have come. Unlike a collective, this lets a rank be absent.
+
+    All who ask get the same answer.
+    """
     if os.environ.get("TORCHELASTIC_USE_AGENT_STORE") != "True":
         return False
     _roll_calls[purpose] += 1
     key = f"gensim_torchwild/{os.environ.get('TORCHELASTIC_RESTART_COUNT')}/{purpose}/{_roll_calls[purpose]}"
     store = torch.distributed.TCPStore(os.environ["MASTER_ADDR"], int(os.environ["MASTER_PORT"]))
-    size, deadline = int(os.environ["WORLD_SIZE"]), time.monotonic() + _ROLL_CALL_SECONDS
+    size = int(os.environ["WORLD_SIZE"])
+    deadline = time.monotonic() + _ROLL_CALL_SECONDS
     present = store.add(key, 1)
     while present < size and time.monotonic() < deadline:
         time.sleep(0.01)
@@ -90,7 +97,7 @@ def _everyone_is_here(purpose: str) -> bool:
 
 @contextlib.contextmanager
 def shared_scan(files: TextFiles, mapper: Mapper, cores: int, trains: bool) -> Iterator[tuple[Mapper, int]]:
-    """Widen a `map` over this machine's cores to all ranks if they are there. Also gives the cores that it then has.
+    """Yield a `map` over the cores of all ranks if they are there, or else of this one, and the number of its cores.
 
     A scan that `trains` next has every rank with it. A script may run any other on one rank alone.
     """

@@ -25,10 +25,11 @@ from ...system.arrays import Array
 _SLOPE = 0.75
 #: Measured corrections to the curvature of input and of output rows. Without them inputs grow at the outputs' cost,
 #: and similarities suffer.
-_OF_INPUTS, _OF_OUTPUTS = 1.8, 0.6
-#: A share that is as good as all, within the formula's own error.
+_OF_INPUTS = 1.8
+_OF_OUTPUTS = 0.6
+#: A believed share above this counts as 1, within the formula's own error.
 _ALL = 0.99
-#: The stiffest directions, which are scaled apart.
+#: This many of the directions with the most curvature are scaled apart.
 STIFF = 15
 
 
@@ -40,10 +41,12 @@ class Curvature(NamedTuple):
 @inline
 def damp(total: Float32s, curvature: Curvature, ranks: Any, steps: Any, along: Array) -> None:
     """Scale a sum of deltas, given how many ranks changed the row and `updates * alpha` on each."""
-    (stiff, size), directions = curvature.directions.shape, as_floats(curvature.directions)
+    (stiff, size) = curvature.directions.shape
+    directions = as_floats(curvature.directions)
     if believed_share(curvature.values[0] * steps, ranks) > _ALL:  # as for most rows
         return
-    others, vector = believed_share(curvature.values[stiff] * steps, ranks), row_of(total, 0, size)
+    others = believed_share(curvature.values[stiff] * steps, ranks)
+    vector = row_of(total, 0, size)
     for k in range(stiff):
         extra = believed_share(curvature.values[k] * steps, ranks) - others
         along[k] = extra * dot(vector, row_of(directions, k, size), size)
@@ -53,14 +56,16 @@ def damp(total: Float32s, curvature: Curvature, ranks: Any, steps: Any, along: A
 
 
 def decompose(moment: Array) -> Curvature:
-    size, (values, vectors) = len(moment), np.linalg.eigh(np.nan_to_num(moment))
-    values, stiff = values[::-1].clip(min=0), min(size, STIFF)
+    size = len(moment)
+    (values, vectors) = np.linalg.eigh(np.nan_to_num(moment))
+    values = values[::-1].clip(min=0)
+    stiff = min(size, STIFF)
     values = np.r_[values[:stiff], values[stiff:].mean() if size > stiff else 0]
     return Curvature(values.astype(np.float32), np.array(vectors.T[::-1][:stiff], np.float32, order="C"))
 
 
 def curvatures(settings: Settings, tables: Mapping[str, Array], samples: Mapping[str, Array]) -> dict[str, Curvature]:
-    """For each table. `samples` holds rows of each, drawn in proportion to their use."""
+    """Return the curvature of each table. `samples` holds rows of each, drawn in proportion to their use."""
     inputs = "words" if "words" in samples else "docs"
     vectors = (tables[name][samples[name]] for name in (inputs, "outputs"))
     hidden, outputs = (each.T @ each / len(each) for each in vectors)

@@ -30,12 +30,15 @@ from ...system.threads import threaded_map
 from .damping import Curvature, damp
 from .ranks import Ranks
 
-_F, _U = np.float32, np.uint64
+_F = np.float32
+_U = np.uint64
 #: Columns of a record. Records are float32 arrays, in which the place and the bytes only lie.
 PLACE, STEP, UPDATES, BYTES = range(4)
-#: Steps in the largest float of a change.
+#: The largest float of a change is this many steps.
 _LEVELS = 127
-_AHEAD = 4  # rows that are prefetched
+#: This many rows are prefetched.
+_AHEAD = 4
+#: This many rows are tried in the search for some that have changed.
 _LOOKED_AT = 4000
 
 
@@ -61,16 +64,21 @@ def _codes(records: Array, number: int, size: int) -> Any:
 
 @inline
 def write(records: Array, count: int, place: int, updates: Any, now: Float32s, before: Float32s) -> int:
-    """Append the change from one row to another, if there is any. Gives the new number of records."""
-    largest, most, codes = np.int32(0), _F(_LEVELS), _codes(records, count, len(now))
+    """Append the change from one row to another, if there is any. Return the new number of records."""
+    largest = np.int32(0)
+    most = _F(_LEVELS)
+    codes = _codes(records, count, len(now))
     for d in range(len(now)):  # compared as integers, so that NaN counts as largest
         largest = max(largest, _F(abs(now[d] - before[d])).view(np.int32))
     if largest == 0:
         return count
     step = np.int32(largest).view(_F) / most
     step = _F(1e-30) if step < _F(1e-30) else step
-    record, scale = records[_U(count)], _F(1) / step
-    record[PLACE], record[STEP], record[UPDATES] = np.int32(place).view(_F), step, updates
+    record = records[_U(count)]
+    scale = _F(1) / step
+    record[PLACE] = np.int32(place).view(_F)
+    record[STEP] = step
+    record[UPDATES] = updates
     for d in range(len(now)):
         steps = (now[d] - before[d]) * scale
         steps = steps if steps < most else most  # a worker may have moved the row since
@@ -85,17 +93,19 @@ def place_of(records: Array, number: int) -> int:
 
 @inline
 def add_to(target: Float32s, records: Array, number: int, sign: int) -> None:
-    step, codes = _F(sign) * records[_U(number), STEP], _codes(records, number, len(target))
+    step = _F(sign) * records[_U(number), STEP]
+    codes = _codes(records, number, len(target))
     for d in range(len(target)):
         target[d] += step * _F(codes[d])
 
 
 @Entry
 def find_changes(weights: Array, base: Array, updates: Array, ids: Array, records: Array) -> int:
-    """Record those of these rows that differ from `base`, and give their number."""
+    """Record those of these rows that differ from `base`, and return their number."""
     count = 0
     for place in range(len(ids)):
-        coming, row = ids[min(place + _AHEAD, len(ids) - 1)], ids[place]
+        coming = ids[min(place + _AHEAD, len(ids) - 1)]
+        row = ids[place]
         _prefetch(weights, base, coming)
         count = write(records, count, place, updates[row], floats_of(weights, row), floats_of(base, row))
     return count
@@ -111,14 +121,18 @@ def _adopt(weights: Array, base: Array, ids: Array, sent: Array, agreed: Array, 
     for place in range(len(ids)):
         coming = ids[min(place + _AHEAD, len(ids) - 1)]
         _prefetch(weights, base, coming)
-        now, before, changed = floats_of(weights, ids[place]), floats_of(base, ids[place]), False
+        now = floats_of(weights, ids[place])
+        before = floats_of(base, ids[place])
+        changed = False
         if own < len(sent) and place_of(sent, own) == place:
             add_to(now, sent, own, -1)
-            own, changed = own + 1, True
+            own += 1
+            changed = True
         if common < len(agreed) and place_of(agreed, common) == place:
             add_to(now, agreed, common, 1)
             add_to(before, agreed, common, 1)
-            common, changed = common + 1, True
+            common += 1
+            changed = True
         if at_rest and changed:
             copy(row_of(now, 0, len(now)), row_of(before, 0, len(now)), len(now))
 
@@ -131,7 +145,7 @@ class Changes(NamedTuple):
 
 
 def _copy(table: Array) -> Array:
-    """That of a table on disk is on disk too."""
+    """Return a copy of a table. If the table is in a file, so is the copy."""
     if not (file := table_file.file_of(table)):
         return np.array(table)
     with tempfile.TemporaryFile(dir=file.folder) as scratch:
@@ -141,29 +155,34 @@ def _copy(table: Array) -> Array:
 
 class Replica:
     def __init__(self, weights: Array) -> None:
-        self.weights, self.base, self.width = np.asarray(weights), _copy(weights), weights.shape[1]
+        self.weights = np.asarray(weights)
+        self.base = _copy(weights)
+        self.width = weights.shape[1]
         #: How often this rank has updated each row since its last merge.
         self.updates: Array = np.zeros(len(weights), np.float32)
         self.columns = new_records(0, self.width).shape[1]
         self.curvature: Curvature
 
     def changed_rows(self, random: np.random.Generator) -> Array:
-        """Some rows that this rank has trained since they were merged; or any, if none is found."""
+        """Return some rows that this rank has trained since they were merged, or any rows if none is found."""
         rows = (len(self.base) * random.random(_LOOKED_AT) ** 3).astype(np.int64)  # the first are usually trained first
         changed = rows[self.weights[rows, 0] != self.base[rows, 0]]
         return changed if len(changed) else rows
 
     def changes(self, ids: Array) -> Changes:
         require(within(ids, 0, len(self.base)), "a row to merge is not in the table")
-        ids, records = np.array(ids, np.int64), new_records(len(ids), self.width)
+        ids = np.array(ids, np.int64)
+        records = new_records(len(ids), self.width)
         return Changes(ids, records[: find_changes(self.weights, self.base, self.updates, ids, records)])
 
     def combine(self, rows: int, parts: Sequence[Array], alpha: float) -> Array:
-        """From each rank's records for this many rows, the agreed ones."""
+        """Return the agreed records for this many rows, given those of each rank."""
         require(self.width == self.curvature.directions.shape[1], "a curvature of the wrong size")
-        ends, records = np.cumsum([len(part) for part in parts]), np.concatenate(parts)
+        ends = np.cumsum([len(part) for part in parts])
+        records = np.concatenate(parts)
         self._check(records, rows)
-        agreed, scratch = new_records(rows, self.width), np.zeros((3, self.width), np.float32)
+        agreed = new_records(rows, self.width)
+        scratch = np.zeros((3, self.width), np.float32)
         cursors = np.concatenate([[0], ends[:-1]])
         return agreed[: _combine(records, cursors, ends, self.curvature, alpha, scratch, agreed)]
 
@@ -186,16 +205,25 @@ def _combine(
     scratch: Array,
     agreed: Array,
 ) -> int:
-    """A row that only one rank changed keeps that rank's delta. Ranks that made few of the updates count for less."""
-    count, total, zeros = 0, floats_of(scratch, 0), floats_of(scratch, 1)
+    """Write the agreed records, and return their number.
+
+    A row that only one rank changed keeps that rank's delta. Ranks that made few of the updates count for less.
+    """
+    count = 0
+    total = floats_of(scratch, 0)
+    zeros = floats_of(scratch, 1)
     for place in range(len(agreed)):
-        ranks, updates, squares = 0, _F(0), _F(0)
+        ranks = 0
+        updates = _F(0)
+        squares = _F(0)
         scratch[0] = 0
         for rank in range(len(cursors)):
             if cursors[rank] < ends[rank] and place_of(records, cursors[rank]) == place:
                 add_to(total, records, cursors[rank], 1)
                 own = records[cursors[rank], UPDATES]
-                ranks, updates, squares = ranks + 1, updates + own, squares + own * own
+                ranks += 1
+                updates = updates + own
+                squares = squares + own * own
                 cursors[rank] += 1
         if ranks > 1 and squares > 0:
             damp(total, curvature, updates * updates / squares, _F(alpha * squares / updates), scratch[2])
@@ -205,7 +233,7 @@ def _combine(
 
 
 def pack(parts: Sequence[Array]) -> Array:
-    """Arrays of four-byte items as one message."""
+    """Join arrays of four-byte items into one message."""
     sizes = np.array([part.size for part in parts], np.int32)
     return np.concatenate([sizes, *(part.view(np.int32).ravel() for part in parts)])
 
@@ -216,12 +244,18 @@ def unpack(message: Array, count: int) -> list[Array]:
 
 
 def merge(
-    ranks: Ranks, owners: int, threads: int, position: Sequence[int], due: Mapping[Replica, Array], alpha: float,
+    ranks: Ranks,
+    owners: int,
+    threads: int,
+    position: Sequence[int],
+    due: Mapping[Replica, Array],
+    alpha: float,
     last: bool,
-) -> None:  # fmt: skip
-    """Agree on these rows, which are the same on every rank, in a part for each thread. The `last` makes them equal.
+) -> None:
+    """Agree on these rows, which are the same on every rank, in a part for each thread.
 
-    Only the first ranks, which train, are `owners` of rows. No other can tell their curvature.
+    After the `last` merge, the rows are equal on all ranks.
+    Only the first ranks, which train and so can tell the rows' curvature, are `owners` of rows.
     """
     replicas, parts = zip(*((each, part) for each in due for part in np.array_split(due[each], threads)), strict=True)
     shares = [slice(rank, None, owners) if rank < owners else slice(0) for rank in range(ranks.size)]
@@ -230,7 +264,7 @@ def merge(
         return list(threaded_map(function, range(len(parts)), threads))
 
     def exchange(messages: list[Array]) -> list[list[Array]]:
-        """For each part, the records of each rank."""
+        """Send a message to each rank. Return, for each part, the records that each rank has sent."""
         found = zip(replicas, *(unpack(each, len(parts)) for each in ranks.swap(position, messages)), strict=True)
         return [[each.view(_F).reshape(-1, replica.columns) for each in records] for replica, *records in found]
 

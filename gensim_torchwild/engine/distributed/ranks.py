@@ -95,7 +95,8 @@ class Ranks:
 
     def __init__(self) -> None:
         _join_job()
-        self.rank, self.size = dist.get_rank(), dist.get_world_size()
+        self.rank = dist.get_rank()
+        self.size = dist.get_world_size()
         self.bytes_sent = 0
         with _contact():
             self._group: Any = dist.new_group(backend="gloo", timeout=TIMEOUT)
@@ -175,6 +176,7 @@ class Ranks:
     def close(self) -> None:
         self._closed.set()
         self._heart.join()
-        group, self._group = self._group, None
+        group = self._group
+        self._group = None
         if group is not None and dist.is_initialized():
             dist.destroy_process_group(group)

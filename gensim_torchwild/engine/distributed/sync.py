@@ -28,14 +28,16 @@ logger = logging.getLogger("gensim_torchwild")
 _SAMPLED = 16
 #: A row waits for this many updates in all, over the number of ranks. Most rows are rare, and would fill each merge.
 _FEWEST_UPDATES = 512
-#: Rows that are drawn to tell the curvature.
+#: This many rows are drawn to estimate the curvature.
 _ROWS_DRAWN = 1500
 _CHUNK_BYTES = 32 << 20
-_UNSEEN, _SHARED = -1, -2
+#: The owners of a tag that no rank has trained, and of one that several have.
+_UNSEEN = -1
+_SHARED = -2
 
 
 def round_shares(settings: Settings, trainers: int) -> tuple[float, float]:
-    """A round is the first part of all that has been trained so far, and at most the second part of the run.
+    """Return the length of a round as a share of all that has been trained so far, and the most as a share of the run.
 
     Young rows move fast, and the more so where ranks share the input rows too. Each rank misses all the others' work.
     """
@@ -44,13 +46,16 @@ def round_shares(settings: Settings, trainers: int) -> tuple[float, float]:
 
 
 class Split(Cluster):
-    """The first ranks take jobs in turn."""
+    """A run in which the first ranks take jobs in turn, and merge their weights in rounds."""
 
     splits = True
 
     def __init__(self, ranks: Ranks, trainers: int, workers: int, words: tuple[float, float, float]) -> None:
         """`words` are those of the whole run, those that rank 0 trains alone at its start, and those that are done."""
-        self._ranks, self.rank, self.size, self._trainers = ranks, ranks.rank, ranks.size, trainers
+        self._ranks = ranks
+        self.rank = ranks.rank
+        self.size = ranks.size
+        self._trainers = trainers
         everyone = ranks.gather((workers, *words))
         self._workers, self._run_words, self._solo_words, self._done = map(max, zip(*everyone, strict=True))
         self._random = np.random.default_rng(0)
@@ -69,15 +74,22 @@ class Split(Cluster):
         agreement.check(self._ranks, facts | (agreement.model_facts(config, vocabulary) if touched else {}))
         if touched:
             self._replicas = {name: Replica(table) for name, table in config.tables.weights.in_use().items()}
-        self._vocabulary, self._config, self._decoder = vocabulary, config, decoder
+        self._vocabulary = vocabulary
+        self._config = config
+        self._decoder = decoder
         if self._settled:
             #: Which rank trains each tag. Those that several do are merged in every round.
             self._owners = np.full(len(config.tables.weights.docs), _UNSEEN, np.int32)
-            self._uses, self._jobs, self._sampled = np.zeros(len(config.tables.keep)), 0, 0
+            self._uses = np.zeros(len(config.tables.keep))
+            self._jobs = 0
+            self._sampled = 0
             self._begin_round(self._done)
         #: The job, the words before it and a checksum so far, by which ranks know that they are at the same place.
-        self._place, self._alpha = (0, 0, 0), config.schedule.alpha
-        self._ranks.bytes_sent, self._merges, self._seconds = 0, 0, 0.0
+        self._place = (0, 0, 0)
+        self._alpha = config.schedule.alpha
+        self._ranks.bytes_sent = 0
+        self._merges = 0
+        self._seconds = 0.0
 
     def _begin_round(self, done: float) -> None:
         shortest = self._config.limits.job * self._workers * self._trainers
@@ -86,7 +98,8 @@ class Split(Cluster):
         self._round_end = done + self._round_words
 
     def share(self, jobs: Iterator[Job | None], ring: Ring) -> Iterator[Job | None]:
-        schedule, all_ranks = self._config.schedule, self._trainers * self._config.limits.job
+        schedule = self._config.schedule
+        all_ranks = self._trainers * self._config.limits.job
         for job in jobs:
             if job is None:
                 yield None
@@ -105,11 +118,13 @@ class Split(Cluster):
                 yield job
 
     def _note(self, job: Job, owner: int) -> None:
-        """Of every job of every rank."""
+        """Count a job's words and tags, and add it to the checksum. Every rank does this for every job."""
         rows = next(self._decoder([job])).words if self._jobs % _SAMPLED == 0 else NOTHING
         if len(rows):
             np.add.at(self._uses, rows[(rows >= 0) & (rows < len(self._uses))], 1.0)
-        self._jobs, self._sampled, checksum = self._jobs + 1, self._sampled + bool(len(rows)), self._place[-1]
+        self._jobs += 1
+        self._sampled = self._sampled + bool(len(rows))
+        checksum = self._place[-1]
         for part in (job.word_ends, job.tags, rows):
             checksum = zlib.crc32(np.ascontiguousarray(part).data, checksum)
         self._place = job.number, job.words_before, checksum
@@ -125,16 +140,19 @@ class Split(Cluster):
                 if owner == self.rank:
                     firsts = bounds_of([len(ends) for _, ends, _ in jobs])[:-1]
                     counts, words = (np.diff(ends, prepend=0) for ends in (tag_ends, word_ends))
-                    counts[firsts], words[firsts] = tag_ends[firsts], word_ends[firsts]
+                    counts[firsts] = tag_ends[firsts]
+                    words[firsts] = word_ends[firsts]
                     np.add.at(docs.updates, tags, words.repeat(counts).astype(np.float32))
         self._tagged.clear()
 
     def _estimate(self) -> None:
-        """Each table's curvature, and the updates that a rank has made to each word's rows since their merge.
+        """Estimate each table's curvature, and the updates that a rank has made to each word's rows since their merge.
 
         Those decide which rows are due, so they are found by exact operations, which give all ranks the same bits.
         """
-        settings, tables, replicas = self._config.settings, self._config.tables, self._replicas
+        settings = self._config.settings
+        tables = self._config.tables
+        replicas = self._replicas
         uses = self._uses * (tables.keep / 2**32) * (self._jobs / max(self._sampled, 1) / self._trainers)
         drawn = np.diff(tables.cumulative.astype(np.float64), prepend=0) / tables.cumulative[-1] * math.fsum(uses)
         # A word is in the window of each of its neighbours, and in skip-gram is predicted from each.
@@ -148,11 +166,14 @@ class Split(Cluster):
         found = curvatures(settings, {name: replica.weights for name, replica in replicas.items()}, samples)
         for name, replica in replicas.items():
             replica.curvature = found[name]
-        self._uses[:], self._jobs, self._sampled = 0, 0, 0
+        self._uses[:] = 0
+        self._jobs = 0
+        self._sampled = 0
 
     def _merge(self, last: bool) -> None:
-        """The `last` is of all rows. Only there is a document's row merged, unless several ranks train it."""
-        started, fewest = time.perf_counter(), 0 if last else _FEWEST_UPDATES / self._trainers**2
+        """Merge the rows that are due. A document that only one rank trains waits for the `last` merge."""
+        started = time.perf_counter()
+        fewest = 0 if last else _FEWEST_UPDATES / self._trainers**2
         self._estimate()
         due: dict[Replica, Array] = {each: np.flatnonzero(each.updates >= fewest) for each in self._replicas.values()}
         if docs := self._replicas.get("docs"):
@@ -167,10 +188,11 @@ class Split(Cluster):
             merge(self._ranks, self._trainers, self._workers, (last, *self._place), chunk, self._alpha, last)
         for replica, rows in due.items():
             replica.updates[rows] = 0
-        self._merges, self._seconds = self._merges + 1, self._seconds + time.perf_counter() - started
+        self._merges += 1
+        self._seconds = self._seconds + time.perf_counter() - started
 
     def end_epoch(self, totals: Tally, goes_on: bool) -> Tally:
-        """Documents that rank 0 has trained alone change hands in the next epoch, and so are merged now."""
+        # Documents that rank 0 has trained alone change hands in the next epoch, and so are merged now.
         self._settled = not all(self._ranks.gather(goes_on)) or self._done < self._solo_words
         if self._settled:
             self._merge(last=True)

@@ -27,7 +27,8 @@ class ProcessExecutor:
         """`cpus` says where each worker may run. `meanwhile` is called while new workers are starting."""
         self._workers: list[pool.Worker] = []
         self._busy: set[pool.Worker] = set()
-        self._shipper, self._closing = Shipper(), False
+        self._shipper = Shipper()
+        self._closing = False
         try:
             for _ in cpus:
                 self._workers.append(pool.take())

@@ -43,10 +43,12 @@ class Shipper:
         self._copies: dict[int, tuple[Array, Region]] = {}
 
     def pack(self, args: WorkerArgs, shared: Mapping[int, Shared]) -> tuple[Shipment, list[int]]:
-        """Also gives the descriptors to send along."""
+        """Return the shipment for an epoch, and the descriptors to send along with it."""
         import cloudpickle
 
-        earlier, self._copies, file = self._copies, {}, io.BytesIO()
+        earlier = self._copies
+        self._copies = {}
+        file = io.BytesIO()
 
         def region_of(array: Array) -> Shared | None:
             if id(array) in shared or array.nbytes <= _INLINE_BYTES:
@@ -59,7 +61,8 @@ class Shipper:
 
         pickler = _Pickler(file, region_of)
         pickler.dump(args._replace(config=args.config._replace(settings=None)))  # type: ignore[arg-type]
-        layouts, descriptors = [each.layout for each in pickler.regions], [each.descriptor for each in pickler.regions]
+        layouts = [each.layout for each in pickler.regions]
+        descriptors = [each.descriptor for each in pickler.regions]
         return Shipment(cloudpickle.dumps(args.config.settings), file.getvalue(), layouts), descriptors
 
     def close(self) -> None:
@@ -67,7 +70,7 @@ class Shipper:
 
 
 def unpack(shipment: Shipment, descriptors: Sequence[int], mapped: dict[int, Array]) -> WorkerArgs:
-    """The worker's side. `mapped` holds its regions by serial number, from one epoch to the next."""
+    """Rebuild the arguments in a worker. `mapped` holds its regions by serial number, from one epoch to the next."""
     earlier = dict(mapped)
     mapped.clear()
     for layout, descriptor in zip(shipment.layouts, descriptors, strict=True):

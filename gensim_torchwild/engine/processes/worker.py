@@ -68,7 +68,8 @@ def main(descriptor: int, handled: list[int]) -> None:
     _ignore(handled)
     signal.pthread_sigmask(signal.SIG_UNBLOCK, handled)
     threading.Thread(target=_leave_with_caller, daemon=True).start()
-    end, commands = Connection(descriptor), _Commands()
+    end = Connection(descriptor)
+    commands = _Commands()
     start_runtime()
     notices.disabled = True  # the caller gives its own
     with contextlib.suppress(EOFError, OSError):
