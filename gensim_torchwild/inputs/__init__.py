@@ -1,1 +1,1 @@
-"""The only recogniser of what users hold: it becomes plain keys, or one kind of corpus. Private."""
+"""Recognising what users pass, and turning it into plain keys or into one kind of corpus. Private."""

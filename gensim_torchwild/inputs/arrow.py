@@ -17,7 +17,6 @@ _ROWS_AT_ONCE = 1 << 16
 #: Rows that lie in more chunks than this are copied together, `_ROWS_COPIED` at a time.
 _MOST_CHUNKS = 16
 _ROWS_COPIED = 1 << 13
-_MOST_CHUNKS, _ROWS_COPIED = 16, 1 << 13
 
 
 def arrow_texts(column: Any) -> IntegerTexts | Stored | None:
@@ -79,7 +78,9 @@ def _null(row: int, what: str) -> ValueError:
 
 
 def _record_strings(parts: list[Any], word_bounds: Array, kind: Any) -> Recording:
-    numbering, codes, counts = new_numbering([]), Spool(np.int32), np.zeros(0, np.int64)
+    numbering = new_numbering([])
+    codes = Spool(np.int32)
+    counts = np.zeros(0, np.int64)
     for part in parts:
         coded = part if hasattr(part, "dictionary") else part.cast(kind).dictionary_encode()
         counter = IntegerCounter()  # a dictionary may be in any order, and hold words that are not used

@@ -164,7 +164,8 @@ class Corpus:
         if state["format"] > storage.VERSION:
             raise ValueError("this corpus was pickled by a newer gensim_torchwild; upgrade to use it")
         if "recording" in state:
-            self._recording, self._stored = Recording(**state["recording"]), None
+            self._recording = Recording(**state["recording"])
+            self._stored = None
             return
         vars(self).update(vars(Corpus.load(state["path"])))
         if self._stored != (state["path"], state["checksum"]):

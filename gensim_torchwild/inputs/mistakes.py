@@ -19,15 +19,26 @@ from .values import names_of, plain
 
 logger = logging.getLogger("gensim_torchwild")
 
-TEXTS_JUDGED, _FEWEST_TEXTS, _LONGEST = 100, 10, 5000
-#: Padding makes a run at an end of this share of the texts, and hardly occurs anywhere else.
-_PADDED_SHARE, _ELSEWHERE, _NAN = 0.1, 0.1, float("nan")
+#: Padding is looked for in this many texts. It needs at least `_FEWEST_TEXTS`, each shorter than `_LONGEST` tokens.
+TEXTS_JUDGED = 100
+_FEWEST_TEXTS = 10
+_LONGEST = 5000
+#: Padding makes a run at one end of at least this share of the texts.
+_PADDED_SHARE = 0.1
+#: Away from the ends, it occurs at most this share as often.
+_ELSEWHERE = 0.1
+#: Every NaN is replaced by this one object, so that they count as one token.
+_NAN = float("nan")
 #: Integer tags are too sparse if they leave this many rows unused, and this many for each tag that was seen.
-_UNUSED_ROWS, _UNUSED_A_TAG = 100_000, 10
-#: Longer than nearly any word of Thai, Japanese or Chinese.
+_UNUSED_ROWS = 100_000
+_UNUSED_A_TAG = 10
+#: This matches a run of letters that is longer than nearly any word of Thai, Japanese or Chinese.
 _UNSEGMENTED = re.compile("[\u3040-\u30ff\u3400-\u9fff]{7}|[\u0e00-\u0e7f]{20}")
+#: The most pruned words whose counts `Pruning` keeps.
 _WORDS_FOLLOWED = 100_000
-_WORDS_JUDGED, _BYTES_JUDGED = 2000, 1 << 16
+#: A vocabulary is judged by this many of its words, and a file's line ends by this many of its bytes.
+_WORDS_JUDGED = 2000
+_BYTES_JUDGED = 1 << 16
 
 
 def refuse_tensors(*keys: Iterable[Any]) -> None:
@@ -40,46 +51,60 @@ def refuse_tensors(*keys: Iterable[Any]) -> None:
 
 
 def check_rows(highest: int, known: int, tags: int, row_bytes: int) -> None:
-    """Of that many tags, for a model that has `known` rows."""
+    """Warn if the `highest` of that many integer tags leaves most rows unused, in a model that has `known` rows."""
     if (unused := highest - known - tags) > max(_UNUSED_ROWS, _UNUSED_A_TAG * tags):
         logger.warning(
             "an integer tag is its own row, so the tag %i allocates %.0f MB of vectors for only %i tags; "
             "number the documents from 0, or use strings as tags, such as str(id)",
-            highest, unused * row_bytes / 1e6, tags,
-        )  # fmt: skip
+            highest,
+            unused * row_bytes / 1e6,
+            tags,
+        )
 
 
 def _runs(text: list[Any], token: Any) -> list[int]:
-    """Of a token, at the start of a text and at its end."""
+    """Return how many times a token is repeated at the start of a text, and at its end."""
     ends = text, reversed(text)
     return [sum(1 for _ in itertools.takewhile(lambda each: each is token or each == token, end)) for end in ends]
 
 
-def check_padding(sample: Iterable[Any]) -> None:
-    """Of walks or sessions, to one length."""
+def _of_one_length(sample: Iterable[Any]) -> list[list[Any]]:
+    """Return some texts as lists if all have the same length, and otherwise none of them."""
     texts: list[list[Any]] = []
-    for text in sample:
-        if type(text := plain(text)) not in (list, tuple) or not 1 < len(text) == len((texts or [text])[0]) < _LONGEST:
-            return
+    for text in map(plain, sample):
+        if type(text) not in (list, tuple) or not 1 < len(text) < _LONGEST:
+            return []
+        if texts and len(text) != len(texts[0]):
+            return []
         texts.append([_NAN if isinstance(token, float) and token != token else token for token in text])
+    return texts
+
+
+def check_padding(sample: Iterable[Any]) -> None:
+    """Warn if walks or sessions seem to have been padded to one length."""
+    texts = _of_one_length(sample)
+    # `in` takes an object for equal to itself, as `_NAN` needs.
     repeated = collections.Counter(
-        text[end] for text in texts for end, step in ((0, 1), (-1, -2)) if text[end] in text[step:][:1]
+        text[end] for text in texts for end, beside in ((0, 1), (-1, -2)) if text[end] in [text[beside]]
     )
-    for token, count in repeated.most_common(1) if len(texts) >= _FEWEST_TEXTS else ():
-        runs = [_runs(text, token) for text in texts]
-        at_ends = sum(min(sum(each), len(texts[0])) for each in runs)
-        elsewhere = sum(text.count(token) for text in texts) - at_ends
-        varies = len({tuple(each) for each in runs if sum(each) < len(texts[0])}) > 1
-        if count >= max(_PADDED_SHARE * len(texts), 3) and elsewhere <= _ELSEWHERE * at_ends and varies:
-            logger.warning(
-                "the texts look padded to one length with %r, which will be trained as the most common item; "
-                "pass them without it, or mask it, as numpy.ma.masked_equal or masked_invalid does",
-                token,
-            )
+    if len(texts) < _FEWEST_TEXTS or not repeated:
+        return
+    ((token, count),) = repeated.most_common(1)
+    length = len(texts[0])
+    runs = [_runs(text, token) for text in texts]
+    at_ends = sum(min(sum(each), length) for each in runs)
+    elsewhere = sum(text.count(token) for text in texts) - at_ends
+    varies = len({tuple(each) for each in runs if sum(each) < length}) > 1
+    if count >= max(_PADDED_SHARE * len(texts), 3) and elsewhere <= _ELSEWHERE * at_ends and varies:
+        logger.warning(
+            "the texts look padded to one length with %r, which will be trained as the most common item; "
+            "pass them without it, or mask it, as numpy.ma.masked_equal or masked_invalid does",
+            token,
+        )
 
 
 def check_words(counts: Mapping[Any, int], texts: int, origins: Sequence[Any]) -> None:
-    """After a scan. `origins` are the files behind the corpus, if any. Gives at most one warning."""
+    """Give at most one warning about the words that a scan has found. `origins` are the corpus's files, if any."""
     judged = {word: count for word, count in itertools.islice(counts.items(), _WORDS_JUDGED) if isinstance(word, str)}
 
     def most(test: Callable[[str], bool]) -> bool:
@@ -123,7 +148,7 @@ def _has_only_carriage_returns(path: Any) -> bool:
 
 
 def check_keys(keys: list[Any]) -> None:
-    """Of a new vocabulary. gensim trains on such a token, and fails when the vectors are exported."""
+    """Warn of a new key that is not valid Unicode. gensim trains on it, and fails when the vectors are exported."""
     try:
         "".join(key for key in keys if isinstance(key, str) and not key.isascii()).encode()
     except UnicodeEncodeError as error:
@@ -136,7 +161,8 @@ class Pruning:
     """A `trim_rule` for gensim's scan, which notes what `max_vocab_size` makes it forget."""
 
     def __init__(self, model: Model, own_rule: Any) -> None:
-        self._model, self._own_rule = model, own_rule
+        self._model = model
+        self._own_rule = own_rule
         self._forgotten: dict[Any, int] = {}
 
     def __call__(self, word: Any, count: int, least: int) -> Any:
@@ -147,12 +173,15 @@ class Pruning:
         return verdict
 
     def warn(self) -> None:
-        counts, least = self._model.raw_vocab, self._model.min_count
-        if lost := [
-            word for word, n in self._forgotten.items() if counts.get(word, 0) < least <= counts.get(word, 0) + n
-        ]:
+        counts = self._model.raw_vocab
+        least = self._model.min_count
+        lost = [word for word, n in self._forgotten.items() if counts.get(word, 0) < least <= counts.get(word, 0) + n]
+        if lost:
             logger.warning(
                 "max_vocab_size=%i pruned at least %i words that min_count=%i would have kept, such as %r; "
                 "raise it, or limit the model's size with max_final_vocab instead",
-                self._model.max_vocab_size, len(lost), least, lost[0],
-            )  # fmt: skip
+                self._model.max_vocab_size,
+                len(lost),
+                least,
+                lost[0],
+            )

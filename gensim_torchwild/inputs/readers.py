@@ -23,13 +23,15 @@ _PROBE_BYTES = 64
 
 
 def origins(corpus: Any) -> list[Any]:
-    """The files behind one of gensim's own readers."""
+    """Return the files behind one of gensim's own readers, and none for any other corpus."""
     kind = type(corpus)
     if kind is PathLineSentences:
         return list(corpus.input_files)
     if kind in (BrownCorpus, TaggedBrownCorpus):
         return list(filter(os.path.isfile, (os.path.join(corpus.dirname, name) for name in os.listdir(corpus.dirname))))
-    return [corpus.source] if kind in _LINE_READERS else [corpus.fname] if kind is Text8Corpus else []
+    if kind in _LINE_READERS:
+        return [corpus.source]
+    return [corpus.fname] if kind is Text8Corpus else []
 
 
 class _Lines:
@@ -39,7 +41,7 @@ class _Lines:
         self._source = source
 
     def seek(self, position: int) -> None:
-        """Every iteration starts again anyway."""
+        """Do nothing, since every iteration starts from the beginning anyway."""
 
     def __iter__(self) -> Iterator[Any]:
         with open_source(self._source) as file:
@@ -71,7 +73,7 @@ class _Cleaned:
 
 
 def _without_mark(reader: Any) -> Iterator[list[str]]:
-    """A `Text8Corpus` is one run of words, cut into texts of equal length."""
+    """Read a `Text8Corpus` without its byte-order mark. It is one run of words, cut into texts of equal length."""
     words = itertools.chain.from_iterable(reader)
     first = [word.removeprefix(_MARK) for word in itertools.islice(words, 1)]
     words = itertools.chain(filter(None, first), words)
@@ -79,7 +81,7 @@ def _without_mark(reader: Any) -> Iterator[list[str]]:
 
 
 def cleaned(corpus: Any) -> Any:
-    """One of gensim's readers, made to skip byte-order marks and to name a bad file. Any other corpus as it is."""
+    """Make one of gensim's readers skip byte-order marks and name a bad file. Any other corpus is unchanged."""
     if type(corpus) is PathLineSentences:
         for folder in filter(os.path.isdir, corpus.input_files):
             raise IsADirectoryError(
@@ -94,12 +96,12 @@ def is_local(source: Any) -> bool:
 
 
 def is_stream(source: Any) -> bool:
-    """Whether it is the path of a pipe or the like, which can be read only once."""
+    """Return whether a source is the path of a pipe or the like, which can be read only once."""
     return isinstance(source, (str, os.PathLike)) and os.path.exists(source) and not os.path.isfile(source)
 
 
 def text_files(corpus: Any, tagged: bool) -> TextFiles | None:
-    """The same corpus as files that any process can read, if it is one."""
+    """Return a corpus as files that any process can read, or None if only its own reader can."""
     kinds = (TaggedLineDocument,) if tagged else (LineSentence, PathLineSentences)
     if type(corpus) not in kinds or not (paths := origins(corpus)) or not all(map(is_local, paths)):
         return None
@@ -119,6 +121,7 @@ def text_files(corpus: Any, tagged: bool) -> TextFiles | None:
 
 
 def _decompresses_alike(suffix: str, path: Any) -> bool:
+    """Return whether workers would read a file as smart_open does, which a program can give other decompressors."""
     if suffix not in DECOMPRESSORS:
         return not suffix
     try:

@@ -13,10 +13,19 @@ from typing import Any
 import numpy as np
 
 _SCALARS = frozenset({str, int, float, bytes, bool, type(None)})
-_TABLES = frozenset({
-    "pandas.DataFrame", "polars.DataFrame", "polars.LazyFrame", "pyarrow.Table", "pyarrow.RecordBatch",
-    "datasets.Dataset", "datasets.DatasetDict", "datasets.IterableDataset", "datasets.IterableDatasetDict",
-})  # fmt: skip
+_TABLES = frozenset(
+    {
+        "pandas.DataFrame",
+        "polars.DataFrame",
+        "polars.LazyFrame",
+        "pyarrow.Table",
+        "pyarrow.RecordBatch",
+        "datasets.Dataset",
+        "datasets.DatasetDict",
+        "datasets.IterableDataset",
+        "datasets.IterableDatasetDict",
+    }
+)
 
 
 @functools.cache
@@ -61,9 +70,7 @@ def _from_polars(column: Any) -> Any:
 
 
 def in_place(given: Any) -> Any:
-    """Return a tensor or a column as a NumPy or an Arrow array, without copying if possible. Anything else is
-    unchanged.
-    """
+    """Return a tensor or a column as a NumPy or an Arrow array, if possible without a copy. Others are unchanged."""
     if is_a(given, "torch.Tensor"):
         return (given.float() if "bfloat" in str(given.dtype) else given).numpy(force=True)
     if isinstance(given, np.matrix):

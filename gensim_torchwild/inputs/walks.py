@@ -22,21 +22,43 @@ from .values import in_place, is_a, is_arrow, is_table, plain, plain_column, pla
 _FORMS = "pass pairs of nodes, a mapping of pairs, a table of two columns, a sparse matrix or a networkx graph"
 _AT_ONCE = 1 << 16
 #: Beyond these, a factor times a sum of weights could overflow.
-_LEAST_FACTOR, _MOST_FACTOR = 1e-100, 1e100
+_LEAST_FACTOR = 1e-100
+_MOST_FACTOR = 1e100
 
 
 class Walks:
-    """node2vec's random walks on a graph, made as they are read. With `p = q = 1` they are DeepWalk's.
+    """node2vec's random walks on a graph, as a corpus. They are made as they are read, and are the same in every pass.
 
-    `per_node` walks of up to `length` nodes start at each node. Every pass gives the same walks, as lists.
+    Args:
+        graph: Pairs of nodes, a mapping of pairs to weights, a table of two columns, a sparse matrix or a networkx
+            graph.
+        weights: A number for each edge, or the name of the column or the attribute that holds those.
+        directed: Whether an edge leads only from its first node to its second.
+        length: The most nodes in a walk.
+        per_node: The number of walks that start at each node.
+        p: A larger one makes a walk less likely to go straight back.
+        q: A larger one keeps a walk nearer to where it has been. With `p = q = 1` the walks are DeepWalk's.
+        seed: The seed of the walks.
+
+    >>> walks = Walks([("a", "b"), ("b", "c")], directed=True, per_node=1)
+    >>> sorted(walks)
+    [['a', 'b', 'c'], ['b', 'c'], ['c']]
     """
 
     __module__ = "gensim_torchwild"
 
     def __init__(
-        self, graph: Any, *, weights: Any = None, directed: bool = False, length: int = 80, per_node: int = 10,
-        p: float = 1.0, q: float = 1.0, seed: int = 1,
-    ) -> None:  # fmt: skip
+        self,
+        graph: Any,
+        *,
+        weights: Any = None,
+        directed: bool = False,
+        length: int = 80,
+        per_node: int = 10,
+        p: float = 1.0,
+        q: float = 1.0,
+        seed: int = 1,
+    ) -> None:
         for name, value, least in (("length", length, 1), ("per_node", per_node, 1), ("seed", seed, 0)):
             if not (isinstance(value, numbers.Integral) and least <= value < 2**63):
                 raise ValueError(f"{name} must be a whole number of at least {least}, not {value!r}")
@@ -66,7 +88,7 @@ def _(walks: Walks, use: Use) -> Texts:
 
 
 def _column(given: Any, what: str) -> Array:
-    """As numbers if it is made of those, and otherwise as plain objects."""
+    """Return a column as an array of numbers if it is made of those, and otherwise as one of plain objects."""
     found = in_place(given)
     if is_arrow(found) and not found.null_count and re.fullmatch(r"u?int\d+|double", str(found.type)):
         found = np.asarray(found)
@@ -74,53 +96,72 @@ def _column(given: Any, what: str) -> Array:
     return found if numeric else np.fromiter(plain_column(found, what), object)
 
 
+def _from_table(table: Any, weights: Any) -> tuple[Array, Any]:
+    names = list(table.column_names if hasattr(table, "column_names") else table.columns)
+    if isinstance(weights, str):
+        if weights not in names:
+            raise ValueError(f"weights={weights!r} is no column of the table, which has {names}")
+        names = [name for name in names if name != weights]
+        weights = table[weights]
+    columns = [_column(table[name], "a column of nodes") for name in names]
+    if len({column.dtype for column in columns}) > 1:  # NumPy might make floats of integers
+        columns = [column.astype(object) for column in columns]
+    return np.column_stack(columns), weights
+
+
+def _from_pairs(pairs: Any) -> Array | None:
+    """Return a collection of edges as an array with two columns, or None if some edge is not a pair."""
+    rows = plain_list(pairs, "the graph")
+    if not set(map(type, rows)) <= {tuple, list}:
+        for number, row in enumerate(rows):
+            if isinstance(row, (Mapping, str, bytes)) or not isinstance(row, Collection):
+                raise ValueError(f"edge {number} (counting from 0) is {row!r:.60}, and not two nodes; {_FORMS}")
+    flat = plain(list(itertools.chain.from_iterable(rows)))
+    return np.fromiter(flat, object).reshape(-1, 2) if set(map(len, rows)) <= {2} else None
+
+
 def _edges(graph: Any, weights: Any) -> tuple[Array, Any]:
-    """Each edge's two nodes, in a row, and the weights."""
+    """Return an array with the two nodes of each edge as a row, and the weights."""
     if is_table(graph):
-        names = list(graph.column_names if hasattr(graph, "column_names") else graph.columns)
-        if isinstance(weights, str):
-            if weights not in names:
-                raise ValueError(f"weights={weights!r} is no column of the table, which has {names}")
-            names, weights = [name for name in names if name != weights], graph[weights]
-        columns = [_column(graph[name], "a column of nodes") for name in names]
-        alike = len({column.dtype for column in columns}) == 1  # or NumPy might make floats of integers
-        graph = np.column_stack([column if alike else column.astype(object) for column in columns])
+        graph, weights = _from_table(graph, weights)
     elif isinstance(graph, Mapping):
         if weights is not None:
             raise ValueError("a mapping's values are its weights; leave weights out, or pass list(mapping)")
-        graph, weights = list(graph), list(graph.values())
-    listed = isinstance(graph := in_place(graph), np.ndarray) and graph.dtype == object and graph.ndim == 1
-    if listed or not isinstance(graph, (np.ndarray, str, bytes)):
-        rows = plain_list(graph, "the graph")
-        for number, row in enumerate(rows) if not set(map(type, rows)) <= {tuple, list} else ():
-            if isinstance(row, (Mapping, str, bytes)) or not isinstance(row, Collection):
-                raise ValueError(f"edge {number} (counting from 0) is {row!r:.60}, and not two nodes; {_FORMS}")
-        flat = plain(list(itertools.chain.from_iterable(rows)))
-        graph = np.fromiter(flat, object).reshape(-1, 2) if set(map(len, rows)) <= {2} else None
+        weights = list(graph.values())
+        graph = list(graph)
+    graph = in_place(graph)
+    holds_pairs = isinstance(graph, np.ndarray) and graph.dtype == object and graph.ndim == 1
+    if holds_pairs or not isinstance(graph, (np.ndarray, str, bytes)):
+        graph = _from_pairs(graph)
     if np.ndim(graph) != 2 or graph.shape[1] != 2:
         raise ValueError(f"each edge must be two nodes; {_FORMS}, and any weights as weights=")
-    return np.ma.filled(graph.astype(object), np.nan) if np.ma.is_masked(graph) else np.asarray(graph), weights
+    if np.ma.is_masked(graph):
+        return np.ma.filled(graph.astype(object), np.nan), weights
+    return np.asarray(graph), weights
 
 
 def _numbered(ends: Array) -> tuple[list[Any], Array]:
-    """The nodes in order of appearance, and the number of each end."""
+    """Return the nodes in the order of their first appearance, and the ends of the edges as numbers of nodes."""
     if ends.dtype.kind in "iu":
-        counter, flat = IntegerCounter(), ends.reshape(-1)
+        counter = IntegerCounter()
+        flat = ends.reshape(-1)
         codes = [counter.add(flat[at : at + _AT_ONCE].astype(np.int64)) for at in range(0, flat.size + 1, _AT_ONCE)]
         return counter.tokens.astype(ends.dtype).tolist(), np.concatenate(codes).reshape(-1, 2)
-    numbering, flat = new_numbering([]), plain(ends.ravel())
-    for at, node in enumerate(flat) if not set(map(type, flat)) <= {int, str} else ():
-        if node is None or isinstance(node, (float, list, dict, set)):
-            raise ValueError(
-                f"edge {at // 2} (counting from 0) has the node {node!r:.60}; "
-                "drop edges with a missing node, and give nodes as strings or integers"
-            )
+    numbering = new_numbering([])
+    flat = plain(ends.ravel())
+    if not set(map(type, flat)) <= {int, str}:
+        for at, node in enumerate(flat):
+            if node is None or isinstance(node, (float, list, dict, set)):
+                raise ValueError(
+                    f"edge {at // 2} (counting from 0) has the node {node!r:.60}; "
+                    "drop edges with a missing node, and give nodes as strings or integers"
+                )
     found = np.fromiter(map(numbering.__getitem__, flat), np.int32, ends.size).reshape(-1, 2)
     return list(numbering), found
 
 
 def _checked(weights: Any, count: int, name: Callable[[int], Any] = "{} (counting from 0)".format) -> Array:
-    """`name` gives that of an edge, by its number."""
+    """Return the weights of that many edges as floats. `name` turns an edge's number into its name in an error."""
     try:
         found = np.ones(count) if weights is None else _column(weights, "weights").astype(np.float64)
     except (TypeError, ValueError):
@@ -146,7 +187,7 @@ def _refuse_two_spellings(nodes: list[Any], ends: Array) -> None:
 
 
 def _adjacency(graph: Any, weights: Any, directed: bool) -> tuple[list[Any], Any]:
-    """The nodes, and a sparse matrix of the weights of the arcs."""
+    """Return the nodes, and a sparse matrix of the weights of the arcs."""
     if sparse.issparse(graph):
         if graph.shape[0] != graph.shape[-1] or graph.ndim != 2 or weights is not None:
             raise ValueError(f"a matrix must be square, and its entries are the weights; this one is {graph.shape}")
@@ -155,13 +196,12 @@ def _adjacency(graph: Any, weights: Any, directed: bool) -> tuple[list[Any], Any
         matrix = matrix.astype(np.float64).tocsr()
         return list(range(graph.shape[0])), matrix if directed else matrix.maximum(matrix.T)
     if is_a(graph, "networkx.Graph"):
-        nodes, directed = list(graph), directed or graph.is_directed()
+        nodes = list(graph)
+        directed = directed or graph.is_directed()
         if directed and not graph.is_directed():
             raise ValueError("directed=True needs a networkx DiGraph; this graph's edges have no direction")
-        numbering, edges = (
-            new_numbering(nodes),
-            list(graph.edges(data=weights if isinstance(weights, str) else "weight")),
-        )
+        numbering = new_numbering(nodes)
+        edges = list(graph.edges(data=weights if isinstance(weights, str) else "weight"))
         ends = np.array([(numbering[first], numbering[second]) for first, second, _ in edges], np.int32).reshape(-1, 2)
         if weights is None or isinstance(weights, str):
             weights = [1 if weight is None and weights is None else weight for *_, weight in edges]
@@ -176,12 +216,15 @@ def _adjacency(graph: Any, weights: Any, directed: bool) -> tuple[list[Any], Any
 
 
 def _graph(matrix: Any) -> Graph:
-    (matrix := sparse.csr_matrix(matrix, copy=True)).eliminate_zeros()
+    matrix = sparse.csr_matrix(matrix, copy=True)
+    matrix.eliminate_zeros()
     matrix.sum_duplicates()
-    bounds, weights = matrix.indptr.astype(np.int64), matrix.data
+    bounds = matrix.indptr.astype(np.int64)
+    weights = matrix.data
     if not np.isfinite(weights).all():
         raise ValueError("the weights of a repeated edge add up to infinity; scale the weights down")
     sums = np.zeros(0)
     if (weights != weights[:1]).any():
-        sum_weights(bounds, sums := np.array(weights, np.float64))
+        sums = np.array(weights, np.float64)
+        sum_weights(bounds, sums)
     return Graph(bounds, np.asarray(matrix.indices, np.int32), sums)
