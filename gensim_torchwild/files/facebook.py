@@ -19,15 +19,22 @@ from .saving import as_name, opened
 
 logger = logging.getLogger("gensim_torchwild")
 
-_TREE, _SKIP_GRAM = 1, 2
+#: fastText's codes for its loss and for its model.
+_HIERARCHICAL_SOFTMAX = 1
+_SKIP_GRAM = 2
 _BYTES_AT_ONCE = 1 << 22
 _LONGEST_WORD = 1 << 20
 
 
 class _File:
+    """Reads the fields of a file in their order. `position` is how many bytes they have taken."""
+
     def __init__(self, file: IO[bytes], path: Any) -> None:
-        self._file, self._path = file, path
-        self._held, self._at, self.position = b"", 0, 0
+        self._file = file
+        self._path = path
+        self._held = b""
+        self._at = 0
+        self.position = 0
 
     def damaged(self) -> ValueError:
         return ValueError(f"{self._path} is cut short, or is no model from fastText; download or copy it again")
@@ -35,10 +42,12 @@ class _File:
     def _read_on(self) -> None:
         if not (more := self._file.read(1 << 16)) or len(self._held) - self._at > _LONGEST_WORD:
             raise self.damaged()
-        self._held, self._at = self._held[self._at :] + more, 0
+        self._held = self._held[self._at :] + more
+        self._at = 0
 
     def _take(self, count: int) -> bytes:
-        self._at, self.position = self._at + count, self.position + count
+        self._at = self._at + count
+        self.position = self.position + count
         return self._held[self._at - count : self._at]
 
     def numbers(self, layout: str) -> tuple[Any, ...]:
@@ -53,17 +62,20 @@ class _File:
 
     def rows(self, count: int, size: int) -> Array:
         table = np.empty((count, size), np.float32)
-        room, at = table.reshape(-1).view(np.uint8), 0
+        room = table.reshape(-1).view(np.uint8)
+        at = 0
         part = self._take(min(table.nbytes, len(self._held) - self._at))
         while True:
-            room[at : at + len(part)], at = np.frombuffer(part, np.uint8), at + len(part)
+            room[at : at + len(part)] = np.frombuffer(part, np.uint8)
+            at = at + len(part)
             if at == len(room):
                 return table
             if not (part := self._file.read(min(_BYTES_AT_ONCE, len(room) - at))):
                 raise self.damaged()
 
     def mapped_rows(self, count: int, size: int, mode: Any) -> Array:
-        start, self.position = self.position, self.position + 4 * count * size
+        start = self.position
+        self.position = self.position + 4 * count * size
         if os.path.getsize(self._path) < self.position:
             raise self.damaged()
         return (
@@ -85,7 +97,7 @@ def _words(file: _File, count: int, encoding: str) -> dict[str, int]:
 
 
 def load(kind: Any, path: Any, encoding: str, whole: bool = True, mmap: str | None = None) -> Any:
-    """A model of that class. Unless it is `whole`, only its `wv` is of use."""
+    """Read a model of the class `kind`. Unless it is read `whole`, only its `wv` is of use."""
     path = as_name(path)
     if mmap and (str(path).endswith(tuple(get_supported_extensions())) or "://" in str(path)):
         raise ValueError(f"{path} cannot be mapped; unpack it into a local file, or leave mmap out")
@@ -100,19 +112,29 @@ def load(kind: Any, path: Any, encoding: str, whole: bool = True, mmap: str | No
             raise file.damaged()
         pruned = file.numbers("<q")[0] if versioned else -1
         counts = _words(file, entries, encoding)
+        # The index of pruned n-grams is skipped, and the flag after it says whether the model is quantised.
         if labels or (versioned and file.numbers(f"<{8 * max(pruned, 0)}x?")[0]):
             raise NotImplementedError(
                 f"{path} is a supervised or a quantised (.ftz) model, which only fastText itself reads: "
                 "use fasttext.load_model(path)"
             )
-        bucket *= max_n >= min_n
+        if max_n < min_n:
+            bucket = 0
         if file.numbers("<2q") != (words + bucket, size) or len(counts) != words:
             raise file.damaged()
         model = kind(
-            vector_size=size, window=window, epochs=epochs, sg=int(mode == _SKIP_GRAM), bucket=bucket, sample=sample,
-            hs=int(whole and loss == _TREE), negative=negative, min_count=min_count,
-            min_n=min_n, max_n=max_n,
-        )  # fmt: skip
+            vector_size=size,
+            window=window,
+            epochs=epochs,
+            sg=int(mode == _SKIP_GRAM),
+            bucket=bucket,
+            sample=sample,
+            hs=int(whole and loss == _HIERARCHICAL_SOFTMAX),
+            negative=negative,
+            min_count=min_count,
+            min_n=min_n,
+            max_n=max_n,
+        )
         tables = [file.mapped_rows(n, size, mmap) if mmap else file.rows(n, size) for n in (words, bucket)]
         model.wv.vectors_vocab, model.wv.vectors_ngrams = tables
         if whole:
@@ -121,8 +143,10 @@ def load(kind: Any, path: Any, encoding: str, whole: bool = True, mmap: str | No
             model.syn1neg = file.rows(words, size)
             if model.hs:
                 model.syn1 = model.syn1neg
-    model.corpus_total_words, model.nwords, model.vocab_size = tokens, words, entries
-    model.raw_vocab = {word: max(count, 1) for word, count in counts.items()}  # or it would be dropped
+    model.corpus_total_words = tokens
+    model.nwords = words
+    model.vocab_size = entries
+    model.raw_vocab = {word: max(count, 1) for word, count in counts.items()}  # a count of zero would drop the word
     model.prepare_vocab(update=True, min_count=1)
     model.num_original_vectors = words + bucket
     if model.hs:
@@ -134,7 +158,10 @@ def load(kind: Any, path: Any, encoding: str, whole: bool = True, mmap: str | No
 
 
 def keep_to_its_loss(model: Any) -> None:
-    """Before training. fastText records a number of negatives even for a tree, and gensim's loader keeps it."""
+    """Switch negative sampling off in a model that fastText trained with hierarchical softmax.
+
+    fastText records a number of negatives even then, and gensim's loader keeps it.
+    """
     if model.hs and model.negative and hasattr(model, "num_original_vectors"):
         logger.info("this model from fastText was trained with -loss hs, so negative is set to 0")
         model.negative = 0
@@ -142,24 +169,26 @@ def keep_to_its_loss(model: Any) -> None:
 
 
 def keeping_its_tree(model: Any, update: Callable[[], Any]) -> Any:
-    """Around an update of the vocabulary, which builds gensim's tree. What fastText's has learnt moves over to it."""
+    """Run an update of the vocabulary, which builds gensim's Huffman tree. Carry over what fastText's had learnt."""
     if not (model.hs and hasattr(model, "num_original_vectors")):
         return update()
     keep_to_its_loss(model)
     first_path = model.wv.expandos["point"][0]
-    words, report = trees.word_rows(trees.Tree.of(model.wv), model.syn1), update()
+    words = trees.word_rows(trees.Tree.of(model.wv), model.syn1)
+    report = update()
     if model.wv.expandos["point"][0] is not first_path:  # it was no dry run
         model.syn1 = trees.node_rows(trees.Tree.of(model.wv), padded(words, len(model.wv)))
     return report
 
 
 def save(model: Any, path: Any, settings: Any, encoding: str) -> None:
-    """The file holds no tree: whoever reads it builds fastText's from the counts. So the nodes are written for that."""
+    """Write a model. A reader builds fastText's own Huffman tree from the counts, so the nodes are written for that."""
     twin = disguise.twin(model)
     twin.wv = wv = disguise.twin(model.wv)
     wv.expandos = wv.expandos | {"count": padded(wv.expandos["count"], len(wv)).clip(min=1)}
     if model.hs:
-        own, theirs = trees.Tree.of(wv), trees.facebooks_tree(wv.expandos["count"].tolist())
+        own = trees.Tree.of(wv)
+        theirs = trees.facebooks_tree(wv.expandos["count"].tolist())
         same = all(map(np.array_equal, own.points + own.codes, theirs.points + theirs.codes))
         rows = model.syn1 if same else trees.node_rows(theirs, padded(trees.word_rows(own, model.syn1), len(wv)))
     else:

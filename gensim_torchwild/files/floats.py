@@ -12,13 +12,18 @@ from ..system.arrays import Array, for_reading
 #: Every power of ten that a double holds exactly.
 _POWERS = np.array([float(10**power) for power in range(23)])
 #: Between these, a number times its power of ten is exact as a double, and is written without an exponent.
-_SMALLEST, _LARGEST = 1.001e-4, 1000
+_SMALLEST = 1.001e-4
+_LARGEST = 1000
+#: The most bytes that such a number takes, with its sign and the space after it.
 _MOST_BYTES = 18
+_MINUS = ord("-")
+_POINT = ord(".")
+_ZERO = ord("0")
 
 
 @inline
 def _shortest(value: np.float32) -> tuple[int, int]:
-    """The digits of a positive number, and how many of them follow the point."""
+    """Return the fewest digits that read back as a positive number, and how many of them follow the point."""
     for places in range(1, 13):
         digits = np.rint(np.float64(value) * _POWERS[places])
         if np.float32(digits / _POWERS[places]) == value:
@@ -26,25 +31,38 @@ def _shortest(value: np.float32) -> tuple[int, int]:
     return int(digits), places
 
 
+@inline
+def _write_number(value: np.float32, out: Array, at: int) -> int:
+    """Write one of the usual numbers at that place, and return where it ends."""
+    if value < 0:
+        out[at] = _MINUS
+        at += 1
+    digits, places = _shortest(abs(value))
+    whole = int(digits / _POWERS[places])
+    length = places + 2 + (whole > 9) + (whole > 99) + (whole > 999)
+    left = np.uint64(digits)
+    for k in range(length):  # from the last digit to the first
+        if k == places:
+            out[at + length - 1 - k] = _POINT
+        else:
+            out[at + length - 1 - k] = _ZERO + left % np.uint64(10)
+            left //= np.uint64(10)
+    return at + length
+
+
 @Entry
 def _write(table: Array, usual: Array, others: Array, out: Array) -> int:
-    """`others` spells the numbers that are not `usual`, each with a space after it."""
+    """Write a table, and return its length. `others` spells the numbers that are not `usual`, each with a space."""
     at = taken = 0
     for row in range(len(table)):
         for column in range(table.shape[1]):
             if usual[row, column]:
-                out[at] = 45  # a minus sign
-                at += table[row, column] < 0
-                digits, places = _shortest(abs(table[row, column]))
-                whole = int(digits / _POWERS[places])
-                length = places + 2 + (whole > 9) + (whole > 99) + (whole > 999)
-                for k in range(length):
-                    out[at + length - 1 - k] = 46 if k == places else 48 + np.uint64(digits) % np.uint64(10)
-                    digits = digits if k == places else int(np.int64(np.uint64(digits) // np.uint64(10)))
-                at += length
+                at = _write_number(table[row, column], out, at)
             else:
                 while others[taken] != SPACE:
-                    out[at], at, taken = others[taken], at + 1, taken + 1
+                    out[at] = others[taken]
+                    at += 1
+                    taken += 1
                 taken += 1
             out[at] = SPACE if column + 1 < table.shape[1] else NEWLINE
             at += 1
@@ -52,7 +70,7 @@ def _write(table: Array, usual: Array, others: Array, out: Array) -> int:
 
 
 def spell_rows(table: Array) -> list[bytes]:
-    """Each row's numbers, with spaces between them."""
+    """Return the numbers of each row as text, with spaces between them."""
     if table.dtype != np.float32 or not table.size or jit.DISABLED:
         return [" ".join(map(str, row)).encode() for row in table]
     table = for_reading(table, np.float32)

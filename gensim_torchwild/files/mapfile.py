@@ -26,7 +26,7 @@ logger = logging.getLogger("gensim_torchwild")
 KEY = "_torchwild_mapfile"
 _UNAVAILABLE = (FileExistsError, FileNotFoundError, PermissionError)
 
-#: Gives the rows of a table from this one on, in chunks.
+#: A function that yields the rows of a table in chunks, from the given row on.
 Chunks = Callable[[int], Iterator[Array]]
 
 
@@ -39,7 +39,9 @@ def in_file(model: Model) -> bool:
 
 
 def _identity(model: Model) -> tuple[str, bytes]:
-    given, known = os.fsdecode(model.dv.mapfile_path), vars(model).get(KEY)
+    """Return the whole path of a model's file, and the label that marks it as this model's."""
+    given = os.fsdecode(model.dv.mapfile_path)
+    known = vars(model).get(KEY)
     if not known or known["given"] != given:
         state_of(model).copied = False
         path = os.path.realpath(os.path.expanduser(given))
@@ -66,7 +68,8 @@ def check_not_saved_over(model: Model, name: Any) -> None:
 
 
 def _store(model: Model, count: int, rows: Chunks, appends: bool = False) -> None:
-    (path, label), dv = _identity(model), model.dv
+    (path, label) = _identity(model)
+    dv = model.dv
     try:
         if appends and in_file(model):
             dv.vectors = table_file.extend(dv.vectors, path, label, count, rows(len(dv.vectors)))
@@ -100,7 +103,9 @@ def store_if_free(model: Model, count: int, rows: Chunks, appends: bool = False)
 def initialise(model: Model) -> None:
     """Create the vectors in the file, with the values that gensim would give them."""
     dv = model.dv
-    old, count, width = dv.vectors, len(dv.index_to_key), dv.vector_size
+    old = dv.vectors
+    count = len(dv.index_to_key)
+    width = dv.vector_size
 
     def rows(first: int) -> Iterator[Array]:
         for part, chunk in initial_rows(model.seed + DOCUMENT_SEED, first, count, width):
@@ -118,6 +123,7 @@ def before_training(model: Model) -> None:
     old = model.dv.vectors
     fits = isinstance(old, np.ndarray) and old.size and old.shape[1:] == (model.dv.vector_size,)
     if table_file.inherited(old):
-        model.dv.vectors, state_of(model).copied = np.array(old), True
+        model.dv.vectors = np.array(old)
+        state_of(model).copied = True
     elif fits and not (isinstance(old, np.memmap) and old.mode in ("r+", "w+")):
         store_if_free(model, len(old), lambda first: (old[part] for part in row_chunks(first, *old.shape)))

@@ -84,6 +84,8 @@ class Reader:
     errors: str
     datatype: Any = np.float32
     no_header: bool = False
+    #: What follows the last vector.
+    footer: bytes = dataclasses.field(default=b"", init=False)
 
     @contextlib.contextmanager
     def opened(self, limit: int | None = None) -> Iterator[tuple[int, int, Parts]]:
@@ -128,13 +130,9 @@ class Reader:
             try:
                 self._split(line, number, size)
             except ValueError:
-                self._skip_footer(line)
+                self.footer = line
                 return
             yield number, line
-
-    def _skip_footer(self, footer: bytes) -> None:
-        if footer.strip(_PADDING):
-            _our_logger.warning("ignoring what follows the last vector of %s, which begins %r", self.name, footer[:60])
 
     def _header(self, line: bytes) -> tuple[int, int]:
         if len(line.split()) != 2 or not all(map(bytes.isdigit, line.split())):
@@ -146,8 +144,7 @@ class Reader:
         return count, size
 
     def _size_of(self, lines: list[bytes]) -> int:
-        """Return the size of the vectors in a file without a header. Refuse the forms in which spreadsheets
-        save one."""
+        """Return the size of the vectors in a file without a header. Refuse the forms that spreadsheets save."""
         sizes = collections.Counter(map(_trailing_numbers, lines))
         size = max(sorted(sizes), key=sizes.__getitem__, default=0)
         if fault := _fault_without_header(lines, size):
@@ -171,6 +168,10 @@ class Reader:
             doubt = ", unless a key holds a space" if self.binary else ""
             raise EOFError(
                 f"{self.name} ends after {found} of its {count} vectors; copy it again, or correct its header{doubt}"
+            )
+        if self.footer.strip(_PADDING):
+            _our_logger.warning(
+                "ignoring what follows the last vector of %s, which begins %r", self.name, self.footer[:60]
             )
 
     def _decoded(self, keys: Iterable[bytes], before: int) -> list[str]:
@@ -220,7 +221,7 @@ class Reader:
         left_over = len(rest.removesuffix(b"\n"))
         if rest.strip(_PADDING) and last_vector[left_over - 1 : left_over] == b" ":
             raise EOFError(f"the last key of {self.name} seems to hold a space, which ends a key; write the file again")
-        self._skip_footer(rest)
+        self.footer = rest
 
     def _text(self, lines: Iterator[tuple[int, bytes]], size: int) -> Parts:
         done = 0

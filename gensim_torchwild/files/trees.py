@@ -19,17 +19,22 @@ class Tree(NamedTuple):
 
     @classmethod
     def of(cls, vectors: Vectors) -> Tree:
-        """A key that was added since the tree was built has an empty path."""
-        points, codes = ([np.ravel(each)[: np.size(each) * np.ndim(each)] for each in vectors.expandos[name]]
-                         for name in ("point", "code"))  # fmt: skip
-        return cls(points, codes)
+        """Return a model's tree. A key that was added since it was built has an empty path."""
+
+        def paths(name: str) -> list[Array]:
+            return [np.ravel(each) if np.ndim(each) else np.ravel(each)[:0] for each in vectors.expandos[name]]
+
+        return cls(paths("point"), paths("code"))
 
     def give_to(self, vectors: Vectors) -> None:
         for name, paths in (("point", self.points), ("code", self.codes)):
             vectors.expandos[name] = np.fromiter(paths, object, len(paths))
 
-    def turns(self, nodes: int, halving: bool = False) -> sparse.csr_matrix:
-        """Words by nodes: 1 or -1 for the label, and with `halving` half of that for each later turn of the path."""
+    def signs(self, nodes: int, halving: bool = False) -> sparse.csr_matrix:
+        """Return a matrix of words by nodes, with 1 or -1 for the label of each node on a word's path.
+
+        With `halving`, an entry is halved for each node that follows it on the path.
+        """
         bounds = bounds_of(list(map(len, self.points)))
         values = 1 - 2 * np.concatenate(self.codes).astype(np.float32)
         if halving:
@@ -40,35 +45,43 @@ class Tree(NamedTuple):
 
 
 def facebooks_tree(counts: list[int]) -> Tree:
-    """fastText takes words from the last to the first, and on a tie prefers a node. The second child has label 1."""
-    words, weights, children = len(counts), list(counts), []
-    leaf, node = words - 1, words
+    """Build fastText's tree, which takes the last word first and on a tie prefers a node. A second child is 1."""
+    words = len(counts)
+    weights = list(counts)
+    children = []
+    leaf = words - 1
+    node = words
     for _ in range(words - 1):
         pair = []
         for _ in range(2):
-            takes_leaf = leaf >= 0 and (node == len(weights) or weights[leaf] < weights[node])
-            pair.append(leaf if takes_leaf else node)
-            leaf, node = leaf - takes_leaf, node + (not takes_leaf)
+            if leaf >= 0 and (node == len(weights) or weights[leaf] < weights[node]):
+                pair.append(leaf)
+                leaf -= 1
+            else:
+                pair.append(node)
+                node += 1
         children.append(pair)
         weights.append(weights[pair[0]] + weights[pair[1]])
-    points, codes = [np.zeros(0, np.uint32)] * len(weights), [np.zeros(0, np.uint8)] * len(weights)
+    points = [np.zeros(0, np.uint32)] * len(weights)
+    codes = [np.zeros(0, np.uint8)] * len(weights)
     for parent in reversed(range(words - 1)):
         path = np.append(points[words + parent], np.uint32(parent))
         for label, child in enumerate(children[parent]):
-            points[child], codes[child] = path, np.append(codes[words + parent], np.uint8(1 - label))
+            points[child] = path
+            codes[child] = np.append(codes[words + parent], np.uint8(1 - label))
     return Tree(points[:words], codes[:words])
 
 
 def word_rows(tree: Tree, nodes: Array) -> Array:
-    """For each word, the row whose product with a hidden vector is the word's log-probability, to first order."""
-    rows: Array = tree.turns(len(nodes)) @ np.asarray(nodes, np.float32) / np.float32(2)
+    """Return for each word the row whose product with a hidden vector is its log-probability, to first order."""
+    rows: Array = tree.signs(len(nodes)) @ np.asarray(nodes, np.float32) / np.float32(2)
     return rows
 
 
 def node_rows(tree: Tree, words: Array) -> Array:
-    """The inverse of `word_rows`: a node's row is the mean of the words' on one side, less that on the other.
+    """Invert `word_rows`: a node's row is the mean of the words' rows on one side of it, less that on the other.
 
     So a node that divides the same words in the same way as one of another tree gets exactly that node's row.
     """
-    rows: Array = np.ascontiguousarray(tree.turns(len(words), halving=True).T @ words, np.float32)
+    rows: Array = np.ascontiguousarray(tree.signs(len(words), halving=True).T @ words, np.float32)
     return rows
