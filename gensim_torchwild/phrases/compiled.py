@@ -1,4 +1,4 @@
-"""Counting and joining phrases, by the rules of gensim's `Phrases`, without making a string for each.
+"""Counting and joining phrases (Mikolov et al. 2013) by the rules of gensim's `Phrases`, with no string for each.
 
 A chunk's tokens are laid end to end with the delimiter between them, so every candidate is a span of those bytes:
 a word that is not a connector, any connectors after it, and the next word that is not one. Spans are counted and
@@ -24,9 +24,9 @@ from ..inputs.values import plain
 from ..native.jit import Entry
 from ..system.arrays import Array
 
-#: Stands for a line break inside a token. UTF-8 has no such byte.
+#: This stands for a line break inside a token. UTF-8 has no such byte.
 _BREAK = b"\xff"
-#: Says whether a first word, the connectors and a last word make a phrase.
+#: A function that says whether a first word, the connectors and a last word make a phrase.
 Judge = Callable[[str, list[str], str], bool]
 
 
@@ -55,13 +55,16 @@ class _Laid(NamedTuple):
 
     def spans(self, firsts: Array, lasts: Array) -> Words:
         edges = np.empty(2 * len(firsts), np.int64)
-        edges[0::2], edges[1::2] = self.words.edges[0::2][firsts], self.words.edges[1::2][lasts]
+        edges[0::2] = self.words.edges[0::2][firsts]
+        edges[1::2] = self.words.edges[1::2][lasts]
         return Words(self.words.data, edges)
 
 
 def _link(connectors: Array, bounds: Array) -> Array:
+    """Return `_Laid.before`, given which tokens are connectors and the bounds of the texts."""
     words = np.flatnonzero(~connectors)
-    before, firsts = np.full(len(connectors), -1, np.int64), words.searchsorted(bounds)
+    before = np.full(len(connectors), -1, np.int64)
+    firsts = words.searchsorted(bounds)
     before[words[1:]] = words[:-1]
     before[words[firsts[firsts < len(words)]]] = -1
     return before
@@ -81,8 +84,10 @@ def _lay_out(chunk: Chunk, delimiter: str, connectors: Lexicon) -> _Laid:
             for token in itertools.filterfalse(lambda each: isinstance(each, str), text):
                 raise TypeError(f"text {position} holds {token!r:.40}, and phrases are made of strings; use str(token)")
         joined = b"".join(_encoded(token) + b"\n" for text in chunk.texts for token in text)
-    words, between = split_joined(joined), _encoded(delimiter)
+    words = split_joined(joined)
+    between = _encoded(delimiter)
     flags = connectors.encode(words) >= 0 if connectors.slots.any() else np.zeros(chunk.words, np.bool_)
+    # Each newline becomes the delimiter, which moves the later words unless it is one byte too.
     shift = (len(between) - 1) * (np.arange(len(words.edges)) >> 1) if len(between) != 1 else 0
     laid = Words(padded(joined.replace(b"\n", between)), words.edges + shift)
     return _Laid(chunk, laid, flags, _link(flags, chunk.word_bounds))
@@ -91,13 +96,15 @@ def _lay_out(chunk: Chunk, delimiter: str, connectors: Lexicon) -> _Laid:
 def _laid_out(
     texts: Iterable[Any], delimiter: str, connectors: Collection[Any], joins: Callable[[_Laid], Array] | None = None
 ) -> Iterator[tuple[_Laid, Array, int]]:
-    """Each chunk, where it `joins` a word to the one before, and 0; or for a piece of a long text, where it is cut.
+    """Yield each chunk, a mask of the words that `joins` ties to the one before, and where the chunk is cut.
 
-    That is at a word which ends no phrase, and the next piece begins with that word.
+    Only a piece of a long text is cut, and any other has 0 there. The cut is at a word which ends no phrase, and the
+    next piece begins with that word.
     """
     known = _lexicon(connectors)
     for chunk in _chunks(texts):
-        start, size = 0, LARGE_CHUNKS.job
+        start = 0
+        size = LARGE_CHUNKS.job
         while True:
             laid = _lay_out(chunk.piece(start, start + size), delimiter, known)
             joined = joins(laid) if joins else np.zeros_like(laid.connectors)
@@ -106,24 +113,35 @@ def _laid_out(
                 break
             if cut := int(np.flatnonzero(~(joined | laid.connectors)).max(initial=0)):
                 yield laid, joined, cut
-            start, size = start + cut, size if cut else 2 * size
+                start += cut
+            else:
+                size *= 2
 
 
 @Entry
 def _list_counted(edges: Array, connectors: Array, before: Array, spans: Array, ends: Array) -> int:
-    """Each word, and then the candidate that it ends. `ends` is how many spans there are up to each token."""
+    """List the spans to count: each word, and then the candidate that it ends. Return their number.
+
+    `ends` gets the number of spans up to each token.
+    """
     count = ends[0] = 0
     for at in range(len(before)):
         if not connectors[at]:
-            spans[2 * count], spans[2 * count + 1], count = edges[2 * at], edges[2 * at + 1], count + 1
+            spans[2 * count] = edges[2 * at]
+            spans[2 * count + 1] = edges[2 * at + 1]
+            count += 1
         if before[at] >= 0:
-            spans[2 * count], spans[2 * count + 1], count = edges[2 * before[at]], edges[2 * at + 1], count + 1
+            spans[2 * count] = edges[2 * before[at]]
+            spans[2 * count + 1] = edges[2 * at + 1]
+            count += 1
         ends[at + 1] = count
     return count
 
 
 def _pruned(counter: WordCounter, least: int) -> WordCounter:
-    kept, words, fresh = counter.counts >= least, split_joined(counter.spellings()), WordCounter()
+    kept = counter.counts >= least
+    words = split_joined(counter.spellings())
+    fresh = WordCounter()
     fresh.add(Words(words.data, words.edges.reshape(-1, 2)[kept].ravel()), counter.counts[kept])
     return fresh
 
@@ -156,14 +174,16 @@ class Counts(collections.UserDict[str, int]):
     def frequent(
         self, least: float, parts: Callable[[str], Iterable[str]]
     ) -> tuple[list[str], Callable[[str, int], int]]:
-        """The entries with at least that count, and a `get` that knows them and their parts."""
+        """Return the entries with at least that count, and a `get` that knows them and their parts."""
         if not (packed := self._packed):
             return [entry for entry, count in self._data.items() if count >= least], self._data.get
-        words, counts = split_joined(packed[0]), packed[1]
+        words = split_joined(packed[0])
+        counts = packed[1]
 
         def chosen(wanted: Array) -> dict[str, int]:
             edges = words.edges.reshape(-1, 2)[wanted].ravel()
-            (few := WordCounter()).add(Words(words.data, edges))
+            few = WordCounter()
+            few.add(Words(words.data, edges))
             return dict(zip(_decoded(few.spellings()), counts[wanted].tolist(), strict=True))
 
         known = chosen(counts >= least)
@@ -176,13 +196,17 @@ class Counts(collections.UserDict[str, int]):
 def count(
     texts: Iterable[Any], delimiter: str, connectors: Collection[Any], most: float, seen: Callable[[int], None]
 ) -> tuple[int, Counts, int]:
-    """The least count that the next pruning would keep, the counts in order of appearance, and the number of words.
+    """Return the least count that the next pruning would keep, the counts in order of appearance, and the words read.
 
     Whenever a text leaves more than `most` entries, those below the least count go, and that rises by one.
     """
-    counter, least, words, done = WordCounter(), 1, 0, 0
+    counter = WordCounter()
+    least = 1
+    words = 0
+    done = 0
     for laid, _, cut in _laid_out(texts, delimiter, connectors):
-        spans, ends = np.empty(4 * laid.chunk.words, np.int64), np.empty(laid.chunk.words + 1, np.int64)
+        spans = np.empty(4 * laid.chunk.words, np.int64)
+        ends = np.empty(laid.chunk.words + 1, np.int64)
         total = _list_counted(laid.words.edges, laid.connectors, laid.before, spans, ends)
         ends = ends[laid.chunk.word_bounds[1:]]
         while len(ends):
@@ -190,26 +214,39 @@ def count(
             codes, firsts = counter.add(Words(laid.words.data, spans[2 * done : 2 * total]))
             if cut or len(counter.counts) <= most:
                 break
+            # Find the text that went over the limit, take back what followed it, prune, and go on from there.
             last = int((known + firsts.searchsorted(ends - done) > most).argmax())
             np.subtract.at(counter.counts, codes[ends[last] - done :], 1)
-            counter, least, done, ends = _pruned(counter, least), least + 1, ends[last], ends[last + 1 :]
-        words, done = words + (cut or laid.chunk.words), int(cut > 0)  # the word at a cut has been counted
+            counter = _pruned(counter, least)
+            least += 1
+            done = ends[last]
+            ends = ends[last + 1 :]
+        words += cut or laid.chunk.words
+        done = 1 if cut else 0  # the word at a cut has been counted
         seen(cut or laid.chunk.words)
     return least, Counts(counter.spellings(), counter.counts.copy()), words
 
 
 @Entry
 def _join(edges: Array, connectors: Array, accepted: Array, bounds: Array, spans: Array, ends: Array) -> int:
-    """From left to right. As in gensim, an empty token that does not end a phrase is dropped."""
+    """List the spans of the phrased tokens, from left to right, and return their number.
+
+    As in gensim, an empty token that does not end a phrase is dropped.
+    """
     count = ends[0] = 0
     for text in range(len(bounds) - 1):
         open_ = -1  # the place among the spans of a word that could begin a phrase
         for at in range(bounds[text], bounds[text + 1]):
             if accepted[at] and open_ >= 0:
-                spans[2 * open_ + 1], count, open_ = edges[2 * at + 1], open_ + 1, -1
+                spans[2 * open_ + 1] = edges[2 * at + 1]
+                count = open_ + 1
+                open_ = -1
             elif connectors[at] or edges[2 * at] < edges[2 * at + 1]:
-                spans[2 * count], spans[2 * count + 1] = edges[2 * at], edges[2 * at + 1]
-                count, open_ = count + 1, open_ if connectors[at] else count
+                spans[2 * count] = edges[2 * at]
+                spans[2 * count + 1] = edges[2 * at + 1]
+                if not connectors[at]:
+                    open_ = count
+                count += 1
             else:
                 open_ = -1
         ends[text + 1] = count
@@ -222,22 +259,25 @@ class Phraser:
     def __init__(
         self, possible: Iterable[Any], judge: Judge | None, delimiter: str, connectors: Collection[Any]
     ) -> None:
-        self._possible, self._judge, self._delimiter, self._connectors = (
-            _lexicon(possible),
-            judge,
-            delimiter,
-            connectors,
-        )
-        self._judged, self._verdicts = IntegerCounter(), bytearray()
+        self._possible = _lexicon(possible)
+        self._judge = judge
+        self._delimiter = delimiter
+        self._connectors = connectors
+        self._judged = IntegerCounter()
+        self._verdicts = bytearray()
 
     def _accepted(self, laid: _Laid) -> Array:
+        """Return a mask of the tokens that end a candidate which is a phrase."""
         lasts = np.flatnonzero(laid.before >= 0)
         found = self._possible.encode(laid.spans(laid.before[lasts], lasts)).astype(np.int64)
-        lasts, found, accepted = lasts[found >= 0], found[found >= 0], np.zeros(laid.chunk.words, np.bool_)
+        lasts = lasts[found >= 0]
+        found = found[found >= 0]
+        accepted = np.zeros(laid.chunk.words, np.bool_)
         accepted[lasts] = True
         if self._judge and len(lasts):
             # The lengths of its first and last words tell the ways in which one spelling can be split.
-            lengths, firsts = laid.words.edges[1::2] - laid.words.starts, laid.before[lasts]
+            lengths = laid.words.edges[1::2] - laid.words.starts
+            firsts = laid.before[lasts]
             codes = self._judged.add(found << 32 | (lengths[firsts] << 16 ^ lengths[lasts]) & 0xFFFFFFFF)
             new = np.flatnonzero(codes >= len(self._verdicts))
             tokens = list(itertools.chain.from_iterable(laid.chunk.texts)) if len(new) else []
@@ -248,15 +288,18 @@ class Phraser:
         return accepted
 
     def _codes(self, texts: Iterable[Any], counter: WordCounter) -> Iterator[tuple[Array, Array]]:
-        """For each chunk, the codes of its phrased tokens and the bounds of the texts that it ends."""
+        """Yield for each chunk the codes of its phrased tokens, and the bounds of the texts that it ends."""
         for laid, accepted, cut in _laid_out(texts, self._delimiter, self._connectors, self._accepted):
             bounds = np.array([0, cut], np.int64) if cut else laid.chunk.word_bounds
-            spans, ends = np.empty(2 * laid.chunk.words, np.int64), np.empty(len(bounds), np.int64)
+            spans = np.empty(2 * laid.chunk.words, np.int64)
+            ends = np.empty(len(bounds), np.int64)
             total = _join(laid.words.edges, laid.connectors, accepted, bounds, spans, ends)
             yield counter.add(Words(laid.words.data, spans[: 2 * total]))[0], ends[:1] if cut else ends
 
     def record(self, texts: Iterable[Any]) -> Recording:
-        counter, codes, bounds = WordCounter(), Spool(np.int32), Spool(np.int64)
+        counter = WordCounter()
+        codes = Spool(np.int32)
+        bounds = Spool(np.int64)
         bounds.append([0])
         for found, ends in self._codes(texts, counter):
             bounds.append(ends[1:] + codes.length)
@@ -264,14 +307,19 @@ class Phraser:
         return Recording(_decoded(counter.spellings()), counter.counts.copy(), bounds.finish(), codes.finish())
 
     def texts(self, texts: Iterable[Any]) -> Iterator[list[str]]:
-        counter, words, known, used = WordCounter(), np.empty(0, object), 0, 0
+        counter = WordCounter()
+        words = np.empty(0, object)
+        known = 0
+        used = 0
         tokens: list[str] = []
         for codes, ends in self._codes(texts, counter):
             spellings = counter.spellings(used)
             fresh = _decoded(spellings)
             if known + len(fresh) > len(words):
                 words = np.concatenate([words, np.empty(len(words) + len(fresh), object)])
-            words[known : known + len(fresh)], known, used = fresh, known + len(fresh), used + len(spellings)
+            words[known : known + len(fresh)] = fresh
+            known = known + len(fresh)
+            used = used + len(spellings)
             ends[1:] += len(tokens)
             tokens += words[codes].tolist()
             yield from (tokens[start:stop] for start, stop in itertools.pairwise(ends.tolist()))
