@@ -280,9 +280,16 @@ class KeyedVectors(gensim_api.KeyedVectors, disguise.Disguised):
         return reading.load(cls, reader, fvocab, limit, key_type)
 
     def save_word2vec_format(
-        self, fname: Any, fvocab: Any = None, binary: bool = False, total_vec: int | None = None,
-        write_header: bool = True, prefix: str = "", append: bool = False, sort_attr: str = "count",
-    ) -> None:  # fmt: skip
+        self,
+        fname: Any,
+        fvocab: Any = None,
+        binary: bool = False,
+        total_vec: int | None = None,
+        write_header: bool = True,
+        prefix: str = "",
+        append: bool = False,
+        sort_attr: str = "count",
+    ) -> None:
         """Each integer key is written once, and a space in a key as `_`. Only a whole file replaces an old one."""
         writing.save(self, fname, fvocab, binary, total_vec, write_header, prefix, append, sort_attr, set())
 

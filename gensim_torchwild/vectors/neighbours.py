@@ -61,7 +61,8 @@ def finite(table: Array) -> Array:
 def candidates(vectors: Vectors, among: Any, count: int) -> Array:
     """Return those of the first `count` rows that may be answers, in rising order."""
     if among is None:
-        if count and vectors.index_to_key[count - 1] is None:  # rows that are reserved fill up from the first
+        # A reserved row has the key None until it is filled. If there is any, `next_index` is one, or the last row is.
+        if count and None in (vectors.index_to_key[row] for row in (min(vectors.next_index, count - 1), count - 1)):
             return np.flatnonzero([key is not None for key in vectors.index_to_key[:count]])
         return np.arange(count)
     given = among if type(among) is list else keys.as_keys(vectors, among, "among")

@@ -1,4 +1,4 @@
-"""Which keys a context predicts."""
+"""Finding the keys that a context predicts, for `predict_output_word` and `predict_output_batch`."""
 
 from __future__ import annotations
 
@@ -24,19 +24,19 @@ _gensim_logger = logging.getLogger("gensim.models.word2vec")
 _RUN = 256
 #: Skip-gram's default prior is this much below `ns_exponent`. In `benchmarks.baskets` it suits both sets of data.
 _BELOW_EXPONENT = 0.25
-#: Of the predictions of a part's keys, and of its scores, at a time.
+#: The most floats in one tile of predictions, or of scores.
 _TILE_FLOATS = 1 << 19
 
 
 def _best(scores: Array, count: int) -> Array:
-    """The places of the highest scores, in order."""
+    """Return the places of the highest scores, best first."""
     tops = np.fmax.reduceat(scores, np.arange(0, len(scores), _RUN))
     places = np.flatnonzero(~(scores < np.sort(tops)[-count])) if count < len(tops) else np.arange(len(scores))
     return places[np.argsort(-scores[places], kind="stable")[:count]]
 
 
 def output_word(model: Model, context: Any, topn: int | None) -> list[tuple[Any, Any]] | None:
-    """For a model that has output rows."""
+    """Do the work of `predict_output_word`, for a model that has output rows."""
     wv = model.wv
     known = [word for word in context if word in wv]
     if not known:
@@ -48,9 +48,11 @@ def output_word(model: Model, context: Any, topn: int | None) -> list[tuple[Any,
         vectors = wv.vectors.take([wv.get_index(word) for word in known], axis=0)
     hidden = np.add.reduce(vectors) / np.float32(len(vectors) if model.cbow_mean else 1)
     scores = model.syn1neg @ hidden
-    places = _best(scores, len(scores) if topn is None else topn) if topn is None or topn > 0 else np.zeros(0, np.int64)
+    count = len(scores) if topn is None else topn
+    places = _best(scores, count) if count > 0 else np.zeros(0, np.int64)
     top = scores.max()
-    odds = np.exp(scores - (top - top.clip(-30, 30)))  # gensim's bits, short of where those overflow
+    # The scores are shifted only if they could overflow, so that the result is otherwise gensim's to the bit.
+    odds = np.exp(scores - (top - top.clip(-30, 30)))
     return list(zip(map(wv.index_to_key.__getitem__, places.tolist()), odds[places] / odds.sum(), strict=True))
 
 
@@ -65,19 +67,26 @@ class _Predictions(Search):
         self._priors = offsets
 
     def _logits(self, inputs: Array, rows: Array, width: int) -> Iterator[Array]:
-        """The last two columns of `inputs` are the factor of the prior, and a term to add."""
+        """Yield the logits of some output rows, `width` at a time.
+
+        The last two columns of `inputs` are the factor of the prior, and a term to add.
+        """
         room = np.empty(len(inputs) * width, np.float32)
         for part in (rows[first : first + width] for first in range(0, len(rows), width)):
             outputs = np.column_stack([finite(self._table[part]), self._priors[part], np.ones(len(part), np.float32)])
             yield np.matmul(inputs, outputs.T, out=room[: len(inputs) * len(part)].reshape(len(inputs), len(part)))
 
     def _log_sums(self, inputs: Array) -> Array:
-        found, width = np.full(len(inputs), -np.inf), min(len(self._priors), _TILE_FLOATS // _RUN)
-        for keys_ in (slice(first, first + _RUN) for first in range(0, len(inputs), _RUN)):
-            for logits in self._logits(inputs[keys_], np.arange(len(self._priors)), width):
-                logits -= (top := logits.max(axis=1))[:, None]
+        """Return the logarithm of the softmax's denominator for each input."""
+        found = np.full(len(inputs), -np.inf)
+        width = min(len(self._priors), _TILE_FLOATS // _RUN)
+        for first in range(0, len(inputs), _RUN):
+            part = slice(first, first + _RUN)
+            for logits in self._logits(inputs[part], np.arange(len(self._priors)), width):
+                top = logits.max(axis=1)
+                logits -= top[:, None]
                 sums = np.exp(logits, out=logits) @ np.ones(logits.shape[1], np.float32)
-                found[keys_] = np.logaddexp(found[keys_], top + np.log(sums))
+                found[part] = np.logaddexp(found[part], top + np.log(sums))
         return found
 
     def _tiles(self, queries: Queries) -> Iterator[tuple[Array, Array, Array]]:
@@ -91,7 +100,7 @@ class _Predictions(Search):
 
 
 def _context(wv: Vectors, given: Any) -> Any:
-    """A list of keys, or a dictionary of their weights."""
+    """Return a context as a list of keys, or as a dictionary of their weights."""
     if isinstance(given := plain(given), Mapping):
         return dict(zip(plain_list(given, "a context"), plain_list(given.values(), "its weights"), strict=True))
     if given is None or type(given) is list:
@@ -112,22 +121,28 @@ def _weights(contexts: list[Any], count: int) -> Array:
 
 
 def _queries(wv: Vectors, contexts: list[Any]) -> Queries:
-    """The input row of each distinct key, and their shares in each context. Unknown keys have none."""
-    lengths, tokens = list(map(len, contexts)), list(chain.from_iterable(contexts))
+    """Return the input row of each distinct key, and their shares in each context. Unknown keys have no share."""
+    lengths = list(map(len, contexts))
+    tokens = list(chain.from_iterable(contexts))
     try:
         rows = np.fromiter(map(wv.key_to_index.get, tokens, repeat(-1)), np.int64, len(tokens))
     except TypeError as error:
         raise TypeError(f"a context holds something that is no key ({error}); make each a flat list") from None
-    weights, places, unseen = _weights(contexts, len(rows)), rows.copy(), dict[str, int]()
-    for at in np.flatnonzero(rows < 0).tolist() if getattr(wv, "bucket", 0) else ():
-        if isinstance(tokens[at], str):  # FastText knows any word
-            places[at] = len(wv) + unseen.setdefault(tokens[at], len(unseen))
-    used, bounds = (places >= 0) & (weights > 0), bounds_of(lengths)
+    weights = _weights(contexts, len(rows))
+    places = rows.copy()
+    unseen = dict[str, int]()
+    if getattr(wv, "bucket", 0):  # FastText has a vector for any word
+        for at in np.flatnonzero(rows < 0).tolist():
+            if isinstance(tokens[at], str):
+                places[at] = len(wv) + unseen.setdefault(tokens[at], len(unseen))
+    used = (places >= 0) & (weights > 0)
+    bounds = bounds_of(lengths)
     owners = np.arange(len(contexts)).repeat(lengths)[used]
     distinct, columns = np.unique(places[used], return_inverse=True)
     fractions = (weights[used] / np.bincount(owners, weights[used])[owners]).astype(np.float32)
     shares = sparse.csr_matrix((fractions, columns, bounds_of(used)[bounds]), (len(contexts), len(distinct)))
-    words, known = list(unseen), distinct < len(wv)
+    words = list(unseen)
+    known = distinct < len(wv)
     vectors = np.vstack([wv.vectors[distinct[known]], *(wv.get_vector(words[k - len(wv)]) for k in distinct[~known])])
     return Queries(vectors, rows[rows >= 0], bounds_of(rows >= 0)[bounds], shares)
 
@@ -138,16 +153,21 @@ def output_batch(
     if not model.negative or getattr(model, "syn1neg", None) is None:
         raise ValueError(
             "predict_output_batch scores each key's output row, which only a model that was trained with negative "
-            "sampling has; a tree has rows for its nodes instead. Train one with negative=5"
+            "sampling has; hierarchical softmax has none. Train one with negative=5"
         )
     if traits.concatenates or not traits.reads_words:
         raise ValueError("in PV-DBOW and with dm_concat, the mean of some words predicts nothing; use a Word2Vec")
-    if not np.isfinite(prior := model.ns_exponent - _BELOW_EXPONENT * traits.pairs if prior is None else prior):
+    if prior is None:
+        prior = model.ns_exponent - _BELOW_EXPONENT if traits.pairs else model.ns_exponent
+    if not np.isfinite(prior):
         raise ValueError(f"prior must be a finite number, not {prior!r}")
-    wv, batch = model.wv, contexts._recording if isinstance(contexts, Corpus) else sliceable(contexts, "contexts")
+    wv = model.wv
+    batch = contexts._recording if isinstance(contexts, Corpus) else sliceable(contexts, "contexts")
     counts = wv.expandos["count"][: min(len(model.syn1neg), len(wv))]
-    offsets, allowed = (prior * np.log(counts.clip(min=1))).astype(np.float32), candidates(wv, among, len(counts))
-    blank, examples = np.zeros(len(batch), np.bool_), {}
+    offsets = (prior * np.log(counts.clip(min=1))).astype(np.float32)
+    allowed = candidates(wv, among, len(counts))
+    blank = np.zeros(len(batch), np.bool_)  # the contexts that have no known key
+    examples: dict[int, list[Any] | None] = {}  # for each part: None if it has a known key, or else its first key
 
     def part_of(start: int, stop: int) -> Queries:
         part = [_context(wv, each) for each in batch[start:stop]]
@@ -160,8 +180,9 @@ def output_batch(
     rows, scores = search.best(len(batch), part_of, topn)
     if None not in examples.values() and any(examples.values()):
         raise none_known(wv, "any context", next(filter(None, map(examples.get, sorted(examples))))[0])
-    if blank.any():
+    if blank.any():  # these get the commonest keys
         commonest = allowed[np.argsort(-counts[allowed], kind="stable")[: rows.shape[1]]]
         alone = np.exp(offsets - np.logaddexp.reduce(offsets)) if traits.pairs else offsets
-        rows[blank], scores[blank] = commonest, alone[commonest]
+        rows[blank] = commonest
+        scores[blank] = alone[commonest]
     return keys_at(wv, rows), scores

@@ -50,7 +50,8 @@ def with_whole_word_locks(locks: Locks, whole: Array, lists: Lists) -> Locks:
     """`wv.vectors_lockf` is for a word's whole vector, so it holds back each of the word's n-grams too."""
     if len(whole) == 1:
         return locks._replace(words=locks.words * whole, ngrams=locks.ngrams * whole)
-    whole, least = np.resize(whole, len(lists)), np.ones(max(lists.limit, 1), np.float32)
+    whole = np.resize(whole, len(lists))
+    least = np.ones(max(lists.limit, 1), np.float32)
     np.minimum.at(least, lists.values, whole.repeat(np.diff(lists.ends)))
     return locks._replace(
         words=np.resize(locks.words, len(whole)) * whole, ngrams=np.resize(locks.ngrams, len(least)) * least
@@ -69,12 +70,14 @@ def list_buckets(wv: Vectors) -> bool:
 
 def compose_vectors(wv: Vectors) -> bool:
     """Set `vectors` to the mean of each word's own row and its n-grams. Return False if that is left to gensim."""
-    own, ngrams = wv.vectors_vocab, wv.vectors_ngrams
+    own = wv.vectors_vocab
+    ngrams = wv.vectors_ngrams
     if jit.DISABLED or not wv.bucket or len(own) != len(wv.buckets_word):
         return False
     if not all(table.dtype == np.float32 and table.flags.c_contiguous for table in (own, ngrams)):
         return False
-    lists, vectors = _as_lists(wv.buckets_word), np.empty(own.shape, np.float32)
+    lists = _as_lists(wv.buckets_word)
+    vectors = np.empty(own.shape, np.float32)
     parts = [slice(first, first + _WORDS_AT_ONCE) for first in range(0, len(own), _WORDS_AT_ONCE)]
     threads = machine.usable_cpus() if len(parts) > 1 else 1
     for _ in threaded_map(lambda rows: compose(own, ngrams, lists, rows, vectors), parts, threads):
