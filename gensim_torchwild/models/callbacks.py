@@ -120,11 +120,14 @@ class EarlyStopping(CallbackAny2Vec):
             raise ValueError(f"min_delta must be at least 0, not {min_delta}")
         if score is not None and not callable(score):
             raise TypeError(f"score must be a function of the model, not {score!r}")
-        self.patience, self.min_delta, self.score = _at_least_one("patience", patience), min_delta, score
+        self.patience = _at_least_one("patience", patience)
+        self.min_delta = min_delta
+        self.score = score
 
     def on_train_begin(self, model: Model) -> None:
         done = _run_of(model, self).position["next_epoch"]
-        self._best, self._stale = -math.inf, 0
+        self._best = -math.inf
+        self._stale = 0
         if self.score is None and not _run_of(model, self).measures:
             model.compute_loss = True
             for epoch in model.history[len(model.history) - done :]:  # those of a resumed run
@@ -142,6 +145,7 @@ class EarlyStopping(CallbackAny2Vec):
 
     def _observe(self, value: float) -> None:
         if value > self._best + self.min_delta:
-            self._best, self._stale = value, 0
+            self._best = value
+            self._stale = 0
         else:
             self._stale += 1

@@ -263,8 +263,7 @@ class Word2Vec(gensim_api.Word2Vec, disguise.StandIn):
         return saving.to_gensim(self)
 
     def warm_start(self, vectors: Any, *, freeze: bool = False) -> int:
-        """Start each word that some pretrained vectors have from its vector there. Call it between `build_vocab` and
-        `train`.
+        """Start the model's words from pretrained vectors. Call it between `build_vocab` and `train`.
 
         Args:
             vectors: `KeyedVectors`, or a whole model, whose output rows and documents are then taken too.
@@ -459,9 +458,14 @@ class Doc2Vec(gensim_api.Doc2Vec, Word2Vec):
         return gensim_api.doc2vec["__getitem__"](self, tag)
 
     def save_word2vec_format(
-        self, fname: Any, doctag_vec: bool = False, word_vec: bool = True, prefix: str = "*dt_", fvocab: Any = None,
+        self,
+        fname: Any,
+        doctag_vec: bool = False,
+        word_vec: bool = True,
+        prefix: str = "*dt_",
+        fvocab: Any = None,
         binary: bool = False,
-    ) -> None:  # fmt: skip
+    ) -> None:
         """The words and the documents replace an old file together."""
         if any(disguise.overrides(vectors, "save_word2vec_format") for vectors in (self.wv, self.dv)):
             gensim_api.doc2vec["save_word2vec_format"](self, fname, doctag_vec, word_vec, prefix, fvocab, binary)

@@ -94,9 +94,9 @@ def train(
         raise
     from_file = corpus_iterable is None
     if measures:
-        return Measurement(model, options, position, texts, from_file, bool(compute_loss)).finish(
-            callbacks, report_delay
-        )
+        run = Measurement(model, options, position, texts, from_file, bool(compute_loss))
+        return run.finish(callbacks, report_delay)
+
     model.compute_loss = compute_loss
     model.running_training_loss = 0.0
     return Run(model, options, position, texts, from_file).finish(callbacks, report_delay)

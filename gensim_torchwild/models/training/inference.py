@@ -94,7 +94,8 @@ def _frozen(model: Model, options: Torchwild) -> _Frozen:
         raise ValueError("inference needs the vocabulary in model.wv; to save memory, drop only its vectors")
     if not wv.key_to_index:
         raise RuntimeError("there is nothing to infer with yet; build the vocabulary and train the model first")
-    settings, state = settings_of(model, options, MODES[mode_of(model)].infers_as), state_of(model)
+    settings = settings_of(model, options, MODES[mode_of(model)].infers_as)
+    state = state_of(model)
     sources = [wv.expandos.get("sample_int"), *map(vars(model).get, ("cum_table", "syn1", "syn1neg"))]
     sources += getattr(wv, "vectors", None), wv.key_to_index
     found: _Frozen | None = state.inference
@@ -109,7 +110,8 @@ def _warn(unknown: int, total: int) -> None:
 
 
 def infer_vector(model: Model, options: Torchwild, document: Any, alpha: Any, min_alpha: Any, epochs: Any) -> Array:
-    tokens, frozen = tokens_of(document, 0), _frozen(model, options)
+    tokens = tokens_of(document, 0)
+    frozen = _frozen(model, options)
     try:
         ids = frozen.vocabulary.word_rows(tokens, len(tokens))
     except TypeError as error:
@@ -129,7 +131,8 @@ def _jobs(texts: Texts, frozen: _Frozen) -> Iterator[Job]:
     for job in decoder(filter(None, epoch())):
         pieces.append(job.words[job.lead : len(job.words) - job.trail])
         if not job.trail:
-            rows, pieces = np.concatenate(pieces), []
+            rows = np.concatenate(pieces)
+            pieces = []
             yield job._replace(words=rows, word_ends=np.r_[job.word_ends[:-1], len(rows)].astype(np.int64))
 
 

@@ -35,7 +35,7 @@ def _has_drifted(model: Model) -> bool:
     if state_of(model).first_time("drift"):
         logger.warning(
             "this model's alpha has drifted to %g, as it does in a loop that calls train() and lowers model.alpha by "
-            "hand. A rate below zero counts as zero, so such epochs change nothing, and inference uses the default "
+            "hand. A rate below zero counts as zero, so such epochs change nothing, and inference uses the first "
             "rates. Replace the loop by one call, train(..., epochs=N), which lowers alpha by itself.",
             min(model.alpha, model.min_alpha),
         )

@@ -31,12 +31,16 @@ _HOOKS = "on_train_begin", "on_epoch_begin", "on_epoch_end", "on_train_end"
 
 class Progress:
     def __init__(self, model: Model, show: bool | None, report_delay: float, machines: int) -> None:
-        self._model, self._report_delay, self._machines = model, report_delay, machines
+        self._model = model
+        self._report_delay = report_delay
+        self._machines = machines
         self._bar_from = bars.due(show)
         self._bar: Any = None
 
     def begin_epoch(self, schedule: Schedule) -> None:
-        self._schedule, self._started, self._next_line = schedule, perf_counter(), 1.0
+        self._schedule = schedule
+        self._started = perf_counter()
+        self._next_line = 1.0
 
     def report(self, done: Tally, waiting: int) -> None:
         """Show the progress of an epoch, of which this machine has `done` that much, with some jobs `waiting`."""
@@ -176,8 +180,10 @@ def warn_of_blow_up(model: Model, totals: Tally, schedule: Schedule) -> bool:
         logger.warning(
             "the weights have blown up in epoch %i: a score is %.3g in size on average, and past 6 a row stops "
             "learning, so this model is probably useless.%s Build it again with a lower alpha.",
-            schedule.epoch, totals.score_sizes / totals.scores, _likely_settings(model, schedule.alpha),
-        )  # fmt: skip
+            schedule.epoch,
+            totals.score_sizes / totals.scores,
+            _likely_settings(model, schedule.alpha),
+        )
     return blown
 
 

@@ -236,9 +236,8 @@ class Run:
 
     def _check_empty(self, schedule: Schedule) -> None:
         """An empty batch is no error for a model that has been trained. A corpus that has run dry is."""
-        is_trained = self._model.train_count or hasattr(
-            self._model, "num_original_vectors"
-        )  # as by Facebook's fastText
+        is_from_facebook = hasattr(self._model, "num_original_vectors")
+        is_trained = self._model.train_count or is_from_facebook
         was_promised = schedule.total_texts or schedule.total_words
         has_run_dry = self._position["raw_words"] or not is_trained
         if was_promised and has_run_dry and not self._corpus.rereadable:
@@ -318,8 +317,7 @@ class Run:
 
 
 class Measurement(Run):
-    """A run at a learning rate of zero. It changes nothing in the model but the loss that `get_latest_training_loss`
-    gives.
+    """A run at a learning rate of zero, which changes only the loss that `get_latest_training_loss` gives.
 
     Its windows and negatives are the same in every call, so that two losses differ only as the weights do.
     """
@@ -353,9 +351,8 @@ class Measurement(Run):
 
     def _next_epoch(self, epoch: int) -> tuple[Schedule, int]:
         position = self._position
-        return Schedule(
-            0.0, 0.0, epoch, position["epochs"], position["total_examples"], position["total_words"]
-        ), epoch << 32
+        schedule = Schedule(0.0, 0.0, epoch, position["epochs"], position["total_examples"], position["total_words"])
+        return schedule, epoch << 32
 
     def _record(self, outcome: Outcome, schedule: Schedule) -> None:
         if self._compute_loss:

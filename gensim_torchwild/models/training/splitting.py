@@ -45,7 +45,7 @@ _MOST_FOR_DOCUMENTS = 8
 
 
 def _uses(model: Model) -> tuple[float, float]:
-    """The words after which a typical one has had `_SOLO_USES`, and the share that subsampling keeps."""
+    """Return after how many words a typical one has had `_SOLO_USES`, and the share that subsampling keeps."""
     counts = np.asarray(model.wv.expandos.get("count", np.ones(len(model.wv))), np.float64)
     kept = model.wv.expandos.get("sample_int", ()) if model.sample else ()
     uses = np.sort(counts * (np.asarray(kept) / 2**32 if len(kept) == len(counts) else 1))
@@ -54,21 +54,21 @@ def _uses(model: Model) -> tuple[float, float]:
 
 
 def _merge_words(model: Model, options: Torchwild, rounds: float, documents: int = 0) -> float:
-    """The words that a machine trains in the time that it takes to merge the words that often, and documents."""
+    """Return how many words a machine trains in the time of that many merges of the words, and of those documents."""
     settings = outline_of(model, options)
     rows = rounds * len(model.wv) * (1 + settings.traits.reads_words) + documents
     return rows * settings.size * _MERGING_A_FLOAT * thread_count(model) / settings.floats_per_word / _uses(model)[1]
 
 
 def solo_words(model: Model, options: Torchwild, trained: float, count: int) -> float:
-    """Rank 0 trains alone until words have their directions, and until a round saves more than its merge costs."""
+    """Return the words that rank 0 trains alone: until rows have directions, and a round saves more than its merge."""
     growth, _ = round_shares(outline_of(model, options), count)
     repays = _merge_words(model, options, 1) / (growth * (1 - 1 / count))
     return max(_uses(model)[0] - trained, repays)
 
 
 def ends_sooner(model: Model, options: Torchwild, words: float, solo: float, epochs: int, count: int) -> bool:
-    """By an estimate, for that many ranks that train, and with a merge of all rows after each epoch."""
+    """Estimate whether a run ends sooner when `count` ranks share it, with a merge of all rows after each epoch."""
     growth, longest = round_shares(outline_of(model, options), count)
     growing = np.log(max(longest * words / (growth * max(solo, 1)), 1)) / np.log1p(growth)
     merging = _merge_words(model, options, growing + 1 / longest + epochs, epochs * len(getattr(model, "dv", ())))
@@ -80,7 +80,7 @@ def trainers(model: Model, ranks: int) -> int:
 
 
 def obstacle(model: Model, options: Torchwild, words: float, solo: float, epochs: int, ranks: int) -> str | None:
-    """Why a run of that many words is not split, if it is not."""
+    """Return why a run of that many words is not split, or None if it is."""
     settings = outline_of(model, options)
     admitted = _ADMITTED_FOR_DOCUMENTS if settings.traits.reads_tags else _ADMITTED_FOR_WORDS
     obstacles = {
@@ -100,8 +100,9 @@ def obstacle(model: Model, options: Torchwild, words: float, solo: float, epochs
 
 
 def cluster_for(model: Model, options: Torchwild, words: float, epochs: int, done: int) -> Cluster:
-    """For a run of `epochs` of this many words, of which `done` are over. Rank 0 decides."""
-    count = trainers(model, (ranks := Ranks()).size)
+    """Return the cluster for a run of `epochs` of this many words, of which `done` are over. Rank 0 decides."""
+    ranks = Ranks()
+    count = trainers(model, ranks.size)
     solo = solo_words(model, options, model.train_count * words, max(count, 2))
     reason = "one rank" if ranks.size == 1 else obstacle(model, options, words * epochs, solo, epochs, ranks.size)
     if reason := ranks.gather(reason)[0]:

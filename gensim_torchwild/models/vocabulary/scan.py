@@ -115,7 +115,8 @@ class Scan:
         return found
 
     def _seen(self, texts: int, words: int) -> None:
-        if -self._texts % self._progress_per < texts:
+        to_next_line = -self._texts % self._progress_per
+        if to_next_line < texts:
             _gensim_logger.info("PROGRESS: at text #%i, processed %i words", self._texts, self._words)
         self._texts += texts
         self._has_read(words)
