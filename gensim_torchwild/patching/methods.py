@@ -27,13 +27,14 @@ _replaced: dict[tuple[Any, str], Any] = {}
 
 
 def _as_method_of(kind: type, name: str, member: Any) -> Any:
-    """A function is copied under gensim's name, so that cloudpickle sends that name and not this package's."""
+    """Return a member for gensim's class. A function takes gensim's name, so that cloudpickle sends that name."""
     if isinstance(member, classmethod):
         return classmethod(_as_method_of(kind, name, member.__func__))
     if not isinstance(member, types.FunctionType):
         return member
     twin = docstrings.copy_of(member, name)
-    twin.__module__, twin.__qualname__ = kind.__module__, f"{kind.__qualname__}.{name}"
+    twin.__module__ = kind.__module__
+    twin.__qualname__ = f"{kind.__qualname__}.{name}"
     return twin
 
 

@@ -1,4 +1,4 @@
-"""gensim's `simple_preprocess`, without a step in Python for each match."""
+"""A faster `simple_preprocess` with gensim's results, which takes no step in Python for each match."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ from gensim import utils
 _STOCK = utils.PAT_ALPHABETIC, utils.tokenize, utils.simple_tokenize
 _GENSIMS = types.FunctionType(utils.simple_preprocess.__code__, vars(utils))
 _WORD = re.compile(r"[^\W\d]+")
-#: ASCII in lower case, with a space for whatever is no part of a word.
+#: This table puts ASCII in lower case, and a space for whatever is no part of a word.
 _ASCII = bytes(ord(chr(code).lower()) if _WORD.match(chr(code)) else 32 for code in range(128)).ljust(256)
 
 
