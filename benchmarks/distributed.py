@@ -87,10 +87,16 @@ def main() -> None:
             if ranks == 1:
                 alone, best = seconds, score
             common.row(
-                case, ranks, f"{seconds:.1f} s", f"{alone / seconds:.2f}x", f"{score:.1f}", f"{score - best:+.1f}",
-                f"{merges[0]:.0f}", f"{1000 * sum(spent) / count:.0f} ms, {sum(sent) / count / ranks / 1e6:.1f} MB",
+                case,
+                ranks,
+                f"{seconds:.1f} s",
+                f"{alone / seconds:.2f}x",
+                f"{score:.1f}",
+                f"{score - best:+.1f}",
+                f"{merges[0]:.0f}",
+                f"{1000 * sum(spent) / count:.0f} ms, {sum(sent) / count / ranks / 1e6:.1f} MB",
                 "passes" if score >= best - 1 else "FAILS",
-            )  # fmt: skip
+            )
 
 
 if __name__ == "__main__":

@@ -51,12 +51,26 @@ def _ensmallen(job: Any) -> Found:
     os.environ["RAYON_NUM_THREADS"] = str(job["workers"])
     from ensmallen import Graph, models
 
-    graph = Graph.from_csv(edge_path=job["edges"], edge_list_header=False, directed=False, sources_column_number=0,
-                           destinations_column_number=1, edge_list_separator="\t", verbose=False)  # fmt: skip
+    graph = Graph.from_csv(
+        edge_path=job["edges"],
+        edge_list_header=False,
+        directed=False,
+        sources_column_number=0,
+        destinations_column_number=1,
+        edge_list_separator="\t",
+        verbose=False,
+    )
     model = models.SkipGram(
-        embedding_size=job["size"], window_size=job["window"], number_of_negative_samples=5, walk_length=job["length"],
-        return_weight=1 / job["p"], explore_weight=1 / job["q"], iterations=job["per_node"], epochs=1, verbose=False,
-    )  # fmt: skip
+        embedding_size=job["size"],
+        window_size=job["window"],
+        number_of_negative_samples=5,
+        walk_length=job["length"],
+        return_weight=1 / job["p"],
+        explore_weight=1 / job["q"],
+        iterations=job["per_node"],
+        epochs=1,
+        verbose=False,
+    )
     return graph.get_node_names(), model.fit_transform(graph)[0]
 
 

@@ -108,9 +108,11 @@ def speeds(path: Path, workers: int, rounds: int, batches: list[int]) -> None:
             )
             rate(own, part)
             found = alternate(
-                rounds, recipe=partial(recipe_rate, model, examples, batch, workers),
-                built_in=partial(engine_rate, built_in, part), objective=partial(engine_rate, own, part),
-            )  # fmt: skip
+                rounds,
+                recipe=partial(recipe_rate, model, examples, batch, workers),
+                built_in=partial(engine_rate, built_in, part),
+                objective=partial(engine_rate, own, part),
+            )
             print(
                 f"batch {batch}:",
                 *(f"{k} {v:.4f} M/s ({v / found['recipe']:.1f}x)" for k, v in found.items()),

@@ -20,12 +20,17 @@ def _version(package: str) -> str:
 
 
 def _vector_instructions() -> str:
-    known, used = ("sse4.2", "avx", "avx2", "fma", "avx512f", "neon", "sve"), target()[2].split(",")
+    known = ("sse4.2", "avx", "avx2", "fma", "avx512f", "neon", "sve")
+    used = target()[2].split(",")
     return " ".join(name for name in known if f"+{name}" in used)
 
 
 def show_config() -> None:
-    """Print what a bug report needs."""
+    """Print what a bug report needs: versions, CPUs, vector instructions, shared memory and the kernel cache.
+
+    >>> show_config()
+    gensim_torchwild:...
+    """
     rows = {
         "gensim_torchwild": __version__,
         "python": f"{platform.python_version()} on {platform.platform()}",
@@ -34,7 +39,7 @@ def show_config() -> None:
         "CPU": target()[1],
         "vector instructions": _vector_instructions(),
         "shared memory": "memfd" if memory.available() else "none, so workers are threads",
-        "kernel cache": f"{cache.ROOT}{', which is read-only' * (not cache.writable())}",
+        "kernel cache": cache.ROOT if cache.writable() else f"{cache.ROOT}, which is read-only",
     }
     for name, value in rows.items():
         print(f"{name + ':':21}{value}")

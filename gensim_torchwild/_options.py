@@ -13,12 +13,13 @@ KERNELS = ("compiled", "torch")
 
 @dataclass(frozen=True, kw_only=True)
 class Torchwild:
-    """The engine with options: `Doc2Vec(documents, backend=Torchwild(cache_corpus=True))`.
+    """The engine with options, to pass as a model's `backend`.
 
-    Attributes:
+    Args:
         processes: `"auto"` uses worker processes where they repay their start, and threads in the caller otherwise.
             `"always"` starts exactly `workers` processes, even more than there are CPUs. `"never"` uses threads.
-        cache_corpus: Read an iterable once in each `train()`, and replay its word ids in later epochs.
+        cache_corpus: Read each stream object only once, and keep its word ids for as long as it lives. It is read
+            afresh by `build_vocab(update=True)`, and after an attribute of it has been assigned.
         share_negatives: Draw one set of negatives for each skip-gram window (Ji et al. 2016).
         reuse_negatives: Use each drawn negative several times, while its row is in the cache.
         private_rows: Let each worker train contended rows in a copy of its own, and merge them often.
@@ -29,6 +30,10 @@ class Torchwild:
         objective: Your own loss, `fn(hidden, positive, negatives)`, for the torch kernel.
         batch_size: Predictions in one step of the torch kernel. `None` takes up to 256, and fewer for a busy row.
         distributed: Train across the ranks of a `torch.distributed` job.
+
+    >>> model = Word2Vec([["tea", "and", "cake"]] * 20, backend=Torchwild(cache_corpus=True))
+    >>> model.backend.cache_corpus
+    True
     """
 
     __module__ = "gensim_torchwild"
@@ -73,7 +78,7 @@ _DEFAULTS = Torchwild()
 
 
 def options_of(backend: object) -> Torchwild | None:
-    """The engine's options, or None for gensim's own loop."""
+    """Return the engine's options for a backend, or None for gensim's own loop."""
     if isinstance(backend, Torchwild):
         return backend
     if not isinstance(backend, str) or backend not in ("torchwild", "gensim"):

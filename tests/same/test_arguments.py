@@ -16,18 +16,53 @@ import gensim_torchwild
 TEXTS = [text[:40] for text in lee(8)]
 SMALL = {"vector_size": 8, "min_count": 1, "epochs": 1, **EXACT}
 COMMON = {
-    "vector_size": 8, "alpha": 0.03125, "window": 3, "min_count": 2, "max_vocab_size": 90, "sample": 0, "seed": 3,
-    "workers": 1, "min_alpha": 0.0078125, "hs": 1, "negative": 0, "ns_exponent": 1, "cbow_mean": 1, "hashfxn": hash,
-    "epochs": 2, "trim_rule": None, "sorted_vocab": 1, "batch_words": 100, "callbacks": [CallbackAny2Vec()],
-    "max_final_vocab": 50, "shrink_windows": False,
-}  # fmt: skip
+    "vector_size": 8,
+    "alpha": 0.03125,
+    "window": 3,
+    "min_count": 2,
+    "max_vocab_size": 90,
+    "sample": 0,
+    "seed": 3,
+    "workers": 1,
+    "min_alpha": 0.0078125,
+    "hs": 1,
+    "negative": 0,
+    "ns_exponent": 1,
+    "cbow_mean": 1,
+    "hashfxn": hash,
+    "epochs": 2,
+    "trim_rule": None,
+    "sorted_vocab": 1,
+    "batch_words": 100,
+    "callbacks": [CallbackAny2Vec()],
+    "max_final_vocab": 50,
+    "shrink_windows": False,
+}
 #: A usual value of each argument.
 CONSTRUCTORS = {
     "Word2Vec": COMMON | {"sg": 1, "null_word": 1, "compute_loss": True, "comment": "a"},
-    "Doc2Vec": COMMON | {"dm": 1, "dm_mean": 1, "dbow_words": 1, "dm_concat": 1, "dm_tag_count": 1, "dv": None, "dv_mapfile": None, "comment": "a"},
+    "Doc2Vec": COMMON
+    | {
+        "dm": 1,
+        "dm_mean": 1,
+        "dbow_words": 1,
+        "dm_concat": 1,
+        "dm_tag_count": 1,
+        "dv": None,
+        "dv_mapfile": None,
+        "comment": "a",
+    },
     "FastText": COMMON | {"sg": 1, "null_word": 1, "word_ngrams": 1, "min_n": 2, "max_n": 4, "bucket": 60},
-    "Phrases": {"min_count": 1, "threshold": 2, "max_vocab_size": 200, "delimiter": "-", "progress_per": 3, "scoring": "default", "connector_words": ["the", "of"]},
-}  # fmt: skip
+    "Phrases": {
+        "min_count": 1,
+        "threshold": 2,
+        "max_vocab_size": 200,
+        "delimiter": "-",
+        "progress_per": 3,
+        "scoring": "default",
+        "connector_words": ["the", "of"],
+    },
+}
 BUILD_VOCAB = {
     "update": False,
     "progress_per": 3,
@@ -37,9 +72,17 @@ BUILD_VOCAB = {
     "sample": 0,
 }
 TRAIN = {
-    "total_examples": 8, "total_words": 320, "epochs": 2, "start_alpha": 0.03125, "end_alpha": 0.0078125, "word_count": 0,
-    "queue_factor": 2, "report_delay": 1, "compute_loss": True, "callbacks": [CallbackAny2Vec()],
-}  # fmt: skip
+    "total_examples": 8,
+    "total_words": 320,
+    "epochs": 2,
+    "start_alpha": 0.03125,
+    "end_alpha": 0.0078125,
+    "word_count": 0,
+    "queue_factor": 2,
+    "report_delay": 1,
+    "compute_loss": True,
+    "callbacks": [CallbackAny2Vec()],
+}
 KEYS = ["the", "of", "in", "to", "and", "a"]
 VECTOR = np.arange(8, dtype=np.float32)
 SEARCH = {"positive": KEYS[:2], "negative": KEYS[2:3], "topn": 3, "restrict_vocab": 20}
@@ -47,7 +90,13 @@ QUERIES = {
     "__getitem__": {"key_or_keys": KEYS},
     "get_index": {"key": 3, "default": 7},
     "get_vector": {"key": "the", "norm": True},
-    "get_mean_vector": {"keys": KEYS, "weights": [1, 2, 3, -4, 5, 6], "pre_normalize": True, "post_normalize": True, "ignore_missing": True},
+    "get_mean_vector": {
+        "keys": KEYS,
+        "weights": [1, 2, 3, -4, 5, 6],
+        "pre_normalize": True,
+        "post_normalize": True,
+        "ignore_missing": True,
+    },
     "most_similar": SEARCH | {"restrict_vocab": None, "clip_start": 2, "clip_end": 30, "indexer": None},
     "most_similar_cosmul": SEARCH,
     "similar_by_key": {"key": "the", "topn": 3, "restrict_vocab": 20},
@@ -56,7 +105,7 @@ QUERIES = {
     "n_similarity": {"ws1": KEYS, "ws2": KEYS[:2]},
     "doesnt_match": {"words": KEYS},
     "vectors_for_all": {"keys": [*KEYS, "unheard"], "allow_inference": True, "copy_vecattrs": False},
-}  # fmt: skip
+}
 #: The arguments and values that are refused or read otherwise on purpose, with the row that says so.
 ON_PURPOSE = {
     ("workers", "False"): "`workers=-1`; `workers=0`",
