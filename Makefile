@@ -53,6 +53,9 @@ compat: kernels .envs/oldest/ready .envs/newest/ready .envs/clients/ready
 BENCH = $(BIN)/python -m benchmarks
 figures: kernels
 	$(BENCH).scripts $(DATA)
+	$(BENCH).readers $(DATA)
+	$(BENCH).tokenising $(DATA)
+	$(BENCH).reruns $(DATA)
 	$(BENCH).forms $(DATA)
 	$(BENCH).calls $(DATA)
 	$(BENCH).graphs $(DATA) --rivals "$(RIVALS)"

@@ -8,6 +8,7 @@ from unittest import mock
 import numpy as np
 from helpers import ROOT
 
+import gensim_torchwild.models  # noqa: F401 (it registers the classes)
 from gensim_torchwild.bridge import disguise
 
 GENSIMS = {ours: theirs for theirs, ours in disguise.OURS.items()}
@@ -45,7 +46,8 @@ def public_attributes(value):
 def types_in(value, path=""):
     """The exact type of a value and of everything in it, by path. Our classes count as those of gensim."""
     kind = GENSIMS.get(type(value), type(value))
-    found = {path: {f"{kind.__module__}.{kind.__qualname__} {getattr(value, 'dtype', '')}".strip()}}
+    dtype = "" if isinstance(value, str) else getattr(value, "dtype", "")
+    found = {path: {f"{kind.__module__}.{kind.__qualname__} {dtype}".strip()}}
     if kind in disguise.OURS:
         parts = [(f".{name}", part) for name, part in public_attributes(value).items() if name != "lifecycle_events"]
     elif isinstance(value, dict):

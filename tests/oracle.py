@@ -5,8 +5,8 @@ import itertools
 import numpy as np
 
 from gensim_torchwild.kernels.compiled.loops import INTERVAL
-from gensim_torchwild.kernels.compiled.strands import draws_evenly
 from gensim_torchwild.kernels.negatives import draw_negatives
+from gensim_torchwild.kernels.tuning import tuning_of
 
 MASK = 2**64 - 1
 
@@ -33,7 +33,9 @@ class Oracle:
 
     def train(self, job, strands):
         self.drawn = self.first_draw = 0
-        self.negatives = draw_negatives(job.seed, self.tables, 1_000_000, strands > 1 and draws_evenly(self.settings))
+        self.negatives = draw_negatives(
+            job.seed, self.tables, 1_000_000, strands > 1 and tuning_of(self.settings).quasi_random
+        )
         texts = zip(np.split(job.words, job.word_ends), np.split(job.tags, job.tag_ends), job.alphas, strict=False)
         places = [
             (words[words >= 0], at, [("docs", tag) for tag in tags], alpha)

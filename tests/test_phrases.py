@@ -14,6 +14,7 @@ from hypothesis import strategies as st
 from gensim_torchwild import Corpus, Phrases, Torchwild, unpatch
 from gensim_torchwild.corpus import recording
 from gensim_torchwild.corpus.job import Limits
+from gensim_torchwild.inputs.recognise import Use
 from gensim_torchwild.phrases import classes as phrases_module
 
 STOCK = gensim.models.Phrases
@@ -177,7 +178,9 @@ def test_long_texts_go_in_pieces(texts, connectors, most):
         ours, theirs = (kind(texts, 1, 0.1, most, connector_words=connectors) for kind in (Phrases, STOCK))
         assert list(ours.vocab.items()) == list(theirs.vocab.items())
         assert ours.corpus_word_count == theirs.corpus_word_count
-        assert list(Corpus(ours[texts])) == list(phrases_module.applying.texts(ours[texts])) == list(theirs[texts])
+        assert (
+            list(Corpus(ours[texts])) == list(phrases_module.applying.texts(ours[texts], Use())) == list(theirs[texts])
+        )
 
 
 def test_scratch_memory_does_not_grow_with_a_text():

@@ -84,15 +84,17 @@ def kind_of(model: Model) -> type:
 
 #: The functions of the loop, for each of gensim's three classes.
 _LOOPS = {
-    kind: [own.get(name, word2vec[name]) for name in _THE_LOOP]
+    kind: {name: own.get(name, word2vec[name]) for name in _THE_LOOP}
     for kind, own in ((Word2Vec, word2vec), (Doc2Vec, doc2vec), (FastText, fasttext))
 }
 
 
 def own_part_of_the_loop(model: Model) -> str | None:
     """Return the name of a method of gensim's loop that the model has its own version of, if there is one."""
-    for name, function in zip(_THE_LOOP, _LOOPS[kind_of(model)], strict=True):
-        if getattr(getattr(model, name, None), "__func__", None) is not function:
+    kind = type(model)
+    attributes = vars(model)
+    for name, function in _LOOPS[kind_of(model)].items():
+        if name in attributes or getattr(kind, name) is not function:
             return name
     return None
 

@@ -241,6 +241,8 @@ def job_stops(word_bounds: Array, tag_bounds: Array, limits: Limits, final: bool
 
     Unless the texts are the `final` ones, the last job is left out, since more texts could join it.
     """
+    if len(word_bounds) == 2:  # online training passes one text at a time
+        return [1] if final else []
     stops: list[int] = _stops(word_bounds, tag_bounds, limits, True).tolist()
     return stops if final else stops[:-1]
 
@@ -265,8 +267,9 @@ def cut(
     """
     size = limits.job
     numbers = itertools.count()
-    edges = word_bounds[[0, *stops]].tolist()
-    for (first, stop), (low, high) in zip(itertools.pairwise([0, *stops]), itertools.pairwise(edges), strict=True):
+    for first, stop in itertools.pairwise([0, *stops]):
+        low = word_bounds.item(first)
+        high = word_bounds.item(stop)
         own_tags = NOTHING
         tag_ends = np.zeros(stop - first, np.int64)
         if len(bounds := tag_bounds[first : stop + 1]):

@@ -100,8 +100,9 @@ class Streamed(Texts):
         rest = self.items
         if type(rest) in (list, tuple):
             yield from by_slices(rest, pending)
-            rest = itertools.islice(rest, pending.read, None) if pending.read < len(rest) else ()
-        yield from one_by_one(with_heartbeat(rest) if heartbeat else rest, pending, self._parts, joins, only_str)
+            rest = itertools.islice(rest, pending.read, None) if pending.read < len(rest) else None
+        if rest is not None:
+            yield from one_by_one(with_heartbeat(rest) if heartbeat else rest, pending, self._parts, joins, only_str)
         yield from pending.take(final=True)
 
     def _read(self, how: Counting, keep: bool, must_keep: bool = False) -> Recording:
@@ -183,7 +184,7 @@ class Streamed(Texts):
                 with chunk.naming_faults():
                     tags = vocabulary.rows_of_tags(chunk.tags)
             for job in cut(chunk.word_bounds, [len(chunk.texts)], limits, chunk.tag_bounds, tags, chunk.position):
-                piece = chunk.piece(*job.words)
+                piece = chunk.piece(*job.words.tolist())
                 found = piece.utf8() if as_utf8 else None
                 room = limits.most_bytes - 2 * job.word_ends.nbytes - job.tags.nbytes
                 if found is None or len(found) > room:

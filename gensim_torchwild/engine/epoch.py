@@ -41,7 +41,8 @@ class Schedule(NamedTuple):
 
     def at(self, progress: Any) -> Any:
         fall = (self.alpha - self.min_alpha) * (self.epoch + progress) / self.epochs
-        return np.maximum(self.min_alpha, self.alpha - fall)
+        larger: Any = np.maximum if isinstance(fall, np.ndarray) else max
+        return larger(self.min_alpha, self.alpha - fall)
 
 
 class EpochConfig(NamedTuple):

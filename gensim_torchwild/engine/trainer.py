@@ -169,6 +169,7 @@ class Trainer:
         if only and not self.in_processes and _floats(config.settings, only) < _INLINE_FLOATS:
             kernel = kernel_class(config.settings.kernel)(config.settings, tables, Peers())
             totals = train_job(kernel, config, only, perf_counter())
+            kernel.end()
         else:
             ring = group.start(config, decoder)
             reading_seconds += self._feed(ring, cluster.share(jobs, ring), report)

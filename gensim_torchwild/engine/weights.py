@@ -121,10 +121,12 @@ class LiveTables:
 
         A place whose name is not a field of `Weights` is a second name for one that is.
         """
-        new = bool(self._regroup(places))
+        groups = self._regroup(places)
+        new = bool(groups)
         if self._share and self._forks != memory.forks:
             self.settle()  # a child forked by a callback keeps that epoch's weights, as it would under gensim
-        for group in self._regroup(places):
+            groups = self._regroup(places)
+        for group in groups:
             self._tables.append(_LiveTable(group, self._share, self._align))
             self._tables[-1].begin()
         return Weights(**{name: getattr(*place) for name, place in places.items() if name in Weights._fields}), new

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import importlib
 import logging
 import queue
@@ -34,27 +35,30 @@ class ThreadExecutor:
         self._workers = workers
         self._pin = pin
         self._threads: list[threading.Thread] = []
-        # Not a SimpleQueue: before Python 3.13 its `get` waits for ever if the timeout passes as it begins.
-        self._endings: queue.Queue[BaseException | None] = queue.Queue()
         self._running = 0
+
+    @functools.cached_property
+    def _endings(self) -> queue.Queue[BaseException | None]:
+        """It is no SimpleQueue: before Python 3.13, that waits for ever if the timeout passes as `get` begins."""
+        return queue.Queue()
 
     def start(self, args: WorkerArgs, regions: Mapping[int, memory.Shared]) -> None:
         """Begin an epoch. `regions` holds those arrays of `args` that are shared already, by `id`."""
         self._threads = []
         for worker, cpus in enumerate(machine.placements(self._workers, self._pin)):
-            thread = threading.Thread(target=self._work, args=(args, worker, cpus), daemon=True)
+            thread = threading.Thread(target=self._work, args=(args, worker, cpus, self._endings), daemon=True)
             threads.start(thread)
             self._threads.append(thread)
             self._running += 1
 
-    def _work(self, args: WorkerArgs, worker: int, cpus: set[int] | None) -> None:
+    def _work(self, args: WorkerArgs, worker: int, cpus: set[int] | None, endings: queue.Queue[Any]) -> None:
         try:
             machine.confine(0, cpus)  # this confines only the calling thread
             work(args, worker, own_process=False)
         except BaseException as error:
-            self._endings.put(error)
+            endings.put(error)
         else:
-            self._endings.put(None)
+            endings.put(None)
 
     def wait(self, seconds: float) -> bool:
         try:

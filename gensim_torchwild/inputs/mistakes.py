@@ -178,7 +178,7 @@ class Pruning:
         lost = [word for word, n in self._forgotten.items() if counts.get(word, 0) < least <= counts.get(word, 0) + n]
         if lost:
             logger.warning(
-                "max_vocab_size=%i pruned at least %i words that min_count=%i would have kept, such as %r; "
+                "max_vocab_size=%s pruned at least %i words that min_count=%s would have kept, such as %r; "
                 "raise it, or limit the model's size with max_final_vocab instead",
                 self._model.max_vocab_size,
                 len(lost),

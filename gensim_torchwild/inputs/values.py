@@ -109,6 +109,11 @@ def plain(given: Any) -> Any:
     return plain(given.tolist()) if given.dtype == object else given.tolist()
 
 
+def plain_number(given: Any) -> Any:
+    """Like `plain`, for an argument that is one number. gensim also takes an array that holds only that."""
+    return given.item() if isinstance(given, np.ndarray) else plain(given)
+
+
 def refuse_table(given: Any, what: str) -> None:
     if is_a(given, "scipy.spmatrix", "scipy.sparray"):
         raise TypeError(f"{what} is a sparse matrix; pass the columns that each row has, as in matrix.tolil().rows")

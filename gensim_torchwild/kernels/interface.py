@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import importlib
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
@@ -197,12 +198,13 @@ class Kernel(Protocol):
         """Train on one job."""
 
     def end(self) -> None:
-        """Finish the epoch, leaving every update in the weights."""
+        """Finish the epoch, leaving every update in the weights. The kernel cannot be used afterwards."""
 
     def infer(self, job: Job, schedule: Inference, out: Array) -> None:
         """Fit row `i` of `out` to text `i`, changing nothing else."""
 
 
+@functools.cache
 def kernel_class(name: str) -> type[Kernel]:
     """Import a kernel by name, so that a process pays only for the one it runs."""
     found: type[Kernel] = importlib.import_module(f"{__package__}.{name}.kernel").KERNEL
@@ -211,17 +213,18 @@ def kernel_class(name: str) -> type[Kernel]:
 
 def _check_layout(name: str, array: Array, dtype: Any, rank: int) -> None:
     flags = array.flags
-    require(array.dtype == dtype and array.ndim == rank and flags.c_contiguous and flags.aligned, f"bad {name}")
+    if not (array.dtype == dtype and array.ndim == rank and flags.c_contiguous and flags.aligned):
+        require(False, f"bad {name}")
 
 
 def check_tables(settings: Settings, tables: Tables) -> None:
     """Check that no index of the kernel's can leave a table. This takes the same time for a model of any size."""
     weights = tables.weights
     words = len(tables.keep)
-    for name, table in weights._asdict().items():
+    for name, table in zip(weights._fields, weights, strict=True):
         _check_layout(name, table, np.float32, 2)
         width = settings.hidden if name in ("nodes", "outputs") else settings.size
-        require(not len(table) or table.shape[1] == width, f"wrong width of {name}")
+        require(not len(table) or table.shape[1] == width, "a table of the wrong width")
     for locks in tables.locks:
         _check_layout("lock factors", locks, np.float32, 1)
         require(len(locks), "no lock factors")
@@ -244,7 +247,7 @@ def check_tables(settings: Settings, tables: Tables) -> None:
 def _is_partition(ends: Array, total: int) -> bool:
     if not len(ends):
         return total == 0
-    return bool(ends[0] >= 0 and ends[-1] == total and not (ends[1:] < ends[:-1]).any())
+    return bool(ends[0] >= 0 and ends[-1] == total and (len(ends) == 1 or (ends[1:] >= ends[:-1]).all()))
 
 
 def check_job(job: Job, words: int, docs: int) -> None:

@@ -28,6 +28,8 @@ from .training.spec import mode_of
 
 #: A smaller table is left to gensim. A second copy of it costs less than holding two file descriptors for it.
 _LEAST_BYTES = 32 << 20
+#: The methods through which gensim reads the counts, and writes the Huffman codes.
+_BY_KEY = "get_vecattr", "set_vecattr", "allocate_vecattrs", "get_index"
 
 
 def _fill(model: Model, table: Array, seed: Any) -> Array:
@@ -87,7 +89,7 @@ def make_outputs(model: Model) -> None:
 
 def _by_row(model: Model) -> Any:
     """Return a stand-in for the model, in whose vocabulary every row's number is its key."""
-    if disguise.overrides(model.wv, "get_vecattr", "set_vecattr") and not keys.has_ids(model.wv):
+    if disguise.overrides(model.wv, *_BY_KEY) and not keys.has_ids(model.wv):
         return model
     wv = gensim_api.KeyedVectors(0)
     rows = range(len(model.wv))
@@ -100,7 +102,7 @@ def _by_row(model: Model) -> Any:
 def fill_cum_table(model: Model, domain: int) -> None:
     counts: Any = model.wv.expandos.get("count", ())
     are_usual = len(counts) == len(model.wv) > 0 and counts.dtype.kind in "iu" and counts.max() > 0
-    if not are_usual or disguise.overrides(model.wv, "get_vecattr"):
+    if not are_usual or disguise.overrides(model.wv, "get_vecattr", "get_index"):
         stand_in = _by_row(model)
         gensim_api.word2vec["make_cum_table"](stand_in, domain)
         model.cum_table = stand_in.cum_table

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+import struct
 import typing
 from typing import Annotated, Any, ClassVar
 
 import numba
 import numpy as np
 
-from ..system.arrays import Array, address, aligned
+from ..system.arrays import NOTHING, Array, address, aligned
 from .primitives import ROW, Fields, Span
 
 #: A span as NumPy sees it.
@@ -16,6 +17,8 @@ _SPAN = np.dtype([("address", np.uintp), ("length", np.int64)], align=True)
 #: An item of `Rows`.
 ADDRESS = np.dtype(np.uintp)
 _SCALARS = {int: np.int64, float: np.float64, bool: np.bool_}
+#: Fields are written with `struct`, which takes a third of the time that NumPy does.
+_FORMATS = {_SPAN: "Nq", ADDRESS: "N", **{np.dtype(code): code for code in "qdf?"}}
 
 
 def span_of(item: Any) -> tuple[Any, np.dtype[Any]]:
@@ -23,8 +26,14 @@ def span_of(item: Any) -> tuple[Any, np.dtype[Any]]:
     return (Span(item.kind), item.dtype) if issubclass(item, Struct) else (Span(numba.from_dtype(item)), np.dtype(item))
 
 
+#: Where every empty array is said to begin. Asking NumPy is slow.
+_NOWHERE = NOTHING.ctypes.data
+
+
 def _start_of(array: Array) -> int:
-    return address(array) if array.flags.writeable and array.size else array.ctypes.data
+    if not array.size:
+        return _NOWHERE
+    return address(array) if array.flags.writeable else array.ctypes.data
 
 
 class Struct:
@@ -36,6 +45,7 @@ class Struct:
     dtype: ClassVar[np.dtype[Any]]
     kind: ClassVar[Any]  # its type in numba
     _items: ClassVar[dict[str, np.dtype[Any]]]  # the type of the items of each span
+    _layouts: ClassVar[dict[str, tuple[struct.Struct, int]]]  # how each field is packed, and where
 
     def __init_subclass__(cls) -> None:
         hints = typing.get_type_hints(cls, include_extras=True)
@@ -55,10 +65,14 @@ class Struct:
         places: Any = cls.dtype.fields
         layout = [(name, {"type": kind, "offset": places[name][1]}) for name, (kind, _) in fields.items()]
         cls.kind = Fields(layout, cls.dtype.itemsize, True)
+        cls._layouts = {
+            name: (struct.Struct(_FORMATS.get(dtype, f"{dtype.itemsize}s")), offset)
+            for name, (dtype, offset) in places.items()
+        }
 
     def __init__(self, **fields: Any) -> None:
         memory = aligned(1, self.dtype)
-        vars(self).update(address=memory.ctypes.data, _record=memory[0])
+        vars(self).update(address=memory.ctypes.data, _bytes=memory.view(np.uint8).data)
         self.update(**fields)
 
     def update(self, **fields: Any) -> None:
@@ -66,27 +80,42 @@ class Struct:
             setattr(self, name, value)
 
     def __setattr__(self, name: str, value: Any) -> None:
+        layout, offset = self._layouts[name]
         if name in self._items:
-            if value.dtype != self._items[name] or not (value.flags.c_contiguous and value.flags.aligned):
+            flags = value.flags
+            if value.dtype != self._items[name] or not (flags.c_contiguous and flags.aligned):
                 raise ValueError(f"refusing to run a kernel: bad {name}")
-            vars(self)[name] = value
-            start = _start_of(value)
-            value = (start, value.size) if self.dtype[name] == _SPAN else start
+            self.__dict__[name] = value
+            if layout.size == _SPAN.itemsize:
+                layout.pack_into(self._bytes, offset, _start_of(value), value.size)
+            else:
+                layout.pack_into(self._bytes, offset, _start_of(value))
         elif isinstance(value, Struct):
-            vars(self)[name] = value
-            value = value._record
-        self._record[name] = value
-        if isinstance(part := vars(self).get(name), Struct):
-            part._move_to(self._record[name])
+            self.__dict__[name] = value
+            layout.pack_into(self._bytes, offset, bytes(value._bytes))
+            self._move_to(self._bytes)
+        else:
+            layout.pack_into(self._bytes, offset, value)
 
-    def _move_to(self, record: Any) -> None:
-        vars(self)["_record"] = record
+    def forget(self, name: str) -> None:
+        """Stop keeping an array alive. Compiled code must not run until the field has been given another."""
+        del self.__dict__[name]
+
+    def _move_to(self, memory: memoryview) -> None:
+        """Make this struct, and those in it, use the given memory from now on."""
+        self.__dict__["_bytes"] = memory
         for name, part in vars(self).items():
             if isinstance(part, Struct):
-                part._move_to(record[name])
+                layout, offset = self._layouts[name]
+                part._move_to(memory[offset : offset + layout.size])
 
     def __getattr__(self, name: str) -> Any:
-        return np.zeros(0, self._items[name]) if name in self._items else self._record[name].item()
+        if name in self._items:
+            return np.zeros(0, self._items[name])
+        if name not in self._layouts:
+            raise AttributeError(name)
+        layout, offset = self._layouts[name]
+        return layout.unpack_from(self._bytes, offset)[0]
 
     @classmethod
     def array(cls, count: int) -> Array:

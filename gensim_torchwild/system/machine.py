@@ -4,9 +4,11 @@ from __future__ import annotations
 
 import contextlib
 import ctypes
+import functools
 import math
 import os
 import sys
+import time
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -72,15 +74,22 @@ def _openmp_places() -> set[int]:
     return cpus
 
 
-def usable_cpus() -> int:
-    """Return the number of CPUs that the affinity mask and a container's quota allow."""
-    count = len(affinity() or ()) or os.cpu_count() or 1
+@functools.lru_cache(1)
+def _cpu_quota(second: int) -> float:
+    """Return the CPUs that a container's quota allows. Reading that takes longer than a small `train()`."""
+    least = math.inf
     for group in _groups("cpu"):
         files = ("cpu.max", "cpu.cfs_quota_us", "cpu.cfs_period_us")
         limit = [word for name in files for word in read_words(group / name)]
         if len(limit) == 2 and limit[0].isdigit():
-            count = min(count, math.ceil(int(limit[0]) / int(limit[1])))
-    return max(count, 1)
+            least = min(least, math.ceil(int(limit[0]) / int(limit[1])))
+    return least
+
+
+def usable_cpus() -> int:
+    """Return the number of CPUs that the affinity mask and a container's quota allow."""
+    count = len(affinity() or ()) or os.cpu_count() or 1
+    return int(max(min(count, _cpu_quota(second=int(time.monotonic()))), 1))
 
 
 def placements(workers: int, pin: bool) -> list[set[int] | None]:

@@ -6,9 +6,10 @@ have been added are examined. They are kept here, since every attribute of the v
 
 from __future__ import annotations
 
+import dataclasses
 import itertools
 import weakref
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -20,13 +21,16 @@ NUMBERS = (*INTEGERS, float, np.floating)
 NO_ID = np.iinfo(np.int64).min
 
 
-class Census(NamedTuple):
+@dataclasses.dataclass(frozen=True, slots=True)
+class Census:
     #: Whether any key is an id: a number other than that of its own row.
     has_ids: bool = False
     #: Whether every key is a numeral, such as "7".
     only_numerals: bool = True
     #: Whether every key is an integer that int64 can hold, beside the one value that pads rows of answers.
     only_int64: bool = True
+    #: Whether an integer that is no key can only mean a row.
+    allows_rows: bool = False
     # These tell whether the keys have changed. A dictionary keeps its newest key last.
     key_to_index: Any = None
     size: int = 0
@@ -45,7 +49,7 @@ def is_numeral(key: Any) -> bool:
 def census_of(vectors: Vectors) -> Census:
     index = vectors.key_to_index
     known = _known.get(id(vectors), _EMPTY)
-    if known.key_to_index is index and known.size == len(index) and known.newest is next(reversed(index), None):
+    if known.key_to_index is index and known.size == len(index) and known.newest is next(reversed(index)):
         return known
     if not (isinstance(index, dict) and index):
         return _EMPTY
@@ -67,4 +71,36 @@ def _updated(known: Census, index: dict[Any, int]) -> Census:
     has_ids = has_numbers and any(isinstance(key, NUMBERS) and key != index.get(key) for key in keys)
     only_numerals = known.only_numerals and all(map(is_numeral, keys))
     only_int64 = known.only_int64 and all(isinstance(key, INTEGERS) and NO_ID < key < 2**63 for key in keys)
-    return Census(known.has_ids or has_ids, only_numerals, only_int64, index, known.size + len(keys), keys[0])
+    has_ids = has_ids or known.has_ids
+    allows_rows = not (has_ids or only_numerals)
+    return Census(has_ids, only_numerals, only_int64, allows_rows, index, known.size + len(keys), keys[0])
+
+
+def numbered_row(vectors: Vectors, number: Any) -> Any:
+    """Return the row that an integer names when `key_to_index` lacks it, or -1 if it is an unknown id."""
+    keys = vectors.index_to_key
+    if not 0 <= number < len(keys):
+        return -1
+    # This is the first test of `census_of`. Calling that would make a loop over rows slower than in gensim.
+    index = vectors.key_to_index
+    known = _known.get(id(vectors), _EMPTY)
+    if (
+        known.allows_rows
+        and known.key_to_index is index
+        and known.size == len(index)
+        and known.newest is next(reversed(index))
+    ):
+        return number
+
+    if isinstance(keys[number], NUMBERS):  # such as one of Doc2Vec's integer tags, which `key_to_index` lacks
+        return number if keys[number] == number else -1
+    census = census_of(vectors)
+    if census.has_ids:
+        return -1
+    if census.only_numerals and not isinstance(keys[0], INTEGERS) and index.get(str(number), number) != number:
+        raise ValueError(
+            f"every key is a number in a string, so {number} could mean the key '{number}', or row {number}, which is "
+            f"the key {keys[number]!r}. Pass '{number}' or vectors.index_to_key[{number}], or load a file with "
+            "key_type=int"
+        )
+    return number

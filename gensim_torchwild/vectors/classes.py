@@ -21,7 +21,8 @@ from ..inputs.values import plain, plain_list
 from ..system.arrays import Array
 from . import editing, keys, means, neighbours, queries, subwords
 from . import keys as _keys  # for the methods that gensim gives an argument named `keys`
-from .keys import SIMPLE_TYPES, STRING_TYPES
+from .census import numbered_row
+from .keys import SIMPLE_TYPES
 
 if TYPE_CHECKING:
     import torch
@@ -77,10 +78,12 @@ class KeyedVectors(gensim_api.KeyedVectors, disguise.Disguised):
 
     def get_index(self, key: Any, default: Any = None) -> Any:
         """Where the keys are integer ids, an unknown id is not taken for the number of a row."""
-        if type(key) in SIMPLE_TYPES:
+        if type(key) is str:
             row = self.key_to_index.get(key, -1)
-            if row < 0 and type(key) not in STRING_TYPES:
-                row = keys.numbered_row(self, key)
+        elif type(key) in SIMPLE_TYPES:
+            row = self.key_to_index.get(key, -1)
+            if row < 0 and type(key) is not np.str_:
+                row = numbered_row(self, key)
         else:
             row = keys.row_of(self, key)
         if row >= 0:
@@ -99,6 +102,14 @@ class KeyedVectors(gensim_api.KeyedVectors, disguise.Disguised):
 
     def __getitem__(self, key_or_keys: Any) -> Any:
         """Keys may be of any type, and several may come in an array, a tensor or a column."""
+        # A loop over ids, rows or a Doc2Vec's numbered documents has no time for two more calls.
+        if type(key_or_keys) is int and type(self) in _WITHOUT_SUBWORDS:
+            index = self.key_to_index
+            row = index[key_or_keys] if key_or_keys in index else numbered_row(self, key_or_keys)
+            if row >= 0:
+                vector = self.vectors[row]
+                vector.setflags(False)
+                return vector
         if type(key_or_keys) in SIMPLE_TYPES or key_or_keys is np.ma.masked:
             return self.get_vector(key_or_keys)
         given = plain(key_or_keys)
@@ -303,6 +314,9 @@ class KeyedVectors(gensim_api.KeyedVectors, disguise.Disguised):
     ) -> None:
         """Integer keys are found by their spelling, and FastText keeps the vectors through further training."""
         editing.intersect(self, reading.Reader(fname, binary, encoding, unicode_errors), lockf)
+
+
+_WITHOUT_SUBWORDS = frozenset({KeyedVectors, gensim_api.KeyedVectors})
 
 
 @disguise.stands_for(gensim_api.FastTextKeyedVectors)

@@ -17,7 +17,7 @@ from ..bridge.protocols import Vectors
 from ..inputs.values import in_place, plain, plain_list, refuse_table
 from ..system.arrays import Array
 from .census import INTEGERS as INTEGERS
-from .census import NUMBERS, census_of
+from .census import NUMBERS, census_of, numbered_row
 
 STRING_TYPES = frozenset({str, np.str_})
 #: A value of exactly one of these types is one key, and needs no conversion.
@@ -38,25 +38,6 @@ def own_row(vectors: Vectors, key: Any) -> int:
         if isinstance(holder, INTEGERS) and holder == key:
             return int(key)
     return row
-
-
-def numbered_row(vectors: Vectors, number: Any) -> Any:
-    """Return the row that an integer names when `key_to_index` lacks it, or -1 if it is an unknown id."""
-    if not 0 <= number < len(vectors.index_to_key):
-        return -1
-    holder = vectors.index_to_key[number]
-    if type(holder) is not str and isinstance(holder, NUMBERS):
-        return number if holder == number else -1
-    census = census_of(vectors)
-    if census.has_ids:
-        return -1
-    only_numerals = census.only_numerals and not isinstance(vectors.index_to_key[0], INTEGERS)  # Doc2Vec's tags
-    if only_numerals and vectors.key_to_index.get(str(number), number) != number:
-        raise ValueError(
-            f"every key is a number in a string, so {number} could mean the key '{number}', or row {number}, which is "
-            f"the key {holder!r}. Pass '{number}' or vectors.index_to_key[{number}], or load a file with key_type=int"
-        )
-    return number
 
 
 def row_of(vectors: Vectors, key: Any) -> Any:

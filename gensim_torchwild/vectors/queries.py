@@ -11,7 +11,7 @@ from gensim import matutils, utils
 
 from ..bridge import disguise, gensim_api
 from ..bridge.protocols import Vectors
-from ..inputs.values import plain_list
+from ..inputs.values import plain, plain_list
 from ..system.arrays import Array
 from . import keys as _keys
 from .keys import LOOKUPS, STRING_TYPES
@@ -103,6 +103,8 @@ def ranked(vectors: Vectors, method: str, positive: Any, negative: Any, topn: An
         if isinstance(each, understood):
             return each
         if not _keys.is_one_key(vectors, each):
+            if isinstance(first := plain(each[0]), float) and first not in vectors.key_to_index:
+                return np.asarray(each, np.float32)  # it is a vector, and no pair of a key and its weight
             return (term(_keys.as_query(each[0])), each[1]) if takes_weights else each
         left_out.add(vectors.index_to_key[vectors.get_index(each)])
         return vectors.get_vector(each, norm=True)

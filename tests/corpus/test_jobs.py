@@ -18,6 +18,7 @@ from gensim_torchwild.corpus.streamed import Streamed
 from gensim_torchwild.corpus.text import index, ranges
 from gensim_torchwild.engine.ring import Ring, Shape
 from gensim_torchwild.inputs import readers
+from gensim_torchwild.inputs.cached import Cached
 from gensim_torchwild.models.training.spec import describe
 from gensim_torchwild.system.arrays import NOTHING
 
@@ -77,7 +78,7 @@ def test_files_and_lists_make_the_same_jobs(tmp_path_factory, texts, longest, ba
         lines = Streamed(None, documents)
         from_files = jobs_of(files.Files(described, lines), vocabulary, limits)
     corpus = readers.cleaned(corpus)
-    replayed = Streamed(corpus, documents, cached=True)
+    replayed = Cached(corpus, Streamed(corpus, documents), progress=False)
     assert jobs_of(replayed, vocabulary, limits) == jobs_of(replayed, vocabulary, limits) == from_files
     for expected_words in (0, 10**9):  # as ids, and as bytes
         for form in (corpus, list(corpus)):

@@ -125,7 +125,7 @@ def start_long_run(tmp_path, processes):
     child = start("long_run", processes, variables={"TMPDIR": str(tmp_path / "scratch")}, start_new_session=True)
     assert child.stdout.readline() == "training\n", child.communicate()
     caller = psutil.Process(child.pid)
-    busy = (workers_of(caller) or [caller])[0]
+    busy = wait_until(lambda: workers_of(caller))[0] if processes == "always" else caller
     spent = busy.cpu_times().user
     wait_until(lambda: busy.cpu_times().user > spent + 2)
     return child

@@ -14,14 +14,20 @@ from helpers import ALWAYS, Hook, assert_same, built, lee, make, program, tagged
 
 import gensim_torchwild
 from gensim_torchwild.models import tables
-from gensim_torchwild.system.memory import Region, region_under
+from gensim_torchwild.system import arrays
+from gensim_torchwild.system.memory import region_under
 
 
 def test_weights_are_shared_tensors():
-    region = Region((3, 4), np.float32)
-    tensor = region.tensor()
-    region.shared()[1, 2] = 5
-    assert tensor.is_shared() and tensor[1, 2] == 5
+    seen = []
+
+    def look(model):
+        for table in (model.wv.vectors, model.dv.vectors, model.syn1neg):
+            seen.append((type(table.base).__name__, table.base.is_shared(), table.base.data_ptr() == table.ctypes.data))
+        seen.append(model.syn1neg.base.any().item())
+
+    make("dm", tagged(lee(60)), epochs=1, workers=2, backend=ALWAYS, callbacks=[Hook(on_epoch_end=look)])
+    assert seen == [*[("Tensor", True, True)] * 3, True]
     trains_in_workers()
 
 
@@ -130,7 +136,7 @@ def test_a_table_that_only_a_weak_reference_or_a_pointer_knows_is_never_emptied(
 @pytest.mark.parametrize("kind", ["Doc2Vec", "FastText"])
 def test_large_tables_start_with_gensims_values(monkeypatch, kind):
     monkeypatch.setattr(tables, "_LEAST_BYTES", 0)
-    monkeypatch.setattr(tables.mapfile, "_CHUNK_FLOATS", 7 * 33)
+    monkeypatch.setattr(arrays, "_CHUNK_FLOATS", 7 * 33)
     more, corpus = ({}, tagged(lee(50))) if kind == "Doc2Vec" else ({"bucket": 999}, lee(50))
     models = [getattr(gensim_torchwild, kind)(vector_size=7, backend=b, **more) for b in ("torchwild", "gensim")]
     for model in models:

@@ -12,8 +12,8 @@ from gensim.models.doc2vec import TaggedDocument
 from helpers import ALWAYS, Hook, assert_same, built, lee, make, program, tagged, train, warnings_in, weights
 
 from gensim_torchwild import Checkpoint, Doc2Vec, Torchwild
-from gensim_torchwild.files import mapfile
 from gensim_torchwild.models import callbacks
+from gensim_torchwild.system import arrays
 
 DOCUMENTS = tagged(lee(40))
 PLACES = pytest.mark.parametrize("backend", [Torchwild(processes="never"), ALWAYS], ids=["threads", "processes"])
@@ -21,7 +21,7 @@ PLACES = pytest.mark.parametrize("backend", [Torchwild(processes="never"), ALWAY
 
 @pytest.fixture
 def path(tmp_path, monkeypatch):
-    monkeypatch.setattr(mapfile, "_CHUNK_FLOATS", 150)
+    monkeypatch.setattr(arrays, "_CHUNK_FLOATS", 150)
     return tmp_path / "vectors"
 
 

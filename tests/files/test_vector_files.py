@@ -96,7 +96,6 @@ def test_files_as_people_save_them(tmp_path, count, start, before, between, end)
         (b"a 0.5 0.2\rb 0.1 0.7\r", "carriage return"),
         (b"2 2\na 0.5 0.2\nb 0.1 0.7\n", "leave no_header out"),
         (b"word\t0\t1\na\t0.5\t0.2\nb\t0.1\t0.7\n", "numbers of its columns"),
-        (b"0.5\t0.2\t0.3\n0.1\t0.7\t0.9\n", "no keys"),
         (b"0 a 0.5 0.2\n1 b 0.1 0.7\n", "number of each row"),
         (b'"a" 0.5 0.2\n"b" 0.1 0.7\n', "quotation marks"),
         (b'a 0.5 0.2\n"b c" 0.1 0.7\n', "quotation marks"),
@@ -108,6 +107,27 @@ def test_files_as_people_save_them(tmp_path, count, start, before, between, end)
 def test_without_a_header_nothing_is_guessed(data, said):
     with pytest.raises(ValueError, match=said):
         read(data, no_header=True)
+
+
+def test_keys_that_look_like_decimals_load_with_a_warning(caplog):
+    found = read(b"0.5 0.25 0.75\n1.5 0.5 1.0\n", no_header=True)
+    assert found.index_to_key == ["0.5", "1.5"] and found.vectors.tolist() == [[0.25, 0.75], [0.5, 1]]
+    (warning,) = warnings_in(caplog)
+    assert "If it has no keys" in warning
+
+
+@pytest.mark.parametrize("binary", [False, True])
+@pytest.mark.parametrize(
+    ("ending", "warns"), [(b"\0" * 70, False), (b"\n \n\x1a", False), (b"# made by a tool, in 2020\nand more\n", True)]
+)
+def test_what_follows_the_last_row_is_left_out(tmp_path, caplog, binary, ending, warns):
+    vectors = KeyedVectors(3)
+    vectors.add_vectors(["a", "b"], [[1, 2, 3], [4, 5, 6]])
+    vectors.save_word2vec_format(path := tmp_path / "file", binary=binary)
+    path.write_bytes(path.read_bytes() + ending)
+    found = KeyedVectors.load_word2vec_format(path, binary=binary)
+    assert found.index_to_key == ["a", "b"] and np.array_equal(found.vectors, vectors.vectors)
+    assert len(warnings_in(caplog)) == warns
 
 
 def binary(keys, table):

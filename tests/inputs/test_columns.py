@@ -1,13 +1,15 @@
 """Documents from two columns, and Arrow's less usual ones."""
 
+import datetime
 import decimal
 
+import gensim
 import numpy as np
 import pytest
 from gensim.models.doc2vec import TaggedDocument
 from helpers import assert_same, lee, make
 
-from gensim_torchwild import Corpus
+from gensim_torchwild import Corpus, Word2Vec
 
 arrow, pandas, polars = map(pytest.importorskip, ("pyarrow", "pandas", "polars"))
 
@@ -43,6 +45,23 @@ def test_bytes_tensors_and_wide_integers():
         assert list(Corpus(arrow.array([[b"\xff\0", b"ab"]], arrow.list_(kind)))) == [[b"\xff\0", b"ab"]]
     walks = np.arange(6).reshape(2, 3)
     assert list(Corpus(arrow.FixedShapeTensorArray.from_numpy_ndarray(walks))) == walks.tolist()
-    for wide in (arrow.array([[decimal.Decimal(2**100)]]), polars.Series([[1]], dtype=polars.List(polars.Int128))):
-        with pytest.raises(TypeError, match=r"\.cast\("):
-            Corpus(wide)
+    assert list(Corpus(arrow.array([[decimal.Decimal(2**100)]]))) == [[2**100]]
+    assert list(Corpus(polars.Series([[2**100]], dtype=polars.List(polars.Int128)))) == [[2**100]]
+
+
+@pytest.mark.parametrize("token", [0.5, True, datetime.date(2020, 1, 2), decimal.Decimal("1.5")], ids=repr)
+def test_a_column_of_another_kind_trains_as_in_gensim(token):
+    column = arrow.array([[token] * 5] * 3).to_pandas(types_mapper=pandas.ArrowDtype)
+    found, expected = Word2Vec(column, epochs=1), gensim.models.Word2Vec(column, epochs=1)
+    assert found.wv.index_to_key == expected.wv.index_to_key == [token] and found.corpus_total_words == 15
+
+
+@pytest.mark.parametrize("dtype", ["Int64", "UInt64", "category"])
+def test_pandas_own_integers_are_plain_and_exact(dtype):
+    ids = [2**60 + 1, 2**60 + 2]
+    column = pandas.Series([*ids, None], dtype=object).astype(dtype)
+    for keys in (Word2Vec([column[:2]], min_count=1).wv.index_to_key, next(iter(Corpus([column])))[:2]):
+        assert sorted(keys) == ids and set(map(type, keys)) == {int}
+    assert [each.tags for each in Corpus([["a"], ["b"]], tags=column[:2])] == [[ids[0]], [ids[1]]]
+    baskets = pandas.DataFrame({"order": [1, 1], "item": column[:2]}).groupby("order")["item"].apply(list)
+    assert set(map(type, Word2Vec(baskets, min_count=1).wv.index_to_key)) == {int}

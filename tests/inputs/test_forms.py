@@ -76,7 +76,7 @@ REFUSED = {
     ("table", "edges"): "two nodes",
     ("sparse", "edges"): "square",
     ("masked", "edges"): "two nodes",
-    ("masked", "tags"): "61 items of tags",
+    ("masked", "tags"): "the tag of text 0 .* is missing",
     ("masked", "queries"): "masked cell",
 }
 CASES = [

@@ -1,5 +1,6 @@
 """A mistake that would give a useless model gets one message, with its cause and its fix. Sound corpora get none."""
 
+import functools
 import gzip
 import importlib
 import io
@@ -15,6 +16,7 @@ from gensim.models.word2vec import LineSentence, PathLineSentences, Text8Corpus
 from gensim.test.utils import datapath
 from helpers import Counted, Hook, assert_same, joined, lee, make, tagged, warnings_in
 
+import gensim_torchwild
 from gensim_torchwild import Corpus, Doc2Vec, Torchwild, Word2Vec
 
 SIZES = pytest.mark.parametrize("count", [20, 300], ids=["gensim's scan", "ours"])
@@ -43,8 +45,17 @@ def test_a_whole_table_or_a_tensor():
         for call in (Word2Vec, Corpus):
             with pytest.raises(TypeError, match=r"pass (the column that holds|tensor.tolist\(\))"):
                 call(corpus)
-    with pytest.raises(TypeError, match="pass corpus_file="):
-        Word2Vec(__file__)
+
+
+@pytest.mark.parametrize("name", ["Word2Vec", "Doc2Vec", "FastText", "Phrases", "Corpus"])
+def test_the_advice_for_a_path_works(tmp_path, name):
+    (path := tmp_path / "texts").write_bytes(joined(lee(9)))
+    call = functools.partial(getattr(gensim_torchwild, name), **{"bucket": 9} if name == "FastText" else {})
+    with pytest.raises(TypeError, match="name of a file") as raised:
+        call(str(path))
+    advised, module = re.search(r"pass (.*), from (.*)", str(raised.value)).groups()
+    made = call(eval(advised, vars(importlib.import_module(module))))
+    assert (len(made) if name == "Corpus" else made.vocab["the"] if name == "Phrases" else made.corpus_count) >= 9
 
 
 @SIZES

@@ -11,10 +11,10 @@ from oracle import Oracle
 
 from gensim_torchwild.kernels.compiled import kernel as compiled
 from gensim_torchwild.kernels.compiled.sigmoid import Sigmoid
-from gensim_torchwild.kernels.compiled.strands import most_strands
 from gensim_torchwild.kernels.interface import Job, Settings
 from gensim_torchwild.kernels.negatives import guide_table
 from gensim_torchwild.kernels.tables import Lists, Locks
+from gensim_torchwild.kernels.tuning import tuning_of
 
 WORDS = 3000
 ALL = {**CASES, **{mode: ({"mode": mode}, ()) for mode in ("subword_skipgram", "subword_cbow")}}
@@ -53,15 +53,20 @@ def tables_with_everything(settings, scale=0.1):
     return with_weights(tables, docs=docs, ngrams=ngrams, nodes=nodes)
 
 
+def tune(monkeypatch, **changes):
+    before = compiled.tuning_of
+    monkeypatch.setattr(compiled, "tuning_of", lambda *given: before(*given)._replace(**changes))
+
+
 @pytest.fixture(autouse=True)
 def any_overlap(monkeypatch):
-    monkeypatch.setattr(compiled.strands, "MOST_OVERLAP", math.inf)
+    tune(monkeypatch, most_overlap=math.inf)
 
 
 def compare(settings, job, miss, tolerance=2e-4, peers=1, scale=0.1, in_turns=True):
     before, tables = (tables_with_everything(settings, scale) for _ in range(2))
     oracle = Oracle(settings, before, miss)
-    strands = most_strands(settings) if in_turns else 1
+    strands = tuning_of(settings).strands if in_turns else 1
     oracle.train(job, strands)
     kernel = team_of(settings, tables, peers, age=10**9)[0]
     tally = kernel.train(job)
@@ -91,9 +96,9 @@ def test_at_a_large_alpha_with_repeats(smooth, case, size, negative, hs):
 
 @pytest.mark.parametrize("case", ["skipgram", "cbow", "dbow", "dbow_words", "dm"])
 def test_strands_that_overlap_too_much_run_in_gensims_order(smooth, monkeypatch, case):
-    monkeypatch.setattr(compiled.strands, "MOST_OVERLAP", -1.0)
+    tune(monkeypatch, most_overlap=-1.0)
     settings = settings_for(case, 7, 5)
-    assert most_strands(settings) > 1
+    assert tuning_of(settings).strands > 1
     compare(settings, job_with([90] * 10, len(ALL[case][1]), 0.5), smooth, in_turns=False)
 
 
@@ -134,7 +139,7 @@ def test_gensims_sigmoids_with_saturated_scores(case):
 
 
 def test_the_oracle_notices_another_order(smooth, monkeypatch):
-    monkeypatch.setattr(compiled.strands, "most_strands", lambda settings: 7)
+    tune(monkeypatch, strands=7)
     with pytest.raises(AssertionError, match="words"):
         compare(settings_for("cbow", 7, 2), job_with([90] * 10, 0, 0.5), smooth)
 

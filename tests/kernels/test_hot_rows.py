@@ -18,6 +18,7 @@ from gensim_torchwild.kernels.compiled.loops import INTERVAL
 from gensim_torchwild.kernels.interface import Peers, Settings
 from gensim_torchwild.kernels.negatives import guide_table
 from gensim_torchwild.kernels.tables import Lists, Locks
+from gensim_torchwild.kernels.tuning import MOST_ALLOWANCE
 
 OLD = 10**7
 STEP = 2.0**-10
@@ -51,7 +52,7 @@ def most_held(workers, age, alpha=0.025, rounds=400):
 
 @pytest.mark.parametrize("workers", [2, 3, 16, 64, 200])
 def test_every_worker_may_hold_back_an_old_output_row_up_to_a_bound(workers):
-    assert hot_rows.MOST_ALLOWANCE / 2 < most_held(workers, OLD) / workers <= hot_rows.MOST_ALLOWANCE + 3
+    assert MOST_ALLOWANCE / 2 < most_held(workers, OLD) / workers <= MOST_ALLOWANCE + 3
 
 
 @pytest.mark.parametrize(

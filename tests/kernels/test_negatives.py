@@ -11,10 +11,10 @@ from scipy import stats
 
 import gensim_torchwild
 from gensim_torchwild.kernels.compiled.kernel import CompiledKernel
-from gensim_torchwild.kernels.compiled.strands import STRANDS
 from gensim_torchwild.kernels.interface import Job, Peers, Settings
 from gensim_torchwild.kernels.negatives import guide_table
 from gensim_torchwild.kernels.tables import Locks
+from gensim_torchwild.kernels.tuning import STRANDS
 
 LARGE = 30_000
 STEP = 2.0**-12

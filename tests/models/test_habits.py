@@ -81,7 +81,7 @@ def test_the_hand_written_alpha_loop(caplog):
         model.min_alpha = model.alpha = model.alpha - 0.002
     assert_same(kept[12], kept[19])
     assert not np.array_equal(kept[11]["docs"], kept[12]["docs"])
-    np.testing.assert_array_equal(model.infer_vector(lee()[0]), model.infer_vector(lee()[0], 0.025, 0.0001))
+    np.testing.assert_array_equal(model.infer_vector(lee()[0]), model.infer_vector(lee()[0], 0.025, 0.025, epochs=2))
     (warning,) = warnings_in(caplog)
     assert "loop" in warning and "epochs=N" in warning
     for call in (partial(train, model, corpus, start_alpha=-0.1), partial(model.infer_vector, ["the"], alpha=-0.1)):

@@ -5,9 +5,10 @@ import shutil
 import sys
 
 import pytest
-from helpers import ROOT, program, run, start
+from helpers import ROOT, built, lee, program, run, start
 
 from gensim_torchwild.native import ahead, cache
+from gensim_torchwild.native.jit import Entry
 from gensim_torchwild.system import machine
 
 
@@ -80,15 +81,25 @@ def test_an_executable_that_is_no_python_is_not_waited_for(tmp_path, monkeypatch
     monkeypatch.setattr(ahead, "_children", {})
     monkeypatch.setattr(ahead, "_PATIENCE", 0.1)
     monkeypatch.setattr(sys, "executable", str(host))
-    ahead.start(["unheard"], "", "", "")
+    ahead.start("unheard", "", "", "")
     ahead.wait("unheard")
     assert [child.returncode for child, _ in ahead._children.values()] == [-9]
 
 
 def test_a_script_that_makes_no_model_starts_no_compilation(tmp_path):
-    (tmp_path / "short.py").write_text("import gensim.models, psutil\nprint(psutil.Process().children())\n")
+    (tmp_path / "short.py").write_text(
+        "import gensim.models, psutil  # for Word2Vec and FastText\nprint(psutil.Process().children())\n"
+    )
     done = run("-m", "gensim_torchwild", tmp_path / "short.py", NUMBA_CACHE_DIR=str(tmp_path))
     assert (done.stdout, done.stderr) == ("[]\n", "")
+
+
+def test_only_the_kernel_of_an_existing_model_is_compiled_ahead(monkeypatch):
+    started = []
+    monkeypatch.setattr(Entry, "lacking", lambda entry, *example: entry.function.__name__)
+    monkeypatch.setattr(ahead, "start", lambda name, *rest: started.append(name))
+    built("cbow", lee(9))
+    assert set(started) == {"word2vec"}
 
 
 def test_closures_that_were_compiled_apart_stay_apart(tmp_path):

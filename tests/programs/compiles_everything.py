@@ -1,11 +1,13 @@
 """Run `--compile`, and list the compiled functions that it left out."""
 
 import gc
+import sys
 
 from gensim_torchwild.__main__ import _main
 from gensim_torchwild.native.jit import Entry
 
-_main(["--compile"])
+sys.argv[1:] = ["--compile"]
+_main()
 on_first_use = {"_draw_negatives", "_count"}  # for the torch kernel, and for several machines
 print(
     [

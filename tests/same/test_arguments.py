@@ -83,7 +83,7 @@ TRAIN = {
     "compute_loss": True,
     "callbacks": [CallbackAny2Vec()],
 }
-KEYS = ["the", "of", "in", "to", "and", "a"]
+KEYS = ["the", "of", "in", "to", "and", "for"]
 VECTOR = np.arange(8, dtype=np.float32)
 SEARCH = {"positive": KEYS[:2], "negative": KEYS[2:3], "topn": 3, "restrict_vocab": 20}
 QUERIES = {
@@ -112,9 +112,11 @@ ON_PURPOSE = {
     ("start_alpha", "False"): "`train(start_alpha=0)`",
     ("alpha", "False"): "`train(start_alpha=0)`",
     ("dm_tag_count", "False"): "wrong tag count",
+    ("dv_mapfile", "True"): "`dv_mapfile`",
+    **{("vector", form): "a list of floats as a vector" for form in ("list", "tuple", "objects", "NumPy's scalars")},
     **{
         (name, flag): "a boolean mask"
-        for name in ("key", "key_or_keys", "positive", "negative", "word_or_vector")
+        for name in ("key", "key_or_keys", "positive", "negative", "word_or_vector", "vector", "other_words")
         for flag in ("True", "False")
     },
 }

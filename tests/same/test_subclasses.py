@@ -11,7 +11,8 @@ import types
 import gensim
 import numpy as np
 import pytest
-from beside_gensim import GENSIMS, assert_documented
+from beside_gensim import GENSIMS
+from gensim.models.doc2vec import TaggedDocument
 from helpers import lee
 
 import gensim_torchwild
@@ -19,8 +20,6 @@ from benchmarks.methods import CALLS, MODEL_CALLS, Models, Table
 
 pytestmark = pytest.mark.filterwarnings("ignore")
 SPECIAL = "__getitem__", "__contains__", "__getstate__"
-#: The calls that skip a method of a subclass on purpose, with the row that says so.
-ON_PURPOSE = {"Doc2Vec.train": "a subclass of the vectors in training"}
 
 
 def overridable(kind):
@@ -93,11 +92,8 @@ def test_no_overridden_method_is_skipped(request, given_for, name, patched):
                 only_that = lambda each: [method] if each is owner else []  # noqa: B023, E731
                 if (owner, method) not in methods_called(given, name, only_that):
                     skipped.add(f"{owner.__name__}.{method}")
-    if name in ON_PURPOSE:
-        assert_documented(ON_PURPOSE[name])
-        assert skipped and all(each.startswith("KeyedVectors.") for each in skipped)
-    else:
-        assert expected and not skipped
+    assert not skipped
+    assert any(expected.values()) or name.endswith(".load")  # what that returns is of the class that was saved
 
 
 @pytest.fixture(params=["subclass", "patch"])
@@ -117,6 +113,18 @@ def test_a_subclass_that_finds_keys_its_own_way(library, tmp_path):
     keys = ["A", "A", "A", "A", "b"]
     np.testing.assert_allclose([vectors.get_mean_vector(keys), *vectors.get_mean_vectors([keys])], [[0.8, 0.2]] * 2)
     assert vectors[keys].sum(axis=0).tolist() == [4, 1] and vectors.vectors_for_all(["B"])["B"].tolist() == [0, 1]
+
+
+def test_document_vectors_that_find_tags_their_own_way(library):
+    class Caseless(library.KeyedVectors):
+        def get_index(self, key, default=None):
+            return super().get_index(key.lower(), default)
+
+    model = library.Doc2Vec(dv=Caseless(8), vector_size=8, min_count=1)
+    model.build_vocab([TaggedDocument(text, [tag]) for text, tag in zip(lee(2), "ab", strict=True)])
+    model.dv.__class__, before = Caseless, model.dv.vectors.copy()
+    model.train([TaggedDocument(lee(2)[1], ["B"])], total_examples=1, epochs=2)
+    assert (model.dv.vectors != before).any(axis=1).tolist() == [False, True]
 
 
 @pytest.mark.parametrize("name", ["KeyedVectors", "Word2Vec", "Phrases"])

@@ -61,10 +61,11 @@ def test_types_are_gensims(request, tmp_path, kind):
     sides = [all_types(MAKERS[kind](gensim_torchwild, tmp_path))]
     request.getfixturevalue("patched")
     sides.append(all_types(MAKERS[kind](gensim.models, tmp_path)))
-    for row in ON_PURPOSE.values():
+    on_purpose = ON_PURPOSE | ({".vocab keys": "NumPy's strings in `Phrases.vocab`"} if "NumPy" in kind else {})
+    for row in on_purpose.values():
         assert_documented(row)
     for found in sides:
-        paths = (path for path in found | expected if not any(name in path for name in ON_PURPOSE))
+        paths = (path for path in found | expected if not any(name in path for name in on_purpose))
         differing = {
             path.partition(": ")[2]: (path, found.get(path), expected.get(path))
             for path in paths

@@ -76,7 +76,8 @@ def letters(keys):
 def test_where_nothing_can_be_written_the_new_files_are_kept(tmp_path, monkeypatch):
     letters("ab").save(path := tmp_path / "file", sep_limit=1)
     before, move = contents(tmp_path), atomic_file._move
-    monkeypatch.setattr(atomic_file, "_move", lambda *all: unsupported() if ".npy" in all[0] else move(*all))
+    failing = lambda source, *rest, **more: unsupported() if ".npy" in source else move(source, *rest, **more)  # noqa: E731
+    monkeypatch.setattr(atomic_file, "_move", failing)
     with pytest.raises(OSError, match="cannot replace") as raised:
         letters("ba").save(path, sep_limit=1)
     kept = KeyedVectors.load(str(raised.value).rpartition(" ")[2] + "/file")
@@ -96,8 +97,8 @@ def test_a_side_file_that_lost_its_last_bytes_is_an_error(tmp_path, monkeypatch,
 
 @pytest.mark.parametrize("held", [False, True])
 def test_between_any_two_moves_a_load_is_right_or_fails(tmp_path, monkeypatch, held):
-    def look(*arguments):
-        move(*arguments)
+    def look(*arguments, **more):
+        move(*arguments, **more)
         try:
             seen.append(gensim.models.KeyedVectors.load(path)["a"][0])
         except (FileNotFoundError, EOFError):

@@ -77,6 +77,7 @@ def test_only_the_mask_and_a_quota_lower_the_cpus(tmp_path, monkeypatch, members
     monkeypatch.setattr(os, "sched_getaffinity", lambda process: set(range(1 if bound else 16)))
     monkeypatch.setattr(machine, "_openmp_places", lambda: set(range(16 * bound)))
     monkeypatch.setenv("LOKY_MAX_CPU_COUNT", "1")
+    monkeypatch.setattr(machine, "_cpu_quota", machine._cpu_quota.__wrapped__)
     assert machine.usable_cpus() == expected
 
 

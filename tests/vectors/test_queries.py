@@ -7,7 +7,7 @@ import gensim
 import numpy as np
 import pytest
 from gensim.utils import simple_preprocess
-from helpers import lee
+from helpers import lee, make
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -119,3 +119,9 @@ def test_simple_preprocess_under_the_patch(text, data):
 def test_a_script_may_replace_gensims_pattern(monkeypatch):
     monkeypatch.setattr(gensim.utils, "PAT_ALPHABETIC", gensim.utils.re.compile(r"\w+"))
     assert simple_preprocess("R2D2 is") == ["r2d2", "is"]
+
+
+@pytest.mark.parametrize("form", [list, tuple, np.ndarray.tolist])
+def test_a_list_of_floats_is_a_vector(form):
+    wv = make("cbow", lee(30)).wv
+    assert wv.similar_by_vector(form(wv["the"])) == wv.similar_by_vector(wv["the"])

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import time
+from typing import Any
 
 import numpy as np
 
 from ...native.jit import Entry
 from ...native.primitives import GROUP
-from ...native.structs import ADDRESS
+from ...native.structs import ADDRESS, Struct
 from ...system.arrays import CACHE_LINE, HUGE_PAGE, NOTHING, Array, aligned
 from ..interface import Inference, Job, Outline, Peers, Settings, Tally, check_job, check_tables
 from ..negatives import AT_ONCE
@@ -28,6 +29,10 @@ _MERGE_PAUSE = 0.001
 #: The counters in a cache line. The team's counters are those of the private rows, and then four such lines: a gap, the
 #: turnstile, a gap, and `Draws.taken`.
 _LINE = CACHE_LINE // 8
+#: The records of a few lone kernels that have ended, by their layout. They refer to no model. Making one takes about as
+#: long as all the rest of a `train()` on one short text.
+_spare: dict[Any, loops.Worker] = {}
+_MOST_SPARE = 4
 
 
 class CompiledKernel:
@@ -40,7 +45,19 @@ class CompiledKernel:
         self._peers = peers
         self._run = entry(settings.traits.subwords)
         self._writable = all(table.flags.writeable for table in tables.weights)
-        self.worker = _worker(settings, tuning_of(settings, peers.size), tables, peers)
+        self._layout = None
+        if peers.size == 1 and not len(peers.counters):
+            self._layout = (
+                settings,
+                tuple(map(bool, map(len, tables.weights))),
+                tables.paths.longest,
+                tables.subwords.longest,
+            )
+        spare = _spare.pop(self._layout, None)
+        self.worker = _as_new(spare) if spare else _worker(settings, tuning_of(settings, peers.size), tables, peers)
+        self._arrays = _arrays(self.worker, tables, peers.stop)
+        for struct, name, array in self._arrays:
+            setattr(struct, name, array)
 
     @staticmethod
     def prepare(settings: Settings) -> None:
@@ -60,8 +77,15 @@ class CompiledKernel:
         return Outline(", ".join(losses), counters=sum(private) + 4 * _LINE, private_bytes=HUGE_PAGE * len(private))
 
     def end(self) -> None:
-        while self._run(self.worker.address, loops.FLUSH) and not self._peers.stop[0]:
+        while self._peers.size > 1 and self._run(self.worker.address, loops.FLUSH) and not self._peers.stop[0]:
             time.sleep(_MERGE_PAUSE)
+        if self._layout and self.worker.model.learns:
+            for struct, name, _ in self._arrays:
+                struct.forget(name)
+            if len(_spare) >= _MOST_SPARE:
+                _spare.clear()
+            _spare[self._layout] = self.worker
+            del self.worker
 
     def train(self, job: Job) -> Tally:
         require(self._writable, "the weights are read-only")
@@ -69,7 +93,7 @@ class CompiledKernel:
         worker = self.worker
         steps = worker.steps
         worker.reused = worker.job.effective_words = worker.job.skipped_texts = 0
-        steps.update(predictions=0, loss=0, score_sizes=0, scores=0)
+        steps.predictions = steps.loss = steps.score_sizes = steps.scores = 0
         self._run(worker.address, loops.TRAIN)
         return Tally(
             effective_words=worker.job.effective_words,
@@ -119,9 +143,6 @@ def entry(subwords: bool) -> Entry:
 def _model(settings: Settings, tuning: Tuning, tables: Tables, peers: Peers) -> Model:
     traits = settings.traits
     model = Model(
-        keep=tables.keep,
-        path_ends=tables.paths.ends,
-        paths=tables.paths.values,
         size=settings.size,
         window=settings.window if traits.reads_words else 0,
         negative=settings.negative,
@@ -146,14 +167,11 @@ def _model(settings: Settings, tuning: Tuning, tables: Tables, peers: Peers) -> 
     return model
 
 
-def _draws(tuning: Tuning, tables: Tables, peers: Peers, streams: Array, zeros: Array) -> draws.Draws:
+def _draws(tuning: Tuning, peers: Peers, streams: Array, zeros: Array) -> draws.Draws:
     # A lone worker starts its quasi-random draws anew in each epoch, so that a resumed run has the same bits.
     in_team = peers.size > 1 and len(peers.counters)
     return draws.Draws(
         streams=streams,
-        runs=tables.guide.runs,
-        guide=tables.guide.entries,
-        cumulative=tables.cumulative,
         points=aligned(AT_ONCE, np.int64),
         evenly=tuning.quasi_random,
         taken=peers.counters[-_LINE:] if in_team else np.zeros(_LINE, np.int64),
@@ -173,7 +191,7 @@ def _steps(settings: Settings, tuning: Tuning, tables: Tables, peers: Peers, str
     labels[-GROUP:] = NO_LABEL
     takes_turns = tuning.takes_turns and len(tables.paths.values)
     return Steps(
-        draws=_draws(tuning, tables, peers, streams, zeros),
+        draws=_draws(tuning, peers, streams, zeros),
         width=settings.hidden,
         tree_errors=error_table(sigmoid, False),
         sampling_errors=error_table(sigmoid, settings.traits.clips),
@@ -195,7 +213,7 @@ def _steps(settings: Settings, tuning: Tuning, tables: Tables, peers: Peers, str
 
 
 def _worker(settings: Settings, tuning: Tuning, tables: Tables, peers: Peers) -> loops.Worker:
-    """Return a worker's whole record. The lists whose length depends on a job are left empty, for `_make_room`."""
+    """Return a worker's record, but for its `_arrays`, and the lists that `_make_room` puts into it."""
     streams = aligned(STREAMS, np.uint64)
     zeros, error, hidden, next_hidden = aligned(4 * stride_of(settings.hidden), np.float32).reshape(4, -1)
     worker = loops.Worker(
@@ -210,16 +228,44 @@ def _worker(settings: Settings, tuning: Tuning, tables: Tables, peers: Peers) ->
         ),
         steps=_steps(settings, tuning, tables, peers, streams, zeros),
         inputs=Inputs(size=settings.size, zeros=zeros, error=error, hidden=hidden, next_hidden=next_hidden),
-        stop=peers.stop,
         most_overlap=tuning.most_overlap,
     )
     if settings.traits.subwords:
         worker.sums = subwords.Sums(
-            ngram_ends=tables.subwords.ends,
-            ngrams=tables.subwords.values,
             most_rows=1 + tables.subwords.longest,
             last_seen=np.empty(subwords.SLOTS, np.int64),
         )
+    return worker
+
+
+def _arrays(worker: loops.Worker, tables: Tables, stop: Array) -> list[tuple[Struct, str, Array]]:
+    """Return the fields of a worker's record that point into a model, each with its array."""
+    model = worker.model
+    own_draws = worker.steps.draws
+    found: list[tuple[Struct, str, Array]] = [
+        (worker, "stop", stop),
+        (model, "keep", tables.keep),
+        (own_draws, "runs", tables.guide.runs),
+        (own_draws, "guide", tables.guide.entries),
+        (own_draws, "cumulative", tables.cumulative),
+    ]
+    for name, weights in zip(tables.weights._fields, tables.weights, strict=True):
+        if len(weights):
+            table = getattr(model, name)
+            found += (table, "floats", weights), (table, "locks", getattr(tables.locks, name, _UNLOCKED))
+    if model.hs:
+        found += (model, "path_ends", tables.paths.ends), (model, "paths", tables.paths.values)
+    if "sums" in vars(worker):
+        found += (worker.sums, "ngram_ends", tables.subwords.ends), (worker.sums, "ngrams", tables.subwords.values)
+    return found
+
+
+def _as_new(worker: loops.Worker) -> loops.Worker:
+    """Make a lone worker's record forget all that could change its next steps."""
+    worker.update(intervals=0, hidden_square=0, overlap=0)
+    worker.steps.hidden = worker.steps.zeros
+    worker.steps.draws.update(number=0, last_number=0)
+    worker.steps.draws.taken[:] = 0
     return worker
 
 

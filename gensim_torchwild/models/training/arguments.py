@@ -12,7 +12,7 @@ from ...bridge.protocols import Model
 from ...bridge.state import FORMAT, POSITION_KEY, Position, check_format
 from ...corpus.job import Counting
 from ...inputs.recognise import recognise
-from ...inputs.values import plain
+from ...inputs.values import plain_number
 from ...kernels.interface import kernel_class
 from . import planning
 from .rates import checked_alpha, training_alphas
@@ -78,8 +78,8 @@ def train(
             train_count=model.train_count,
             epochs=operator.index(epochs),
             next_epoch=0,
-            total_examples=plain(total_examples),
-            total_words=plain(total_words),
+            total_examples=plain_number(total_examples),
+            total_words=plain_number(total_words),
             corpus_size=None,
             effective_words=0,
             raw_words=0,

@@ -5,7 +5,6 @@
 
 from __future__ import annotations
 
-import dataclasses
 import math
 import os
 from typing import Any, NamedTuple
@@ -22,6 +21,7 @@ from ...corpus.streamed import WORDS_A_TEXT
 from ...engine.plan import Placement, Plan, bytes_to_start, worker_bytes
 from ...engine.processes import pool
 from ...inputs.recognise import Use
+from ...inputs.values import plain_number
 from ...kernels.interface import Settings
 from ...system import machine, memory, table_file
 from .spec import outline_of
@@ -89,29 +89,34 @@ def _table_bytes(model: Model) -> int:
     tables = [getattr(model, "syn1", None), getattr(model, "syn1neg", None)]
     for vectors in (model.wv, getattr(model, "dv", None)):
         tables += getattr(vectors, "vectors", None), getattr(vectors, "vectors_ngrams", None)
-    arrays = (table for table in tables if isinstance(table, np.ndarray))
-    return sum(table.nbytes for table in arrays if not (table_file.file_of(table) or memory.region_under(table)))
+    total = 0
+    for table in tables:
+        if isinstance(table, np.ndarray) and not (table_file.file_of(table) or memory.region_under(table)):
+            total += table.nbytes
+    return total
 
 
-def _choose(options: Torchwild, settings: Settings, work: Work, plan: Plan, limits: Limits) -> tuple[bool, str]:
+def _choose(
+    model: Model, options: Torchwild, settings: Settings, work: Work, workers: int, table_bytes: int, job_words: float
+) -> tuple[bool, str]:
     """Return whether the workers are to be processes, and why."""
     if options.processes == "never":
         return False, "processes='never'"
     if options.processes == "always":
         return (False, obstacle) if (obstacle := pool.obstacle()) else (True, "processes='always'")
-    if plan.workers == 1:
+    if workers == 1:
         return False, "one worker needs no process"
 
     words = work.words * work.epochs
-    seconds = words * settings.floats_per_word / _FLOATS_A_SECOND / plan.workers
+    seconds = words * settings.floats_per_word / _FLOATS_A_SECOND / workers
     if settings.kernel == "torch":
         seconds *= _TORCH_KERNEL
     if work.is_stream:
         seconds = max(seconds, words / _STREAMED_WORDS_A_SECOND)
     if work.is_stream or settings.kernel == "torch":
-        least = _CONTENDED_SECONDS + _CONTENDED_SECONDS_A_BYTE * plan.table_bytes
+        least = _CONTENDED_SECONDS + _CONTENDED_SECONDS_A_BYTE * table_bytes
     else:
-        least = _LONG_SECONDS + _LONG_SECONDS_A_BYTE * plan.table_bytes
+        least = _LONG_SECONDS + _LONG_SECONDS_A_BYTE * table_bytes
     reason = f"about {seconds:.0f} s of training, and processes repay their start from {least:.0f} s"
     if seconds <= least:
         return False, reason
@@ -119,7 +124,7 @@ def _choose(options: Torchwild, settings: Settings, work: Work, plan: Plan, limi
     if obstacle := pool.obstacle():
         return False, f"no processes, as {obstacle}"
     # The copy of the tables is counted twice, so that the program has as much again to spare.
-    needed = bytes_to_start(settings, limits, plan.workers) + 2 * plan.table_bytes
+    needed = bytes_to_start(settings, Limits.of(plain_number(model.batch_words), job_words), workers) + 2 * table_bytes
     if needed > machine.free_memory():
         return False, f"no processes, as they and their copy of the weights would need {needed / 1e6:,.0f} MB"
     return True, reason
@@ -131,29 +136,23 @@ def plan_for(model: Model, options: Torchwild, work: Work, has_tables: bool = Tr
     asked = worker_count(model.workers)
     # Larger jobs spend less time in Python. Ranks must cut them alike, whatever their workers.
     job_words = work.promised / (_JOBS_A_WORKER * (2 if options.distributed else asked))
-    on_threads = Plan(
-        workers=asked if options.processes == "always" else thread_count(model),
-        processes=False,
-        reason="",
-        job_words=job_words,
-        pin_workers=options.pin_workers,
-        table_bytes=_table_bytes(model) if has_tables else 0,
-    )
-    processes, reason = _choose(options, settings, work, on_threads, Limits.of(model.batch_words, job_words))
+    workers = asked if options.processes == "always" else thread_count(model)
+    table_bytes = _table_bytes(model) if has_tables else 0
+    processes, reason = _choose(model, options, settings, work, workers, table_bytes, job_words)
     if processes:
         placement = Placement.SHARED
-    elif work.words * work.epochs * settings.floats_per_word > _FLOATS_A_BYTE * on_threads.table_bytes:
+    elif work.words * work.epochs * settings.floats_per_word > _FLOATS_A_BYTE * table_bytes:
         placement = Placement.ALIGNED
     else:
         placement = Placement.IN_PLACE
-    return dataclasses.replace(on_threads, processes=processes, reason=reason, placement=placement)
+    return Plan(workers, processes, reason, placement, job_words, options.pin_workers, table_bytes)
 
 
 def engine_bytes(model: Model, options: Torchwild) -> int:
     """Return about how much memory training on the counted corpus takes, beside the model's tables."""
     work = Work.counted(model)
     plan = plan_for(model, options, work)
-    limits = Limits.of(model.batch_words, plan.job_words)
+    limits = Limits.of(plain_number(model.batch_words), plan.job_words)
     ids = min(4 * int(work.words), IN_MEMORY_BYTES)
     copies = plan.table_bytes if plan.processes else 0
     return ids + copies + worker_bytes(outline_of(model, options), limits, plan.workers, plan.processes)

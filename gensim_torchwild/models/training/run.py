@@ -264,7 +264,7 @@ class Run:
             outcome.seconds,
             self._from_file,
         )
-        self._totals = Tally.of([self._totals, totals])
+        self._totals = Tally.of([self._totals, totals]) if self._totals.jobs else totals
         position = self._position
         position["next_epoch"] = schedule.epoch + 1
         position["corpus_size"] = texts, raw_words
@@ -297,7 +297,9 @@ class Run:
         totals = self._position["total_examples"], self._position["total_words"]
         schedule = Schedule(*training_alphas(model), epoch, plain(model.epochs), *totals)
         mark_outdated(model)
-        return schedule, int.from_bytes(model.random.bytes(7), "little")
+        # The seed is what `random.bytes(7)` would give, in a tenth of the time.
+        first, second = divmod(int(model.random.randint(1 << 64, dtype=np.uint64)), 1 << 32)
+        return schedule, (second & 0xFFFFFF) << 32 | first
 
     def _record(self, outcome: Outcome, schedule: Schedule) -> None:
         report.record(self._model, outcome, schedule)

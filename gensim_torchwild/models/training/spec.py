@@ -2,22 +2,23 @@
 
 from __future__ import annotations
 
-import dataclasses
 import functools
 import logging
 import math
 import operator
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 import numpy as np
 
 from ..._options import Torchwild
-from ...bridge import gensim_api
-from ...bridge.protocols import Model
+from ...bridge import disguise, gensim_api
+from ...bridge.protocols import Model, Vectors
 from ...bridge.state import state_of
 from ...corpus.job import Limits, Vocabulary
 from ...engine.trainer import ModelSpec
 from ...engine.weights import Attribute
+from ...inputs.values import plain_number
 from ...kernels.interface import MODES, Mode, Settings
 from ...kernels.negatives import guide_table
 from ...kernels.tables import GuideTable, Lists, Locks, Tables
@@ -41,7 +42,7 @@ def mode_of(model: Model) -> Mode:
     return "concat" if model.dm_concat else "dm"
 
 
-def outline_of(model: Model, options: Torchwild, mode: Mode | None = None, null_word: int = 0) -> Settings:
+def outline_of(model: Model, options: Torchwild, mode: Mode | None = None, **more: Any) -> Settings:
     """Return the settings, unchecked, as far as they are known before there is a vocabulary."""
     mode = mode or mode_of(model)
     traits = MODES[mode]
@@ -54,9 +55,8 @@ def outline_of(model: Model, options: Torchwild, mode: Mode | None = None, null_
         shrink_windows=bool(model.shrink_windows),
         mean=bool(model.cbow_mean),
         tag_count=int(model.dm_tag_count) if traits.concatenates else 1,
-        null_word=null_word,
         share_negatives=bool(options.share_negatives),
-        ns_exponent=float(model.ns_exponent),
+        ns_exponent=float(model.ns_exponent) if model.negative else 0.0,
         alpha=float(model.alpha),
         reuse_negatives=bool(options.reuse_negatives),
         private_rows=bool(options.private_rows),
@@ -64,17 +64,20 @@ def outline_of(model: Model, options: Torchwild, mode: Mode | None = None, null_
         kernel=options.kernel,
         batch_size=options.batch_size,
         objective=options.objective,
+        **more,
     )
 
 
-def settings_of(model: Model, options: Torchwild, mode: Mode | None = None) -> Settings:
-    padded = MODES[mode or mode_of(model)].concatenates
-    if padded and PADDING_WORD not in model.wv.key_to_index:
+def settings_of(model: Model, options: Torchwild, mode: Mode | None = None, small_part: bool = False) -> Settings:
+    traits = MODES[mode or mode_of(model)]
+    has_padding = traits.reads_tags and PADDING_WORD in model.wv
+    if traits.concatenates and not has_padding:
         raise ValueError(
             "dm_concat pads with the word '\\0', which this model's vocabulary lacks, as it does after reset_from() a "
             "model without dm_concat=1; call build_vocab() on this model, and reset_from() it on the others"
         )
-    settings = outline_of(model, options, mode, int(model.wv.key_to_index[PADDING_WORD]) if padded else 0)
+    null_word = int(model.wv.get_index(PADDING_WORD)) if traits.concatenates else 0
+    settings = outline_of(model, options, mode, null_word=null_word, small_part=small_part)
     for name, value, least in (
         ("window", settings.window, 0),
         ("negative", settings.negative, 0),
@@ -100,11 +103,33 @@ def trainable_words(model: Model) -> int:
     return words
 
 
+class _OwnTags(Mapping[Any, int]):
+    """The rows of the tags, as a user's subclass of `KeyedVectors` finds them."""
+
+    def __init__(self, dv: Vectors) -> None:
+        self._dv = dv
+
+    def __getitem__(self, tag: Any) -> int:
+        if tag not in self._dv:
+            raise KeyError(tag)
+        return self._dv.get_index(tag)
+
+    def __iter__(self) -> Iterator[Any]:
+        return iter(self._dv.index_to_key)
+
+    def __len__(self) -> int:
+        return len(self._dv)
+
+
 def vocabulary_of(model: Model, words: int, with_tags: bool) -> Vocabulary:
     if words != len(model.wv):
         logger.warning("%i words were added without build_vocab(update=True), and do not train", len(model.wv) - words)
-    tags, tag_rows = (model.dv.key_to_index, len(model.dv)) if with_tags else (None, 0)
-    return Vocabulary(model.wv.key_to_index, tags, tag_rows, range(words, len(model.wv)))
+    found = Vocabulary(model.wv.key_to_index, added=range(words, len(model.wv)))
+    if not with_tags:
+        return found
+    if disguise.overrides(model.dv, "__contains__", "has_index_for", "get_index"):
+        return found._replace(tags=_OwnTags(model.dv))
+    return found._replace(tags=model.dv.key_to_index, tag_rows=len(model.dv))
 
 
 def places_of(model: Model, settings: Settings, words: int, with_docs: bool = True) -> dict[str, Attribute]:
@@ -232,7 +257,7 @@ def describe(model: Model, options: Torchwild, job_words: float = 0, promised: f
     # A guide table for negatives takes a pass over the vocabulary, which a short call does not repay.
     guided = promised >= len(model.wv) / 2
     small_part = not guided or promised < np.sum(model.wv.expandos.get("count", 0)) / 2
-    settings = dataclasses.replace(settings_of(model, options), small_part=bool(small_part))
+    settings = settings_of(model, options, small_part=bool(small_part))
     words = trainable_words(model)
     places = places_of(model, settings, words)
     vocabulary = vocabulary_of(model, words, settings.traits.reads_tags)
@@ -250,5 +275,5 @@ def describe(model: Model, options: Torchwild, job_words: float = 0, promised: f
             made["paths"] = paths_of(model, words, None)
         return fixed._replace(paths=made["paths"])
 
-    limits = Limits.of(model.batch_words, job_words, team=model.workers != 1 or options.distributed)
+    limits = Limits.of(plain_number(model.batch_words), job_words, team=model.workers != 1 or options.distributed)
     return ModelSpec(settings, places, tables, vocabulary, limits)

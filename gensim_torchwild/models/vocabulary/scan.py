@@ -21,7 +21,7 @@ from ...corpus.job import FEW_WORDS, Counting, Mapper, Texts
 from ...corpus.recording import Recording
 from ...inputs import mistakes
 from ...inputs.recognise import recognise
-from ...inputs.values import plain
+from ...inputs.values import plain, plain_number
 from ...system import bars
 from ...system.threads import threaded_map
 from ...vectors.keys import INTEGERS
@@ -115,7 +115,7 @@ class Scan:
         return found
 
     def _seen(self, texts: int, words: int) -> None:
-        to_next_line = -self._texts % self._progress_per
+        to_next_line = -self._texts % plain_number(self._progress_per)
         if to_next_line < texts:
             _gensim_logger.info("PROGRESS: at text #%i, processed %i words", self._texts, self._words)
         self._texts += texts

@@ -15,11 +15,14 @@ import numpy as np
 import pytest
 from gensim.models.doc2vec import TaggedLineDocument
 from gensim.models.word2vec import LineSentence, PathLineSentences
-from helpers import Hook, assert_same, built, distance, joined, lee, make, tagged, weights
+from helpers import ALWAYS, Hook, assert_same, built, distance, joined, lee, make, tagged, train, weights
 
 from gensim_torchwild import Torchwild
 from gensim_torchwild.corpus import files
 from gensim_torchwild.corpus.job import Vocabulary
+from gensim_torchwild.inputs import recognise
+from gensim_torchwild.kernels.compiled.kernel import CompiledKernel
+from gensim_torchwild.models.training import planning
 
 SAVED_AS = {
     "plain": lambda texts: joined(texts),
@@ -100,7 +103,40 @@ def test_workers_read_a_folder_themselves(tmp_path, indexed):
             folder = partial(make, "cbow", PathLineSentences(str(tmp_path)), backend=backend, callbacks=callbacks)
             assert_same(folder(), make("cbow", lee()))
             assert folder(workers=3).history[1]["raw_words"] == sum(map(len, lee()))
-            assert indexed.call_count == 2 * len(callbacks)
+    assert not indexed.called  # compressed files are read into ids
+
+
+def compressed_folder(folder, parts):
+    for number, texts in enumerate(parts):
+        (folder / f"{number}.gz").write_bytes(gzip.compress(joined(texts)))
+    return PathLineSentences(str(folder))
+
+
+@pytest.mark.parametrize("workers", [1, 2, 3])
+def test_compressed_files_train_in_the_order_of_the_corpus(tmp_path, workers):
+    corpus = compressed_folder(tmp_path, [lee(), lee()[::-1]])
+    model = built("cbow", corpus, workers=workers, backend=ALWAYS)
+    with mock.patch.object(LineSentence, "__iter__", side_effect=AssertionError("the caller read the files")):
+        train(model, corpus)
+    assert model.min_alpha_yet_reached < 0.1 * model.alpha
+    if workers == 1:
+        expected = built("cbow", lee() + lee()[::-1])
+        train(expected, lee() + lee()[::-1])
+        assert_same(model, expected)
+
+
+def test_without_room_for_ids_the_rate_follows_the_progress_of_the_run(tmp_path, monkeypatch):
+    corpus = compressed_folder(tmp_path, [lee() * 10] * 2)
+    model = built("cbow", corpus, workers=2)
+    rates, train_job = [], CompiledKernel.train
+    monkeypatch.setattr(recognise, "_KEPT_PART", 0)
+    monkeypatch.setattr(planning, "thread_count", lambda model: 2)
+    monkeypatch.setattr(
+        CompiledKernel, "train", lambda kernel, job: rates.append(job.alphas[0]) or train_job(kernel, job)
+    )
+    with mock.patch.object(LineSentence, "__iter__", side_effect=AssertionError("the caller read the files")):
+        train(model, corpus)
+    assert len(rates) > 50 and np.abs(rates - np.linspace(0.025, 0, len(rates))).max() < 0.0025
 
 
 @pytest.mark.parametrize("name", ["texts", "texts.gz"])

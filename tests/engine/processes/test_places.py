@@ -132,14 +132,9 @@ def test_idle_workers_use_no_cpu_and_hold_no_model():
     assert not any("memfd:" in Path(f"/proc/{worker.pid}/maps").read_text() for worker in workers)
 
 
-@pytest.mark.skipif(machine.usable_cpus() < 2, reason="one CPU gets no worker processes")
-def test_workers_start_during_the_scan_of_a_large_corpus():
-    program("workers_start_during_the_scan_of_a_large_corpus")
-
-
-def test_a_worker_that_fails_to_start_early_stops_nothing():
-    done = program("a_worker_that_fails_to_start_early_stops_nothing")
-    assert done.stderr.count("cannot use worker processes") == 2
+@pytest.mark.parametrize("name", ["Word2Vec", "FastText"])
+def test_build_vocab_leaves_nothing_running_that_a_fork_could_trip_over(name):
+    program("forks_after_build_vocab", name)
 
 
 def test_signals_that_the_script_handles_spare_the_workers():

@@ -1,5 +1,6 @@
 """How a job is run."""
 
+import dataclasses
 import logging
 
 import gensim
@@ -18,12 +19,14 @@ from helpers import (
     lee,
     make,
     program,
+    train,
 )
 
 import gensim_torchwild
-from gensim_torchwild import Doc2Vec, FastText, Torchwild, Word2Vec
+from gensim_torchwild import Doc2Vec, Torchwild, Word2Vec
+from gensim_torchwild.engine.plan import Placement
+from gensim_torchwild.models import tables
 from gensim_torchwild.models.training import planning
-from gensim_torchwild.models.training.spec import outline_of
 from gensim_torchwild.system import machine
 
 
@@ -42,12 +45,49 @@ def test_small_jobs_stay_in_the_caller_and_large_ones_do_not():
     program("small_jobs_stay_in_the_caller_and_large_ones_do_not")
 
 
+def plan_of(monkeypatch, words, cpus=8, free=1e12, tables=1e8, stream=False, **options):
+    monkeypatch.setattr(machine, "usable_cpus", lambda: cpus)
+    monkeypatch.setattr(machine, "free_memory", lambda: free)
+    monkeypatch.setattr(planning, "_table_bytes", lambda model: tables)
+    return planning.plan_for(Word2Vec(workers=cpus), Torchwild(**options), planning.Work(words, words, 1, stream))
+
+
 def test_a_small_update_of_a_large_model_moves_no_table(monkeypatch):
-    monkeypatch.setattr(machine, "usable_cpus", lambda: 8)
-    model = FastText(workers=8)
-    settings = outline_of(model, Torchwild())
-    small, large = (planning.parallelism(model, Torchwild(), settings, words, 7 * 10**9) for words in (1e7, 1e11))
-    assert large.processes and not (small.processes or small.long_run)
+    small, large = (plan_of(monkeypatch, words, tables=7e9) for words in (1e7, 1e11))
+    assert (small.processes, small.placement) == (False, Placement.IN_PLACE)
+    assert (large.processes, large.placement) == (True, Placement.SHARED)
+
+
+def test_a_stream_and_the_torch_kernel_get_processes_sooner(monkeypatch):
+    assert not plan_of(monkeypatch, 1e8, cpus=2).processes
+    assert plan_of(monkeypatch, 1e8, cpus=2, stream=True).processes
+    assert plan_of(monkeypatch, 2e7, cpus=2, kernel="torch").processes
+    assert not plan_of(monkeypatch, 1e7, cpus=2, stream=True).processes
+
+
+def test_work_is_counted_in_seconds_on_the_clock(monkeypatch):
+    assert plan_of(monkeypatch, 1e9, cpus=2).processes and not plan_of(monkeypatch, 1e9, cpus=64).processes
+
+
+def test_processes_that_do_not_fit_in_memory_become_threads(monkeypatch):
+    roomy, tight = (plan_of(monkeypatch, 1e12, cpus=64, free=free) for free in (64e9, 2e9))
+    assert roomy.processes and (tight.processes, tight.workers) == (False, 64) and "MB" in tight.reason
+
+
+def test_one_function_plans_for_every_call(monkeypatch):
+    plans, plan_for = [], planning.plan_for
+    monkeypatch.setattr(tables, "_LEAST_BYTES", 0)
+    monkeypatch.setattr(
+        planning, "plan_for", lambda *given, **more: plans.append(plan_for(*given, **more)) or plans[-1]
+    )
+    model = make("cbow", backend=ALWAYS)
+    for call in (lambda: model.build_vocab(lee(9)), model.estimate_memory, lambda: train(model, lee(9))):
+        plans.clear()
+        call()
+        assert plans and all(plan.processes for plan in plans)
+    assert len(plans) == 1
+    with pytest.raises(dataclasses.FrozenInstanceError):
+        plans[0].workers = 2
 
 
 def test_negatives_are_reused_only_on_a_corpus_as_large_as_the_counts():

@@ -1,0 +1,57 @@
+"""A script for plain gensim whose class tokenises as it streams: `script_reader.py FILE READER [--corpus]`.
+
+It finds phrases in a compressed file of JSON Lines, trains CBOW for ten epochs, and prints its passes over the file.
+"""
+
+import gzip
+import json
+import re
+import sys
+
+from gensim.models import Phrases, Word2Vec
+from gensim.parsing.preprocessing import STOPWORDS, preprocess_string
+from gensim.utils import simple_preprocess
+
+MARKUP = re.compile(r"<[^>]*>|https?://\S+")
+WORD = re.compile(r"[a-z']{2,}")
+passes = []
+
+
+def cleaned(text):
+    return [word for word in WORD.findall(MARKUP.sub(" ", text.lower())) if word not in STOPWORDS]
+
+
+TOKENISERS = {
+    "list": str.split,
+    "split": str.split,
+    "simple": simple_preprocess,
+    "clean": cleaned,
+    "stem": preprocess_string,
+}
+
+
+class Reviews:
+    def __init__(self, path, tokenise):
+        self.path = path
+        self.tokenise = tokenise
+
+    def __iter__(self):
+        with gzip.open(self.path, "rt", encoding="utf-8") as lines:
+            for line in lines:
+                yield self.tokenise(json.loads(line)["text"])
+        passes.append(self.path)
+
+
+reviews = Reviews(sys.argv[1], TOKENISERS[sys.argv[2]])
+if "--corpus" in sys.argv:
+    from gensim_torchwild import Corpus
+
+    reviews = Corpus(reviews)
+elif sys.argv[2] == "list":
+    reviews = list(reviews)
+
+phrased = Phrases(reviews).freeze()[reviews]
+model = Word2Vec(workers=2)
+model.build_vocab(phrased)
+model.train(phrased, total_examples=model.corpus_count, epochs=10)
+print(len(passes))
