@@ -1,4 +1,4 @@
-"""Classify unseen newsgroup posts by their inferred vectors, and plot the training loss.
+"""Classify unseen newsgroup posts by their inferred vectors and by their mean word vectors, and plot the training loss.
 
 Needs scikit-learn, pandas and matplotlib. The posts are from the 20 Newsgroups collection, and ship with gensim.
 """
@@ -16,7 +16,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import train_test_split
 from sklearn.utils import Bunch
 
-from gensim_torchwild import Doc2Vec
+from gensim_torchwild import Doc2Vec, Word2Vec
 
 
 class OldScikitLearn(pickle.Unpickler):
@@ -34,6 +34,11 @@ model = Doc2Vec(documents, dm=0, vector_size=50, min_count=2, epochs=40, compute
 
 classifier = LogisticRegression().fit(model.infer_vectors(known), known_groups)
 print(f"{classifier.score(model.infer_vectors(unseen), unseen_groups):.0%} of {len(unseen)} unseen posts are right")
+
+words = Word2Vec(known, sg=1, vector_size=50, min_count=2, epochs=20).wv
+classifier = LogisticRegression().fit(words.get_mean_vectors(known, post_normalize=True), known_groups)
+score = classifier.score(words.get_mean_vectors(unseen, post_normalize=True), unseen_groups)
+print(f"{score:.0%} are right by the mean of their words")
 
 pandas.DataFrame(model.history).plot(x="epoch", y="loss").figure.savefig("loss.png")
 print("wrote loss.png")

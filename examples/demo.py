@@ -26,4 +26,4 @@ for name, backend in BACKENDS.items():
     for number, likeness in model.dv.most_similar(0, topn=3):
         print(f"  {likeness:.2f}  {articles[number][:80]}...")
 threads, processes = (seconds["gensim"] / seconds[name] for name in ("threads", "worker processes"))
-print(f"\ntorchwild finished {threads:.1f} times sooner on threads, and {processes:.1f} on worker processes.")
+print(f"\ntorchwild was {threads:.1f} times as fast on threads, and {processes:.1f} on worker processes.")

@@ -1,3 +1,4 @@
+import gensim
 import pytest
 from hypothesis import settings
 
@@ -12,3 +13,11 @@ def patched():
     gensim_torchwild.patch()
     yield
     gensim_torchwild.unpatch()
+
+
+@pytest.fixture(params=["subclass", "patch"])
+def library(request):
+    """Where the classes come from: this package, or gensim under the patch."""
+    if request.param == "patch":
+        request.getfixturevalue("patched")
+    return gensim.models if request.param == "patch" else gensim_torchwild

@@ -66,13 +66,14 @@ def test_installs_and_trains_outside_the_checkout(tmp_path, source):
 @pytest.mark.parametrize(
     ("command", "expected"),
     [
-        (["demo.py"], "times sooner"),
+        (["demo.py"], "times as fast"),
         (["classify.py"], "wrote loss.png"),
         (["resume.py"], "resuming after epoch 12"),
         (["margin_loss.py"], "found their own vector"),
         (["phrases_to_neighbours.py"], "west_bank: "),
         (["serve_fasttext.py"], "government: Government (1.00)"),
         (["sweep.py"], "best: vector_size="),
+        (["json_lines_to_model.py"], "most like article 0: article"),
         (["-m", "gensim_torchwild", "unchanged_script.py"], "training on the compiled kernel"),
     ],
     ids=lambda value: value[-1] if isinstance(value, list) else "",

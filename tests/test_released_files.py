@@ -12,7 +12,7 @@ from released.write_format1 import BASKETS, DOCUMENTS, SETTINGS, TEXTS
 from gensim_torchwild import Corpus, Doc2Vec, KeyedVectors, Phrases, Torchwild, Word2Vec
 
 RELEASED = ROOT / "tests/released"
-LATER = ["c36929a", "6f3cc63"]
+LATER = ["c36929a", "6f3cc63", "3a77764"]
 
 
 class Release:
@@ -25,7 +25,7 @@ class Release:
         return pickle.loads(path.read_bytes()) if path.suffix == ".pickle" else kind.load(str(path))
 
 
-@pytest.fixture(params=["format1", "dc477c0", "c36929a", "6f3cc63"])
+@pytest.fixture(params=["format1", "dc477c0", *LATER])
 def release(request):
     return Release(request.param)
 
@@ -75,7 +75,7 @@ def test_options_and_callbacks(release, tmp_path, monkeypatch):
     assert len(model.history) == len(Word2Vec.load("run.model").history) == 3
 
 
-@pytest.mark.parametrize("name", ["dc477c0", "c36929a", "6f3cc63"])
+@pytest.mark.parametrize("name", ["dc477c0", *LATER])
 def test_fasttext_and_corpora(name):
     release = Release(name)
     model = release.open("fasttext.model")
@@ -114,8 +114,8 @@ def test_phrases(release, suffix):
     assert dict(phrases.vocab) == theirs.vocab
 
 
-def test_walks():
-    release = Release("6f3cc63")
+@pytest.mark.parametrize("release", LATER[1:], indirect=True)
+def test_walks(release):
     fresh, (counted, expected) = release.open("walks.pickle"), release.open("counted_walks.pickle")
     assert list(fresh) == list(counted) == expected
     assert_same(*(Word2Vec(each, **SETTINGS) for each in (fresh, expected)))

@@ -80,16 +80,32 @@ def declare(name: Any, typer: Callable[..., Any], patterns: Sequence[Any], emit:
 
 
 class _Unfinished(JITCodeLibrary):
-    """A library that is not optimised. numba would make machine code of each helper, which nothing ever runs."""
+    """The code of one helper, which is neither optimised nor linked until an entry point needs it.
+
+    numba would link each helper with all that it calls, optimise that, and make machine code which nothing runs.
+    """
 
     def _optimize_functions(self, module: Any) -> None:
         pass
 
-    def _optimize_final_module(self) -> None:
-        pass
-
-    def _finalize_final_module(self) -> None:
+    def finalize(self) -> None:
         self._finalized = True
+
+    def _get_module_for_linking(self) -> Any:
+        """Return the helper with all that it calls, each once."""
+        libraries = [self]
+        for library in libraries:
+            if isinstance(library, _Unfinished):
+                libraries += [each for each in dict.fromkeys(library._linking_libraries) if each not in libraries]
+        whole = self._final_module.clone()
+        # numba's own come last, since their functions are linked only if something calls them by then.
+        for library in sorted(libraries[1:], key=lambda each: not isinstance(each, _Unfinished)):
+            module = library._final_module if isinstance(library, _Unfinished) else library._get_module_for_linking()
+            whole.link_in(module, preserve=True)
+        for function in whole.functions:
+            if not function.is_declaration and function.linkage.name == "external":
+                function.linkage = "linkonce_odr"
+        return whole
 
 
 def _check_numba() -> None:

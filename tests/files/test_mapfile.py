@@ -11,9 +11,10 @@ import pytest
 from gensim.models.doc2vec import TaggedDocument
 from helpers import ALWAYS, Hook, assert_same, built, lee, make, program, tagged, train, warnings_in, weights
 
+import gensim_torchwild
 from gensim_torchwild import Checkpoint, Doc2Vec, Torchwild
 from gensim_torchwild.models import callbacks
-from gensim_torchwild.system import arrays
+from gensim_torchwild.system import arrays, atomic_file
 
 DOCUMENTS = tagged(lee(40))
 PLACES = pytest.mark.parametrize("backend", [Torchwild(processes="never"), ALWAYS], ids=["threads", "processes"])
@@ -150,3 +151,16 @@ def test_a_full_disk_is_an_error_before_training(path, monkeypatch):
 
 def test_a_write_that_fails_and_a_forked_child_leave_the_file_as_it_was(tmp_path):
     program("nothing_else_changes_a_mapfile", cwd=tmp_path)
+
+
+def test_where_a_mapped_file_cannot_be_truncated_the_model_trains_in_memory(path, tmp_path, monkeypatch, caplog):
+    def as_on_windows(*_, **__):
+        raise OSError(errno.EINVAL, "Invalid argument")
+
+    make("dbow", DOCUMENTS, dv_mapfile=path).save(tmp_path / "model")
+    model = gensim_torchwild.Doc2Vec.load(tmp_path / "model")
+    before = model.dv.vectors.copy()
+    monkeypatch.setattr(atomic_file, "_move", as_on_windows)
+    train(model, DOCUMENTS)
+    assert type(model.dv.vectors) is np.ndarray and (model.dv.vectors != before).any()
+    assert "train in memory" in warnings_in(caplog)[0] and not list(tmp_path.glob(".partial.*"))

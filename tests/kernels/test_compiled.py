@@ -1,14 +1,18 @@
 """The compiled kernel at the limits of its tables and settings."""
 
+import collections
+import gc
 import mmap
+import weakref
 
 import numpy as np
 import pytest
 from gensim.models.doc2vec import TaggedDocument
-from helpers import MODES, corpus_for, make, weights
+from helpers import MODES, assert_same, built, corpus_for, lee, make, train, weights
 from kernel_helpers import job_of, tables_for, with_weights
 
 from gensim_torchwild import Torchwild
+from gensim_torchwild.kernels.compiled import kernel as kernel_module
 from gensim_torchwild.kernels.compiled.kernel import CompiledKernel
 from gensim_torchwild.kernels.interface import Peers, Settings
 from gensim_torchwild.kernels.tables import Locks
@@ -52,3 +56,22 @@ def test_random_models_and_settings(seed):
     assert all(np.isfinite(table).all() for table in weights(model).values())
     if hasattr(model, "dv"):
         assert np.isfinite(model.infer_vectors([text.words for text in corpus], epochs=1)).all()
+
+
+@pytest.mark.parametrize("mode", ["skipgram", "dm"])
+def test_a_record_that_is_reused_gives_a_new_ones_bits_and_holds_no_model(monkeypatch, mode):
+    def small_calls():
+        corpus = corpus_for(mode, lee(40))
+        model = built(mode, corpus, hs=mode == "skipgram")
+        for _ in range(3):
+            train(model, corpus)
+        return model
+
+    reused = small_calls()
+    found, table = weights(reused), weakref.ref(reused.syn1neg)
+    del reused
+    gc.collect()
+    assert kernel_module._spare and table() is None
+    monkeypatch.setattr(kernel_module, "_spare", collections.UserDict())
+    monkeypatch.setattr(kernel_module._spare, "pop", lambda *_: None)
+    assert_same(small_calls(), found)

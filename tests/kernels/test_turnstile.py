@@ -1,9 +1,12 @@
 """Steps take turns at the tree while its root is in the common table."""
 
+import time
+
 import numpy as np
 import pytest
 from kernel_helpers import WORDS, job_of, tables_for, team_of, with_weights
 
+from gensim_torchwild.kernels.compiled import turnstile
 from gensim_torchwild.kernels.interface import Settings
 from gensim_torchwild.kernels.tables import Lists
 
@@ -41,3 +44,13 @@ def test_a_worker_that_died_in_its_turn_is_passed_over():
     for kernel in (hindered, free):
         kernel.train(job_of([3, 4, 5] * 10, alpha=0.1))
     assert hindered.worker.steps.turnstile[0] % 2 == 0 and expected.any() and np.array_equal(nodes, expected)
+
+
+def test_patience_is_a_workers_own_time_however_busy_the_other_threads_are():
+    """The turnstile calls no clock, which would count all threads' time. It gives up after so many looks."""
+    kernel, _ = member("cbow")
+    kernel.train(job_of([3, 4]))
+    kernel.worker.steps.turnstile[0] = 1
+    started = time.thread_time()
+    kernel.train(job_of([3, 4]))
+    assert time.thread_time() - started > turnstile.PATIENCE / 1e10  # no core makes ten looks in a nanosecond

@@ -79,11 +79,13 @@ def test_an_executable_that_is_no_python_is_not_waited_for(tmp_path, monkeypatch
     (host := tmp_path / "host").write_text("#!/bin/sh\nexec sleep 900\n")
     host.chmod(0o755)
     monkeypatch.setattr(ahead, "_children", {})
+    monkeypatch.setattr(ahead, "_asked", {})
     monkeypatch.setattr(ahead, "_PATIENCE", 0.1)
     monkeypatch.setattr(sys, "executable", str(host))
     ahead.start("unheard", "", "", "")
     ahead.wait("unheard")
-    assert [child.returncode for child, _ in ahead._children.values()] == [-9]
+    assert [child.returncode for child in ahead._children.values()] == [-9]
+    ahead._end()
 
 
 def test_a_script_that_makes_no_model_starts_no_compilation(tmp_path):
@@ -134,7 +136,10 @@ def test_with_numba_switched_off_gensims_loop_trains():
     "lacking",
     [
         "compiler.CompileResult _reduce",
-        *(f"codegen.JITCodeLibrary {name}" for name in ("_optimize_functions", "_finalized")),
+        *(
+            f"codegen.JITCodeLibrary {name}"
+            for name in ("_optimize_functions", "_finalized", "_get_module_for_linking")
+        ),
     ],
 )
 def test_a_numba_that_does_not_fit(lacking):

@@ -96,13 +96,6 @@ def test_no_overridden_method_is_skipped(request, given_for, name, patched):
     assert any(expected.values()) or name.endswith(".load")  # what that returns is of the class that was saved
 
 
-@pytest.fixture(params=["subclass", "patch"])
-def library(request):
-    if request.param == "patch":
-        request.getfixturevalue("patched")
-    return gensim.models if request.param == "patch" else gensim_torchwild
-
-
 def test_a_subclass_that_finds_keys_its_own_way(library, tmp_path):
     class Caseless(library.KeyedVectors):
         def get_index(self, key, default=None):

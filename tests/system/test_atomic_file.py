@@ -36,13 +36,6 @@ def contents(folder):
     return {path.name: path.read_bytes() for path in folder.iterdir() if path.is_file()}
 
 
-@pytest.fixture(params=["subclass", "patch"])
-def library(request):
-    if request.param == "patch":
-        request.getfixturevalue("patched")
-    return gensim.models if request.param == "patch" else ours
-
-
 def unsupported(*_):
     raise OSError(errno.ENOSYS, "not on this mount")
 

@@ -21,13 +21,6 @@ SMALL = {"vector_size": 8, "min_count": 1, "epochs": 1, "workers": 1}
 EVEN = 2 * np.random.default_rng(0).integers(100, size=(300, 10))
 
 
-@pytest.fixture(params=["subclass", "patch"])
-def library(request):
-    if request.param == "patch":
-        request.getfixturevalue("patched")
-    return gensim.models if request.param == "patch" else gensim_torchwild
-
-
 @pytest.mark.parametrize("first", [EVEN, [[0, 0, 0, 1, 1, 2, "a", "b", "c"]], lee(2)], ids=["ids", "rows", "words"])
 @pytest.mark.parametrize("settings", [{}, {"hs": 1}, {"backend": "gensim"}], ids=str)
 def test_an_update_keeps_every_new_id_and_its_count(library, first, settings):

@@ -46,8 +46,9 @@ def finish(ranks):
 
 
 def test_without_a_job_the_error_shows_the_command():
-    with pytest.raises(RuntimeError, match="torchrun --nnodes"):
+    with pytest.raises(RuntimeError, match="torchrun --nnodes") as raised:
         make("cbow", lee(5), backend=Torchwild(distributed=True))
+    assert "c10d" not in str(raised.value)
 
 
 def torchrun(tmp_path, name):
@@ -165,3 +166,7 @@ def test_a_message_is_json_and_arrays():
 def test_walks(tmp_path):
     (printed,) = set(finish(start_ranks(tmp_path, "walks_across_ranks")))
     assert "one seed on all ranks" in printed
+
+
+def test_a_split_run_outlasts_the_timeout(tmp_path):
+    assert len(set(finish(start_ranks(tmp_path, "a_slow_rank_is_waited_for")))) == 1
