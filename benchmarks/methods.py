@@ -93,7 +93,7 @@ class Table:
         self.wv.fill_norms()
 
     def add_to_reserved(self) -> int:
-        self.reserved.next_index %= len(self.reserved)
+        vars(self.reserved)["next_index"] %= len(self.reserved.index_to_key)
         self.reserved.index_to_key[self.reserved.next_index] = None
         return self.reserved.add_vector(next(self.new_keys), self.wv.vectors[0])
 

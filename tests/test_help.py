@@ -23,7 +23,7 @@ def own_names():
     for name, kind in PUBLIC.items():
         for member in vars(kind) if inspect.isclass(kind) else ():
             is_own = member[0] != "_" and not member.startswith("on_") and not hasattr(theirs.get(kind), member)
-            if is_own and inspect.isroutine(getattr(kind, member)) and member != "history":
+            if is_own and inspect.isroutine(getattr(kind, member, None)) and member != "history":
                 yield f"{name}.{member}", getattr(kind, member)
 
 
@@ -48,7 +48,7 @@ def test_a_replaced_method_shows_gensims_text_and_then_what_differs(request):
         for theirs, ours in disguise.OURS.items()
         for name in vars(ours)
         if (name[0] != "_" or name == "__init__")
-        and getattr(getattr(theirs, name, 0), "__module__", "")[:7] == "gensim."
+        and str(getattr(getattr(theirs, name, 0), "__module__", "")).startswith("gensim.")
         if getattr(theirs, name).__doc__
     }
     request.getfixturevalue("patched")

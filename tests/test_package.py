@@ -57,7 +57,7 @@ def test_installs_and_trains_outside_the_checkout(tmp_path, source):
     assert str(tmp_path / "site") in done.stdout and (tmp_path / "site/gensim_torchwild/py.typed").exists()
 
     pasted = re.search(r"```python\n(.*?)```", (ROOT / "README.md").read_text(), re.DOTALL)[1]
-    neighbours = ast.literal_eval(run("-c", pasted, **outside).stdout)
+    neighbours = ast.literal_eval(run("-c", pasted, **outside).stdout.splitlines()[-1])
     saved = gensim.models.Doc2Vec.load(str(tmp_path / "articles.model"))
     assert type(saved) is gensim.models.Doc2Vec and len(saved.history) == saved.epochs
     assert dict(saved.dv.most_similar(0, topn=3)) == pytest.approx(dict(neighbours))

@@ -13,6 +13,7 @@ from collections.abc import Callable, Iterable
 from typing import Any
 
 import numpy as np
+from gensim.models.callbacks import CallbackAny2Vec
 
 from .._options import Backend, Torchwild, options_of
 from ..bridge import disguise, gensim_api
@@ -72,6 +73,13 @@ def _train(model: Model, options: Torchwild, named: dict[str, Any]) -> tuple[int
     return arguments.train(model, options, **{name: named[name] for name in named.keys() & _TRAIN_ARGUMENTS})
 
 
+class _Outdating(CallbackAny2Vec):
+    """Notes that an epoch is about to leave FastText's word vectors behind, whatever a callback has done to them."""
+
+    def on_epoch_begin(self, model: Model) -> None:
+        mark_outdated(model)
+
+
 def _train_on_gensims_loop(model: Model, named: dict[str, Any]) -> Any:
     if options_of(backend_of(model)):
         logger.warning("%s trains on gensim's own loop: %s", type(model).__name__, why_not_engine(model))
@@ -79,7 +87,8 @@ def _train_on_gensims_loop(model: Model, named: dict[str, Any]) -> Any:
         logger.warning("gensim's own loop computes no loss for %s; use backend='torchwild'", kind.__name__)
     model.workers = planning.worker_count(model.workers)
     if not arguments.only_measures(named.get("start_alpha")):
-        mark_outdated(model)
+        if isinstance(model, gensim_api.FastText):
+            named["callbacks"] = [*named.get("callbacks", ()), _Outdating()]
         return gensim_api.word2vec["train"](model, **named)
     # gensim takes a `start_alpha` of zero for none, but does train at a rate of zero that it finds on the model.
     twin = disguise.twin(model)

@@ -11,6 +11,7 @@ import errno
 import os
 import re
 import shutil
+import stat
 import tempfile
 import unicodedata
 from collections.abc import Iterator
@@ -33,12 +34,23 @@ def local_path(url: str) -> str:
     return os.path.expanduser(re.sub(r"^/(?=[A-Za-z]:)", "", path) if _WINDOWS else path)
 
 
+def _status(path: str) -> os.stat_result | None:
+    """Look at a file once. Between two looks, another saver may have moved it."""
+    try:
+        return os.stat(path)
+    except OSError as error:
+        if error.errno is None:  # a signal handler raised it
+            raise
+        return None
+
+
 def plain_path(target: Any) -> str | None:
     """Return the path of a target that is a local file, or would become one. A URL, a pipe or an open file has none."""
     if not isinstance(target, (str, os.PathLike)) or _ELSEWHERE.match(os.fsdecode(target)):
         return None
     path = local_path(os.fsdecode(target))
-    return path if os.path.isfile(path) or not os.path.exists(path) else None
+    found = _status(path)
+    return path if found is None or stat.S_ISREG(found.st_mode) else None
 
 
 @contextlib.contextmanager
@@ -75,7 +87,16 @@ def _publish(drafts: list[_Draft]) -> None:
 
 
 def _has_contents(path: str) -> bool:
-    return os.path.isfile(path) and os.path.getsize(path) > 0
+    found = _status(path)
+    return found is not None and found.st_size > 0
+
+
+def _is_writable(path: str) -> bool:
+    """Return whether a file can be written, or made if there is none."""
+    before = _status(path)
+    if before is None:
+        return os.access(os.path.dirname(path), os.W_OK)
+    return os.access(path, os.W_OK) or _status(path) != before
 
 
 def _is_held(path: str) -> bool:
@@ -116,7 +137,7 @@ class _Draft:
         parent = os.path.dirname(self.real)
         if not os.path.isdir(parent):
             raise FileNotFoundError(errno.ENOENT, f"cannot write {self._path}: create the folder {parent} first")
-        if not os.access(self.real if os.path.exists(self.real) else parent, os.W_OK):
+        if not _is_writable(self.real):
             cause = f"cannot write {self._path}: name a writable file, or a new one in a writable folder"
             raise PermissionError(errno.EACCES, cause)
         try:

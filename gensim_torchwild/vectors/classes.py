@@ -29,9 +29,6 @@ if TYPE_CHECKING:
 
 logger = logging.getLogger("gensim_torchwild")
 
-#: gensim's loop averages up to this many keys faster than whole arrays do.
-_FEW_KEYS = 4
-
 
 @functools.cache
 def _column_can_hold(dtype: Any, kind: Any) -> bool:
@@ -113,6 +110,8 @@ class KeyedVectors(gensim_api.KeyedVectors, disguise.Disguised):
         if type(key_or_keys) in SIMPLE_TYPES or key_or_keys is np.ma.masked:
             return self.get_vector(key_or_keys)
         given = plain(key_or_keys)
+        if type(given) is list:
+            return queries.stacked(self, given)
         if keys.is_one_key(self, given):
             return self.get_vector(given)
         return queries.stacked(self, plain_list(given, "the keys"))
@@ -123,15 +122,20 @@ class KeyedVectors(gensim_api.KeyedVectors, disguise.Disguised):
 
     def add_vector(self, key: Any, vector: Any) -> int:
         """A key that is there already keeps its row, and gets the vector."""
-        table = editing.checked(self, 1, np.asarray(vector).reshape(1, -1))
         row = keys.own_row(self, key)
-        if row < 0 and self.next_index < len(self) and self.index_to_key[self.next_index] is None:
-            row = self.key_to_index[key] = self.next_index
-            self.index_to_key[row] = key
-            self.__dict__["next_index"] = row + 1
+        is_reserved = (
+            row < 0 and self.next_index < len(self.index_to_key) and self.index_to_key[self.next_index] is None
+        )
+        only_the_table = self.norms is None and type(self) in _WITHOUT_SUBWORDS and self.vectors.flags.writeable
+        if is_reserved and only_the_table and type(vector) is np.ndarray and vector.size == self.vector_size:
+            self.vectors[self.next_index] = vector
+            return editing.take_reserved_row(self, key)
+        table = editing.checked(self, 1, np.asarray(vector).reshape(1, -1))
+        if is_reserved:
+            row = editing.take_reserved_row(self, key)
             editing.list_ngrams(self, [row])
         if row >= 0:
-            editing.set_row(self, row, table)
+            editing.set_rows(self, [row], table)
             return row
         warnings.warn("each add_vector copies all vectors; use add_vectors, or make room with count=", stacklevel=2)
         self.add_vectors([key], table)
@@ -172,7 +176,7 @@ class KeyedVectors(gensim_api.KeyedVectors, disguise.Disguised):
         """Keys may come in an array, a tensor or a column. For many texts, `get_mean_vectors` is much faster."""
         if type(keys) is not list:
             keys = list(_keys.as_query(keys))
-        if len(keys) > _FEW_KEYS and queries.is_plain(self):
+        if len(keys) > queries.FEW_KEYS and queries.is_plain(self):
             given = np.array(weights, np.float32) if isinstance(weights, list) else weights
             if given is None or (isinstance(given, np.ndarray) and given.shape == (len(keys),)):
                 return queries.mean_vector(self, keys, given, pre_normalize, post_normalize, ignore_missing)
@@ -231,6 +235,8 @@ class KeyedVectors(gensim_api.KeyedVectors, disguise.Disguised):
         query = keys.as_query(word_or_vector)
         if keys.is_one_key(self, query):
             query = self.get_vector(query)
+        if others and queries.is_plain(self) and (rows := keys.rows_of(self, others)).min() >= 0:
+            return 1 - self.cosine_similarities(query, self.vectors[rows])
         return gensim_api.vectors["distances"](self, query, others)
 
     def vectors_for_all(self, keys: Iterable[Any], allow_inference: bool = True, copy_vecattrs: bool = False) -> Any:

@@ -66,12 +66,11 @@ def set_rows(vectors: Vectors, rows: Any, wanted: Array) -> None:
         writable(vectors, "norms")[rows] = np.linalg.norm(vectors.vectors[rows], axis=1)
 
 
-def set_row(vectors: Vectors, row: int, wanted: Array) -> None:
-    """Do as `set_rows` for one row. A loop that fills reserved rows usually has nothing else to keep up to date."""
-    if vectors.norms is None and not isinstance(vectors, FastTextKeyedVectors):
-        writable(vectors, "vectors")[row] = wanted
-    else:
-        set_rows(vectors, [row], wanted)
+def take_reserved_row(vectors: Vectors, key: Any) -> int:
+    row = vectors.key_to_index[key] = vectors.next_index
+    vectors.index_to_key[row] = key
+    vectors.__dict__["next_index"] = row + 1
+    return row
 
 
 def _append(vectors: Vectors, fresh: list[Any]) -> None:

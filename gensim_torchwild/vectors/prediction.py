@@ -30,8 +30,11 @@ _TILE_FLOATS = 1 << 19
 
 def _best(scores: Array, count: int) -> Array:
     """Return the places of the highest scores, best first."""
-    tops = np.fmax.reduceat(scores, np.arange(0, len(scores), _RUN))
-    places = np.flatnonzero(~(scores < np.sort(tops)[-count])) if count < len(tops) else np.arange(len(scores))
+    tops = np.fmax.reduceat(scores, np.arange(0, len(scores), _RUN)) if len(scores) > count * _RUN else scores
+    if count < len(tops):
+        places = np.flatnonzero(~(scores < np.partition(tops, -count)[-count]))
+    else:
+        places = np.arange(len(scores))
     return places[np.argsort(-scores[places], kind="stable")[:count]]
 
 
@@ -52,7 +55,7 @@ def output_word(model: Model, context: Any, topn: int | None) -> list[tuple[Any,
     places = _best(scores, count) if count > 0 else np.zeros(0, np.int64)
     top = scores.max()
     # The scores are shifted only if they could overflow, so that the result is otherwise gensim's to the bit.
-    odds = np.exp(scores - (top - top.clip(-30, 30)))
+    odds = np.exp(scores if -30 <= top <= 30 else scores - (top - top.clip(-30, 30)))
     return list(zip(map(wv.index_to_key.__getitem__, places.tolist()), odds[places] / odds.sum(), strict=True))
 
 

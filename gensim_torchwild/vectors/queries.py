@@ -17,6 +17,8 @@ from . import keys as _keys
 from .keys import LOOKUPS, STRING_TYPES
 from .neighbours import Cosines, Queries
 
+#: A loop takes up to this many keys faster than whole arrays do.
+FEW_KEYS = 4
 #: Rows are copied this many at a time, and so stay in the cache.
 _ROWS_AT_ONCE = 1024
 #: The answers that gensim looks at for each analogy.
@@ -43,7 +45,9 @@ def is_plain(vectors: Vectors, *names: str) -> bool:
 
 def stacked(vectors: Vectors, keys: list[Any]) -> Any:
     """Return the vectors of some keys as the rows of a new array."""
-    if keys and is_plain(vectors) and not hasattr(vectors, "bucket"):
+    if keys and is_plain(vectors):
+        if len(keys) <= FEW_KEYS or hasattr(vectors, "bucket"):
+            return np.array([vectors.get_vector(key) for key in keys])
         rows = _keys.rows_of(vectors, keys)
         if rows.min() >= 0:
             return np.asarray(vectors.vectors).take(rows, axis=0)
@@ -86,16 +90,18 @@ def _copy_attributes(subset: Vectors, vectors: Any) -> None:
         subset.expandos[name][places] = values
 
 
-def _only_strings(side: Any) -> bool:
-    return side is None or type(side) is str or (type(side) is list and STRING_TYPES.issuperset(map(type, side)))
+def _has_only(side: Any, kinds: frozenset[type]) -> bool:
+    return side is None or type(side) in kinds or (type(side) is list and kinds.issuperset(map(type, side)))
 
 
 def ranked(vectors: Vectors, method: str, positive: Any, negative: Any, topn: Any, *args: Any, **kwargs: Any) -> Any:
     """Call one of gensim's two searches, with a vector in place of each key whose type gensim would misread."""
     search = gensim_api.vectors[method]
-    if _only_strings(positive) and _only_strings(negative) and len(vectors.key_to_index) == len(vectors.index_to_key):
-        return search(vectors, positive, negative, topn, *args, **kwargs)
     takes_weights = method == "most_similar"
+    usual = _keys.SIMPLE_TYPES if takes_weights else STRING_TYPES
+    has_every_key = len(vectors.key_to_index) == len(vectors.index_to_key)
+    if has_every_key and _has_only(positive, usual) and _has_only(negative, usual):
+        return search(vectors, positive, negative, topn, *args, **kwargs)
     understood = (str, np.ndarray, *_keys.INTEGERS) if takes_weights else (str, np.ndarray)
     left_out = set()
 

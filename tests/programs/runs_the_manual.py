@@ -11,7 +11,7 @@ import numpy as np
 import polars
 import pyarrow.parquet
 import torch
-from helpers import joined, lee, tagged
+from helpers import Counted, joined, lee, tagged
 
 import gensim_torchwild as ours
 
@@ -22,6 +22,7 @@ pyarrow.parquet.write_table(table, "sessions.parquet")
 for name in ("corpus.txt", "documents.txt"):
     Path(name).write_bytes(joined(texts))
 ours.Word2Vec(texts).wv.save_word2vec_format("pretrained.bin", binary=True)
+ours.Doc2Vec(tagged(texts)).save("documents.model")
 ours.save_facebook_model(ours.FastText(texts, bucket=100, epochs=1), "cc.en.300.bin")
 Path("cc.en.300.bin.gz").write_bytes(gzip.compress(Path("cc.en.300.bin").read_bytes()))
 given = {
@@ -31,6 +32,7 @@ given = {
     **{"walks": walks, "table": table, "polars_frame": polars.from_arrow(table), "in_stock": ["the", "of"]},
     **{"edges": walks[:, :2], "baskets": texts, "yesterday": ours.Word2Vec(texts, sg=1, epochs=1)},
     **{"dataset": datasets.Dataset(table), "read_my_documents": lambda: iter(tagged(texts))},
+    "stream": Counted(texts),
 }
 for page in map(Path, sys.argv[1:]):
     for snippet in re.findall(r"```python\n(.*?)```", page.read_text(encoding="utf-8"), re.DOTALL):

@@ -79,6 +79,7 @@ def test_fasttext_leaves_out_a_table_that_composing_gives(tmp_path):
 
 def test_fasttext_saves_no_table_that_training_has_left_behind(tmp_path):
     def save(model):
+        model.callbacks = ()  # FastText keeps them, and this one cannot be pickled
         model.save(tmp_path / "model")
         model.wv.adjust_vectors()
         np.testing.assert_array_equal(type(model).load(tmp_path / "model").wv.vectors, model.wv.vectors)
