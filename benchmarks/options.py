@@ -41,6 +41,8 @@ def main() -> None:
         def seconds(corpus: Any, settings: dict[str, Any], dv_mapfile: Any = None, **options: Any) -> float:
             more = {"dv_mapfile": f"{folder}/{uuid.uuid4()}"} if dv_mapfile else {}
             kind = Doc2Vec if "dm" in settings else Word2Vec
+            if isinstance(corpus, Reviews):  # `cache_corpus` would otherwise remember it from the last round
+                corpus = Reviews(path)
             return timed(kind, corpus, workers=arguments.workers, backend=Torchwild(**options), **settings, **more)
 
         _, first, again = (seconds([["a"] * 9], _SG, processes=way) for way in ("never", "always", "always"))

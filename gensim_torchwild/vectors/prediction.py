@@ -51,7 +51,7 @@ def output_word(model: Model, context: Any, topn: int | None) -> list[tuple[Any,
         vectors = wv.vectors.take([wv.get_index(word) for word in known], axis=0)
     hidden = np.add.reduce(vectors) / np.float32(len(vectors) if model.cbow_mean else 1)
     scores = model.syn1neg @ hidden
-    count = len(scores) if topn is None else topn
+    count = len(scores) if topn is None else int(topn)
     places = _best(scores, count) if count > 0 else np.zeros(0, np.int64)
     top = scores.max()
     # The scores are shifted only if they could overflow, so that the result is otherwise gensim's to the bit.
