@@ -80,6 +80,11 @@ def leftovers():
     return maps.count("memfd:"), psutil.Process().num_fds() - 2 * len(workers_of()), threading.active_count()
 
 
+def open_shared_bytes():
+    paths = (path for path in Path("/proc/self/fd").iterdir() if path.exists())
+    return sum(path.stat().st_size for path in paths if "memfd:" in os.readlink(path))
+
+
 model = Word2Vec(vector_size=SIZE, workers=2, sample=0, backend=ALWAYS)
 model.build_vocab_from_freq({f"w{word}": 10**6 - word for word in range(WORDS)})
 model.cum_table[:] = model.cum_table[49]  # negatives, like the texts, are among the first 50 words
@@ -92,7 +97,7 @@ fit()
 usual, clean, parent = time.monotonic() - started, leftovers(), os.getpid()
 random.seed(int(sys.argv[2]))
 signal.signal(signal.SIGALRM, handler)
-counts = collections.Counter()
+counts, strays = collections.Counter(), 0
 # A run that raises ends its workers, and new ones take a second to start, so those events are rarer.
 deck = random.sample(EVENTS, 21, counts=[6, 3, 1, 1, 4, 2, 4])
 while counts.total() < int(sys.argv[1]):
@@ -127,5 +132,9 @@ while counts.total() < int(sys.argv[1]):
         del raised[:], caught[:]
         gc.collect()
         fit()
+        # An exception can come in the microseconds between opening a descriptor and giving it an owner.
+        if leftovers() == (clean[0], clean[1] + 1, clean[2]) and not open_shared_bytes():
+            clean, strays = leftovers(), strays + 1
     assert leftovers() == clean and len(workers_of()) == 2, (event, leftovers(), clean)
+assert strays <= 1 + (counts["handler raises"] + counts["handler exits"]) / 20, strays
 print(dict(counts))
