@@ -114,10 +114,12 @@ def _leave_with(caller: int) -> None:
     os._exit(1)
 
 
-def start_worker(pickled_read: bytes) -> None:
+def start_worker(pickled_read: bytes, caller: int) -> None:
     global _reader
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the caller hears Ctrl-C too, and ends its workers
-    threading.Thread(target=_leave_with, args=(os.getppid(),), daemon=True).start()
+    # The caller may have died while this process was starting. On Windows its parent may be a launcher.
+    parent = caller if os.name == "posix" else os.getppid()
+    threading.Thread(target=_leave_with, args=(parent,), daemon=True).start()
     gc.disable()  # what the function imports and holds will live to the end, so collecting it is wasted time
     try:
         _reader = PartReader(pickle.loads(pickled_read))

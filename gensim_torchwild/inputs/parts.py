@@ -12,6 +12,7 @@ import collections
 import itertools
 import multiprocessing
 import operator
+import os
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import BrokenExecutor, Future
 from time import perf_counter
@@ -150,7 +151,7 @@ class _Pool:
             self._executor = loky.ProcessPoolExecutor(
                 min(self._workers, len(tasks)),
                 initializer=start_worker,
-                initargs=(_pickled(self._read, "the function", _FIX_FOR_FUNCTION),),
+                initargs=(_pickled(self._read, "the function", _FIX_FOR_FUNCTION), os.getpid()),
                 env={**machine.ONE_THREAD, "OMP_PROC_BIND": "false"},
             )
         for number, part, packed in tasks:
