@@ -6,6 +6,7 @@ A worker imports this module, so it needs neither gensim nor numba.
 from __future__ import annotations
 
 import array
+import contextlib
 import gc
 import os
 import pickle
@@ -108,18 +109,17 @@ class Reply(NamedTuple):
 _reader: PartReader | Failure
 
 
-def _leave_with(caller: int) -> None:
-    while os.getppid() == caller:
-        time.sleep(1)
+def _leave_with_caller(lifeline: Any) -> None:
+    """Wait on a pipe to which the caller never writes. It ends when the caller dies, even if that was earlier."""
+    with contextlib.suppress(EOFError, OSError):
+        lifeline.recv_bytes()
     os._exit(1)
 
 
-def start_worker(pickled_read: bytes, caller: int) -> None:
+def start_worker(pickled_read: bytes, lifeline: Any) -> None:
     global _reader
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the caller hears Ctrl-C too, and ends its workers
-    # The caller may have died while this process was starting. On Windows its parent may be a launcher.
-    parent = caller if os.name == "posix" else os.getppid()
-    threading.Thread(target=_leave_with, args=(parent,), daemon=True).start()
+    threading.Thread(target=_leave_with_caller, args=(lifeline,), daemon=True).start()
     gc.disable()  # what the function imports and holds will live to the end, so collecting it is wasted time
     try:
         _reader = PartReader(pickle.loads(pickled_read))

@@ -12,7 +12,6 @@ import collections
 import itertools
 import multiprocessing
 import operator
-import os
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import BrokenExecutor, Future
 from time import perf_counter
@@ -138,6 +137,8 @@ class _Pool:
         self._read = read
         self._workers = workers
         self._executor: Any = None
+        #: Both ends of a pipe, by which workers notice that the caller has died.
+        self._lifeline: tuple[Any, ...] = ()
         self._waiting = collections.deque[tuple[int, Any, Future[Any]]]()
 
     def fill(self) -> None:
@@ -148,10 +149,12 @@ class _Pool:
         if tasks and self._executor is None:
             import loky
 
+            pickled_read = _pickled(self._read, "the function", _FIX_FOR_FUNCTION)
+            self._lifeline = multiprocessing.Pipe(duplex=False)
             self._executor = loky.ProcessPoolExecutor(
                 min(self._workers, len(tasks)),
                 initializer=start_worker,
-                initargs=(_pickled(self._read, "the function", _FIX_FOR_FUNCTION), os.getpid()),
+                initargs=(pickled_read, self._lifeline[0]),
                 env={**machine.ONE_THREAD, "OMP_PROC_BIND": "false"},
             )
         for number, part, packed in tasks:
@@ -180,6 +183,8 @@ class _Pool:
     def close(self, at_once: bool) -> None:
         if self._executor is not None:
             self._executor.shutdown(kill_workers=at_once)
+        for end in self._lifeline:
+            end.close()
 
 
 def _pieces(parts: _Parts, read: Callable[[Any], Iterable[Any]], pool: _Pool | None) -> Iterator[Piece]:
