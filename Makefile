@@ -9,7 +9,10 @@ BIN = .venv/bin
 PORTABLE = tests/models/test_against_gensim.py tests/models/test_fasttext.py tests/models/training/test_inference.py \
            tests/models/vocabulary/test_scan.py tests/kernels/test_hot_rows.py tests/kernels/test_sampling.py \
            tests/corpus/text/test_lexicon.py tests/test_released_files.py \
-           tests/test_phrases.py tests/vectors/test_neighbours.py tests/files/test_vector_files.py
+           tests/test_phrases.py tests/vectors/test_neighbours.py tests/files/test_vector_files.py \
+           tests/inputs/test_parts.py tests/inputs/test_cached.py tests/vectors/test_means.py \
+           tests/system/test_rival_saves.py::test_savers_on_threads_all_succeed_and_one_wins_whole \
+           tests/system/test_rival_saves.py::test_savers_in_processes_all_succeed
 # And on Linux with torch.
 CORE = $(PORTABLE) tests/kernels/test_compiled.py tests/kernels/test_torch.py tests/models/test_classes.py \
        tests/files/test_saving.py tests/test_patching.py tests/engine/test_weights.py \

@@ -7,6 +7,7 @@ import errno
 import hashlib
 import os
 import sys
+import time
 from collections.abc import Iterator
 
 if sys.platform == "win32":
@@ -15,10 +16,9 @@ if sys.platform == "win32":
     def _lock(descriptor: int) -> None:
         while True:
             try:
-                return msvcrt.locking(descriptor, msvcrt.LK_LOCK, 1)
-            except OSError as error:
-                if error.errno != errno.EDEADLOCK:  # which only says that ten seconds have passed
-                    raise
+                return msvcrt.locking(descriptor, msvcrt.LK_NBLCK, 1)
+            except PermissionError:
+                time.sleep(0.01)  # `LK_LOCK` would wait too, but looks only once a second
 
     def _unlock(descriptor: int) -> None:
         msvcrt.locking(descriptor, msvcrt.LK_UNLCK, 1)

@@ -157,6 +157,8 @@ def test_a_script_needs_no_main_guard():
 
 @pytest.mark.parametrize("how", ["Ctrl-C", "kill"])
 def test_no_process_is_left_behind(how):
+    if how == "Ctrl-C" and not hasattr(os, "killpg"):
+        pytest.skip("this system has no process groups to send it to")
     child = start("tokenises_slowly", 10**6, start_new_session=True)
     try:
         assert "in a worker\n" in itertools.islice(child.stdout, 2)

@@ -1,7 +1,6 @@
 """Saves beside other savers, signals and unusual file systems."""
 
 import errno
-import fcntl
 import io
 import os
 import signal
@@ -70,6 +69,8 @@ def test_a_killed_saver_blocks_nobody(tmp_path):
 
 
 def test_a_file_system_without_locks(tmp_path, monkeypatch):
+    fcntl = pytest.importorskip("fcntl")
+
     def refuse(*_):
         raise OSError(errno.ENOLCK, "no locks here")
 
