@@ -27,6 +27,8 @@ CALLS: dict[str, tuple[str, Callable[..., Any]]] = {
     "job_large": ("100 million words from a file, CBOW, in processes", jobs.large_file),
     "phrases": ("`Phrases`: learn, freeze and apply", jobs.phrases),
     "neighbours": ("10 neighbours of 5,000 among 200,000 x 100", jobs.neighbours),
+    "means": ("the mean vector of each review", partial(jobs.mean_vectors, kind="Word2Vec")),
+    "subword_means": ("the same with FastText", partial(jobs.mean_vectors, kind="FastText", bucket=100_000)),
     "read_text": ("read 100,000 x 100 as text", jobs.read_text),
     "write_text": ("write 100,000 x 100 as text", jobs.write_text),
     "facebook": ("`load_facebook_vectors`, 2 million buckets", jobs.facebook_vectors),

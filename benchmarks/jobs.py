@@ -66,6 +66,15 @@ def phrases(library: Any, spec: dict[str, Any]) -> Any:
     return clocked(lambda: list(library.Phrases(texts).freeze()[texts]))
 
 
+def mean_vectors(library: Any, spec: dict[str, Any], kind: str, **settings: Any) -> Any:
+    """The model has seen a tenth of the reviews, so the others have unknown words too."""
+    texts = read(spec["imdb"], False)
+    wv = getattr(library, kind)(texts[: len(texts) // 10], epochs=1, **settings).wv
+    if _is_ours(library):
+        return clocked(wv.get_mean_vectors, texts, pre_normalize=False)
+    return clocked(lambda: np.array([np.mean([wv[word] for word in text if word in wv], axis=0) for text in texts]))
+
+
 def _vectors(library: Any, count: float) -> Any:
     vectors, table = library.KeyedVectors(100), np.random.default_rng(0).standard_normal((int(count), 100), np.float32)
     vectors.add_vectors([f"w{n}" for n in range(len(table))], table / 3)

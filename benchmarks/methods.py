@@ -48,6 +48,7 @@ class Models:
         self.spare, self.spare_doc2vec = copy.deepcopy(self.model), copy.deepcopy(self.doc2vec)
         self.words = self.model.wv.index_to_key[:3]
         self.out, self.saved = str(folder / "out"), {}
+        self.new_names = (str(folder / f"new {number}") for number in itertools.count())
         self.has_words = isinstance(self.text[0], str)
         if self.has_words:
             self.fasttext = library.FastText(texts, bucket=20 * len(texts), **self.settings)
@@ -117,6 +118,7 @@ MODEL_CALLS: dict[str, Callable[[Models], Any]] = {
     "Word2Vec.estimate_memory": lambda g: g.model.estimate_memory(),
     "Word2Vec.predict_output_word": lambda g: g.model.predict_output_word(g.words),
     "Word2Vec.save": lambda g: g.model.save(g.out),
+    "Word2Vec.save, to a new name": lambda g: g.model.save(next(g.new_names)),
     "Word2Vec.load": lambda g: g.library.Word2Vec.load(g.saved["model"]),
     "Doc2Vec.__init__": lambda g: g.library.Doc2Vec(g.documents, **g.settings),
     "Doc2Vec.train": lambda g: g.doc2vec.train(g.documents, **g.totals),

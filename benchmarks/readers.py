@@ -15,6 +15,7 @@ from .common import alternate, cpu_name, parser, plain_file, row
 
 READERS = {
     "list": "a list",
+    "file": "a file, by `LineSentence`",
     "split": "a stream that only splits",
     "simple": "a stream that calls `simple_preprocess`",
     "clean": "a stream that cleans by regular expressions",
@@ -47,15 +48,19 @@ def main() -> None:
     subprocess.run([sys.executable, *_RUNNER, "--compile"], capture_output=True, check=True)
     row("the corpus", *WAYS, "passes", head=True)
     with plain_file(arguments.data, "imdb") as imdb, tempfile.TemporaryDirectory() as folder:
-        path = Path(folder, "reviews.jsonl.gz")
-        with gzip.open(path, "wt", encoding="utf-8") as file:
-            reviews = imdb.read_text(encoding="utf-8").splitlines()[::3]
+        reviews = imdb.read_text(encoding="utf-8").splitlines()[::3]
+        plain = Path(folder, "reviews.txt")
+        plain.write_text("".join(review + "\n" for review in reviews), encoding="utf-8")
+        records = Path(folder, "reviews.jsonl.gz")
+        with gzip.open(records, "wt", encoding="utf-8") as file:
             file.writelines(json.dumps({"text": review}) + "\n" for review in reviews)
         for reader in arguments.readers:
+            path = plain if reader == "file" else records
             found = alternate(arguments.rounds, **{way: partial(_run, path, reader, way) for way in WAYS})
             theirs, *ours = (seconds for seconds, _ in found.values())
             times = (f"{seconds:.1f} s, **{theirs / seconds:.1f}x**" for seconds in ours)
-            row(READERS[reader], f"{theirs:.1f} s", *times, ", ".join(f"{passes:.0f}" for _, passes in found.values()))
+            passes = "" if reader == "file" else ", ".join(f"{count:.0f}" for _, count in found.values())
+            row(READERS[reader], f"{theirs:.1f} s", *times, passes)
 
 
 if __name__ == "__main__":

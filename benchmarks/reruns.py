@@ -1,7 +1,7 @@
 """What a repeatable run costs, and how alike reruns are: CBOW on the reviews, beside gensim.
 
 Each run is a process of its own, with another PYTHONHASHSEED. Two runs are compared by the share of the ten nearest
-neighbours that they have in common, over the thousand commonest words.
+neighbours that they have in common, over a thousand words at even steps from the commonest to the rarest.
 """
 
 from __future__ import annotations
@@ -23,7 +23,8 @@ def one_run(spec: dict[str, Any]) -> None:
     model = importlib.import_module(spec["library"]).Word2Vec(workers=spec["workers"], seed=spec["seed"])
     texts = read(spec["path"], documents=False)
     seconds = timed(model.build_vocab, texts) + timed(model.train, texts, total_examples=len(texts), epochs=5)
-    neighbours = [[key for key, _ in model.wv.most_similar(word)] for word in model.wv.index_to_key[:1000]]
+    words = model.wv.index_to_key[:: max(len(model.wv) // 1000, 1)]
+    neighbours = [[key for key, _ in model.wv.most_similar(word)] for word in words]
     print(json.dumps({"seconds": seconds, "checksum": zlib.crc32(model.wv.vectors), "neighbours": neighbours}))
 
 

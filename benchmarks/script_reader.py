@@ -1,6 +1,7 @@
 """A script for plain gensim whose class tokenises as it streams: `script_reader.py FILE READER [--corpus]`.
 
-It finds phrases in a compressed file of JSON Lines, trains CBOW for ten epochs, and prints its passes over the file.
+It finds phrases in a compressed file of JSON Lines, trains CBOW for ten epochs, and prints its class's passes over the
+file. The reader "file" is gensim's `LineSentence` instead, and takes a file of plain text.
 """
 
 import gzip
@@ -9,6 +10,7 @@ import re
 import sys
 
 from gensim.models import Phrases, Word2Vec
+from gensim.models.word2vec import LineSentence
 from gensim.parsing.preprocessing import STOPWORDS, preprocess_string
 from gensim.utils import simple_preprocess
 
@@ -42,12 +44,13 @@ class Reviews:
         passes.append(self.path)
 
 
-reviews = Reviews(sys.argv[1], TOKENISERS[sys.argv[2]])
+path, reader = sys.argv[1:3]
+reviews = LineSentence(path) if reader == "file" else Reviews(path, TOKENISERS[reader])
 if "--corpus" in sys.argv:
     from gensim_torchwild import Corpus
 
     reviews = Corpus(reviews)
-elif sys.argv[2] == "list":
+elif reader == "list":
     reviews = list(reviews)
 
 phrased = Phrases(reviews).freeze()[reviews]

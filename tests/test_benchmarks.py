@@ -26,7 +26,7 @@ BENCHMARKS = {
     "graphs": ("", "one walk a node"),
     "methods": ("--rows 1000", "adjust_vectors"),
     "scripts": ("--scripts models", "PV-DM"),
-    "readers": ("--readers clean", "12, 12, 1, 1"),
+    "readers": ("--readers file clean", "12, 12, 1, 1"),
     "tokenising": ("", "str.split"),
     "reruns": ("", "| torchwild | 2 |"),
     "scale": ("", "processes"),
@@ -35,7 +35,7 @@ BENCHMARKS = {
 }
 #: Their other cases, each of which takes several more interpreters.
 MORE = {
-    "calls": ("--calls job_sessions job_documents job_large read_text facebook_mapped", "mmap"),
+    "calls": ("--calls job_sessions job_documents job_large subword_means read_text facebook_mapped", "mmap"),
     "compare": (f"--cases dbow items --baseline {ROOT}", "on sessions"),
 }
 #: These judge every change to a kernel, so `make test` runs them. The others wait for `make compat`.
