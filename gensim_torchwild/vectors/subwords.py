@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -58,9 +58,24 @@ def with_whole_word_locks(locks: Locks, whole: Array, lists: Lists) -> Locks:
     )
 
 
+def _can_hash(wv: Vectors) -> bool:
+    return not jit.DISABLED and wv.bucket > 0 and min(wv.min_n, wv.max_n) >= 0
+
+
+def _can_compose(table: Array) -> bool:
+    """The table need not be aligned, and one that is mapped from a file of Facebook's is not."""
+    return bool(table.dtype == np.float32 and table.flags.c_contiguous)
+
+
+def _in_parts(function: Callable[[slice], Any], words: int) -> list[Any]:
+    """Call a function with each span of the rows of that many words, on all cores."""
+    parts = [slice(first, first + _WORDS_AT_ONCE) for first in range(0, words, _WORDS_AT_ONCE)]
+    return list(threaded_map(function, parts, machine.usable_cpus() if len(parts) > 1 else 1))
+
+
 def list_buckets(wv: Vectors) -> bool:
     """Set `buckets_word`. Return False, and do nothing, in the cases that are left to gensim."""
-    if jit.DISABLED or not (wv.bucket > 0 and min(wv.min_n, wv.max_n) >= 0):
+    if not _can_hash(wv):
         return False
     lists = hashed(wv, wv.index_to_key)
     ends = lists.ends.tolist()
@@ -74,14 +89,11 @@ def compose_vectors(wv: Vectors) -> bool:
     ngrams = wv.vectors_ngrams
     if jit.DISABLED or not wv.bucket or len(own) != len(wv.buckets_word):
         return False
-    if not all(table.dtype == np.float32 and table.flags.c_contiguous for table in (own, ngrams)):
+    if not (_can_compose(own) and _can_compose(ngrams)):
         return False
     lists = _as_lists(wv.buckets_word)
     vectors = np.empty(own.shape, np.float32)
-    parts = [slice(first, first + _WORDS_AT_ONCE) for first in range(0, len(own), _WORDS_AT_ONCE)]
-    threads = machine.usable_cpus() if len(parts) > 1 else 1
-    for _ in threaded_map(lambda rows: compose(own, ngrams, lists, rows, vectors), parts, threads):
-        pass
+    _in_parts(lambda rows: compose(own, ngrams, lists, rows, vectors), len(own))
     wv.vectors = vectors
     return True
 
@@ -89,7 +101,7 @@ def compose_vectors(wv: Vectors) -> bool:
 def compose_unknown(wv: Vectors, words: list[Any]) -> Array:
     """Return the vectors of words outside the vocabulary: the mean of each one's n-grams, or zeros if it has none."""
     ngrams = wv.vectors_ngrams
-    if ngrams.dtype != np.float32 or not ngrams.flags.c_contiguous:
+    if not _can_compose(ngrams):
         return np.array([wv.get_vector(word) for word in words], np.float32)
     lists = hashed(wv, words)
     vectors = np.zeros((len(words), ngrams.shape[1]), np.float32)
@@ -100,15 +112,31 @@ def compose_unknown(wv: Vectors, words: list[Any]) -> Array:
 
 
 def composing_restores(wv: Vectors) -> bool:
-    """Return whether a load that composes `vectors` anew would lose nothing."""
-    table, own, ngrams = (vars(wv).get(name) for name in ("vectors", "vectors_vocab", "vectors_ngrams"))
+    """Return whether a load that composes `vectors` anew would lose nothing.
+
+    A load hashes the keys, so this does too: `buckets_word` may be that of other keys.
+    """
+    table: Any = vars(wv).get("vectors")
     if not (isinstance(table, np.ndarray) and len(table)):
         return True
-    parts = (own, ngrams) if wv.bucket else (own,)
-    if not all(isinstance(part, np.ndarray) for part in parts) or wv.vectors_vocab.shape != (len(wv), table.shape[1]):
+    names = ("vectors_vocab", "vectors_ngrams") if wv.bucket else ("vectors_vocab",)
+    sources: list[Any] = [vars(wv).get(name) for name in names]
+    if not all(isinstance(source, np.ndarray) for source in sources):
         return False
+    if len(table) != len(wv) or (sources[0].shape, sources[0].dtype) != (table.shape, table.dtype):
+        return False
+    is_stock = not disguise.overrides(wv, "recalc_char_ngram_buckets", "adjust_vectors")
+    if is_stock and _can_hash(wv) and all(map(_can_compose, sources)):
+        return all(_in_parts(lambda rows: _composing_gives(wv, rows), len(wv)))
     composed = disguise.twin(wv)
-    if len(vars(wv).get("buckets_word") or ()) != len(wv):
-        composed.recalc_char_ngram_buckets()
+    composed.recalc_char_ngram_buckets()
     composed.adjust_vectors()
-    return composed.vectors.dtype == table.dtype and np.array_equal(composed.vectors, table)
+    return np.array_equal(composed.vectors, table)
+
+
+def _composing_gives(wv: Vectors, rows: slice) -> bool:
+    """Compare only some rows, so that a save needs no room for a second table."""
+    own = wv.vectors_vocab[rows]
+    composed = np.empty(own.shape, np.float32)
+    compose(own, wv.vectors_ngrams, hashed(wv, wv.index_to_key[rows]), slice(0, len(own)), composed)
+    return np.array_equal(composed, wv.vectors[rows])

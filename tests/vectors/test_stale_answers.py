@@ -9,6 +9,7 @@ import pytest
 from helpers import Hook, lee
 
 import gensim_torchwild
+from gensim_torchwild.vectors import subwords
 
 
 def assign(wv, table):
@@ -75,6 +76,26 @@ def test_fasttext_saves_a_table_that_composing_would_not_give(library, tmp_path,
 def test_fasttext_leaves_out_a_table_that_composing_gives(tmp_path):
     gensim_torchwild.FastText(lee(20), epochs=1, bucket=99).save(tmp_path / "model", sep_limit=9)
     assert (tmp_path / "model.wv.vectors_vocab.npy").exists() and not (tmp_path / "model.wv.vectors.npy").exists()
+
+
+@pytest.mark.parametrize("edited", [None, 0, 99, 100, -1])
+def test_fasttext_compares_every_part_of_a_large_table(tmp_path, monkeypatch, edited):
+    monkeypatch.setattr(subwords, "_WORDS_AT_ONCE", 100)
+    wv = gensim_torchwild.FastText(lee(20), epochs=1, bucket=99, min_count=1).wv
+    assert len(wv) > 300 and len(wv) % 100
+    if edited is not None:
+        wv.vectors[edited] += 1
+    wv.save(tmp_path / "vectors", sep_limit=9)
+    assert (tmp_path / "vectors.vectors.npy").exists() == (edited is not None)
+    np.testing.assert_array_equal(gensim.models.KeyedVectors.load(str(tmp_path / "vectors")).vectors, wv.vectors)
+
+
+def test_fasttext_keeps_the_vectors_of_keys_that_were_renamed(library, tmp_path):
+    wv = library.FastText(lee(20), epochs=1, bucket=99).wv
+    wv.index_to_key = [f"en/{word}" for word in wv.index_to_key]
+    wv.key_to_index = {word: row for row, word in enumerate(wv.index_to_key)}
+    wv.save(str(tmp_path / "vectors"))
+    np.testing.assert_array_equal(gensim.models.KeyedVectors.load(str(tmp_path / "vectors")).vectors, wv.vectors)
 
 
 def test_fasttext_saves_no_table_that_training_has_left_behind(tmp_path):

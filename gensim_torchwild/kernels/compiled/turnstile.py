@@ -14,7 +14,7 @@ from ...native.jit import inline, subroutine
 from ...native.primitives import atomic_load, replace_if
 from ...native.structs import Int64s
 
-#: A worker goes in once it has seen the same worker inside this many times, which takes about a millisecond. Looks are
+#: A worker goes in once it has seen the same worker inside this many times, which takes a millisecond or two. Looks are
 #: counted because they measure this worker's own time. C's `clock()` adds up that of all threads.
 PATIENCE = 1 << 21
 
