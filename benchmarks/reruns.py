@@ -1,7 +1,7 @@
 """What a repeatable run costs, and how alike reruns are: CBOW on the reviews, beside gensim.
 
 Each run is a process of its own, with another PYTHONHASHSEED. Two runs are compared by the share of the ten nearest
-neighbours that they have in common, over a thousand words at even steps from the commonest to the rarest.
+neighbours that they have in common, over the thousand commonest words and over a thousand from all the vocabulary.
 """
 
 from __future__ import annotations
@@ -23,14 +23,18 @@ def one_run(spec: dict[str, Any]) -> None:
     model = importlib.import_module(spec["library"]).Word2Vec(workers=spec["workers"], seed=spec["seed"])
     texts = read(spec["path"], documents=False)
     seconds = timed(model.build_vocab, texts) + timed(model.train, texts, total_examples=len(texts), epochs=5)
-    words = model.wv.index_to_key[:: max(len(model.wv) // 1000, 1)]
-    neighbours = [[key for key, _ in model.wv.most_similar(word)] for word in words]
+    keys = model.wv.index_to_key
+    samples = keys[:1000], keys[:: max(len(keys) // 1000, 1)]
+    neighbours = [[[key for key, _ in model.wv.most_similar(word)] for word in sample] for sample in samples]
     print(json.dumps({"seconds": seconds, "checksum": zlib.crc32(model.wv.vectors), "neighbours": neighbours}))
 
 
 def _shared(first: dict[str, Any], second: dict[str, Any]) -> str:
-    pairs = zip(first["neighbours"], second["neighbours"], strict=True)
-    return f"{statistics.mean(len(set(one) & set(other)) / len(one) for one, other in pairs):.0%}"
+    cells = []
+    for sample in zip(first["neighbours"], second["neighbours"], strict=True):
+        shares = (len(set(one) & set(other)) / len(one) for one, other in zip(*sample, strict=True))
+        cells.append(f"{statistics.mean(shares):.0%}")
+    return ", ".join(cells)
 
 
 def main() -> None:
