@@ -3,5 +3,5 @@
 set -euo pipefail
 folder=$1
 micromamba create -q -y -p "$folder/root" -c conda-forge "python=$2" gensim numba pytorch-cpu smart_open tqdm \
-    cloudpickle joblib threadpoolctl pytest pytest-timeout hypothesis psutil pandas
+    cloudpickle joblib loky threadpoolctl pytest pytest-timeout hypothesis psutil pandas
 ln -sf root/bin/python "$folder/python"
