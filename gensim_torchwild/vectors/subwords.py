@@ -125,6 +125,8 @@ def composing_restores(wv: Vectors) -> bool:
         return False
     if len(table) != len(wv) or (sources[0].shape, sources[0].dtype) != (table.shape, table.dtype):
         return False
+    if wv.bucket and wv.vectors_ngrams.shape != (wv.bucket, *table.shape[1:]):  # it may have been cut to save space
+        return False
     is_stock = not disguise.overrides(wv, "recalc_char_ngram_buckets", "adjust_vectors")
     if is_stock and _can_hash(wv) and all(map(_can_compose, sources)):
         return all(_in_parts(lambda rows: _composing_gives(wv, rows), len(wv)))

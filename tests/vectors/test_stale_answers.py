@@ -98,6 +98,14 @@ def test_fasttext_keeps_the_vectors_of_keys_that_were_renamed(library, tmp_path)
     np.testing.assert_array_equal(gensim.models.KeyedVectors.load(str(tmp_path / "vectors")).vectors, wv.vectors)
 
 
+@pytest.mark.parametrize("kept", [np.s_[:0], np.s_[:9], np.s_[:, :9]], ids=["no rows", "few rows", "few columns"])
+def test_fasttext_keeps_its_vectors_when_the_ngrams_were_cut(library, tmp_path, kept):
+    wv = library.FastText(lee(20), epochs=1, bucket=99).wv
+    wv.vectors_ngrams = wv.vectors_ngrams[kept].copy()
+    wv.save(str(tmp_path / "vectors"))
+    np.testing.assert_array_equal(gensim.models.KeyedVectors.load(str(tmp_path / "vectors")).vectors, wv.vectors)
+
+
 def test_fasttext_saves_no_table_that_training_has_left_behind(tmp_path):
     def save(model):
         model.callbacks = ()  # FastText keeps them, and this one cannot be pickled
